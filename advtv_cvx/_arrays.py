@@ -1,0 +1,50 @@
+"""Array types and small array helpers that every layer uses."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[Any]
+Bools = NDArray[np.bool_]
+
+ROUNDOFF = 2.0**-53
+"""The relative error of one float64 operation."""
+
+
+def frozen(array: Array) -> Array:
+    """Make an array that we own read-only."""
+    array.flags.writeable = False
+    return array
+
+
+class FrozenArrays:
+    """Base of the frozen dataclasses: their arrays are read-only, after unpickling too."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        FrozenArrays.__post_init__(self)
+
+
+def sum_by(index: Ints, values: Floats, size: int) -> Floats:
+    """Sum ``values`` over equal entries of ``index``."""
+    return np.bincount(index, values, size).astype(np.float64, copy=False)
+
+
+def row_chunks(n_rows: int, row_size: int, budget: int = 2**17) -> list[slice]:
+    """Split rows so that a temporary array of one chunk stays in the cache."""
+    step = max(1, budget // max(1, row_size))
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def ragged_range(starts: Ints, counts: Ints) -> Ints:
+    """Concatenate ``range(start, start + count)`` over all starts and counts."""
+    ends = np.cumsum(counts)
+    return np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())

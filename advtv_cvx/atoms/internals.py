@@ -1,0 +1,52 @@
+"""Everything that relies on CVXPY's internals. It has no public way to add an atom."""
+
+from collections.abc import Callable
+from typing import Any
+
+import cvxpy as cp
+import cvxpy.atoms
+from cvxpy.atoms.atom import Atom
+from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
+from cvxpy.reductions.solution import Solution
+
+__all__ = ["Atom", "register", "store_result", "substitute"]
+
+
+def register(atom: type[Atom], expand: Callable[[Any, cp.Expression], tuple[Any, Any]]) -> None:
+    """Tell CVXPY to replace the atom by ``expand(atom, argument)``: an expression, constraints."""
+    CANON_METHODS[atom] = lambda expr, args, solver_context=None: expand(expr, args[0])
+    # Without this, a problem with no other inequality seems to need no cone, and SCS refuses it.
+    for name in ("NONNEG_ATOMS", "NONPOS_ATOMS"):
+        atoms = vars(cvxpy.atoms).get(name)
+        if atoms is not None and atom not in atoms:
+            atoms.append(atom)
+
+
+def substitute(node: Any, replace: Callable[[Any, list[Any]], Any]) -> Any:
+    """Rebuild an objective, constraint or expression from the leaves up.
+
+    ``replace(node, new_arguments)`` returns what takes a node's place, or None to keep it. Parts
+    with no replacement inside stay the same objects.
+    """
+    arguments = [substitute(argument, replace) for argument in node.args]
+    replacement = replace(node, arguments)
+    if replacement is not None:
+        return replacement
+    if all(new is old for new, old in zip(arguments, node.args, strict=True)):
+        return node
+    return node.copy(arguments)
+
+
+def store_result(problem: cp.Problem, solved: cp.Problem, status: str) -> None:
+    """Leave on ``problem`` the result of ``solved``, whose first constraints stand for its own."""
+    primal = {variable.id: variable.value for variable in problem.variables()}
+    duals = {
+        own.id: twin.dual_value
+        for own, twin in zip(problem.constraints, solved.constraints, strict=False)
+        if own is not twin and twin.dual_value is not None
+    }
+    if status in cp.settings.SOLUTION_PRESENT:
+        problem.unpack(Solution(status, solved.value, primal, duals, {}))
+    else:
+        problem.unpack(Solution(status, solved.value, {}, {}, {}))
+    problem._solver_stats = solved.solver_stats

@@ -1,0 +1,189 @@
+"""The nonlocal total variation and the c-transform, as CVXPY atoms."""
+
+from abc import abstractmethod
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from scipy.sparse import csc_array
+
+from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx.atoms.internals import Atom, register
+from advtv_cvx.model.calculus import steepest_walk, total_variation, walk_divergence
+from advtv_cvx.model.discretization import Discretization, require_discretization
+from advtv_cvx.model.statements import by_class, flat_shape, node_values, require_tv
+
+
+def class_values(u: cp.Expression, label: Ints, node: Ints) -> cp.Expression:
+    """The vector of f_label(node), where a vector u stands for f = (1 - u, u)."""
+    rows = np.arange(len(node))
+    if u.ndim == 1:
+        pick = csc_array((2.0 * label - 1, (rows, node)), shape=(len(node), u.size))
+        return pick @ u + (1.0 - label)
+    pick = csc_array((np.ones(len(node)), (rows, label * u.shape[0] + node)), (len(node), u.size))
+    return pick @ cp.vec(u, order="F")
+
+
+class ArcAtom(Atom):
+    """A function of u through the scores g_i = min over arcs (i, z) of f_k(z) + cost."""
+
+    def __init__(self, u: cp.Expression, space: Discretization) -> None:
+        self.space = space
+        super().__init__(u)
+
+    @abstractmethod
+    def of_scores(self, u: cp.Expression, scores: cp.Expression) -> cp.Expression:
+        """The atom as an affine function of u and the scores."""
+
+    def arc_rows(
+        self, u: cp.Expression, scores: cp.Variable, source: Ints, node: Ints, cost: Floats
+    ) -> cp.Constraint:
+        """The given arcs' limits on the scores."""
+        shape = (len(source), scores.size)
+        pick = csc_array((np.ones(len(source)), (np.arange(len(source)), source)), shape)
+        return pick @ scores <= class_values(u, self.space.sources.label[source], node) + cost
+
+    def expand(self, u: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
+        # The scores stay unbounded: a solver would move dual mass from the arcs into the bounds.
+        scores, arcs = cp.Variable(len(self.space.sources)), self.space.arcs
+        return self.of_scores(u, scores), [
+            self.arc_rows(u, scores, arcs.source, arcs.node, arcs.cost)
+        ]
+
+    def validate_arguments(self) -> None:
+        super().validate_arguments()
+        flat_shape(self.args[0].shape, self.space, "u")
+
+    def get_data(self) -> list[Any]:
+        # CVXPY merges atoms whose arguments and data are equal.
+        return [self.space.digest]
+
+    def copy(self, args: Any = None, id_objects: Any = None) -> "ArcAtom":
+        return type(self)((self.args if args is None else args)[0], self.space)
+
+    def name(self) -> str:
+        return f"{self.public_name}({self.args[0].name()})"
+
+    def is_pwl(self) -> bool:
+        return self.args[0].is_pwl()
+
+    def is_decr(self, idx: int) -> bool:
+        return False
+
+    public_name: str
+
+
+class NonlocalTV(ArcAtom):
+    public_name = "nonlocal_tv"
+
+    def numeric(self, values: list[Any]) -> float:
+        return total_variation(_dense(values[0]), self.space)
+
+    def of_scores(self, u: cp.Expression, scores: cp.Expression) -> cp.Expression:
+        sources = self.space.sources
+        return (sources.mass / self.space.eps) @ (
+            class_values(u, sources.label, sources.home) - scores
+        )
+
+    def _grad(self, values: list[Any]) -> list[csc_array]:
+        u = _dense(values[0])
+        p = walk_divergence(steepest_walk(u, self.space), u.ndim)
+        return [csc_array(p.reshape(-1, 1, order="F"))]
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return ()
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return True, False
+
+    def is_atom_convex(self) -> bool:
+        return True
+
+    def is_atom_concave(self) -> bool:
+        return False
+
+    def is_incr(self, idx: int) -> bool:
+        return False
+
+
+class CTransform(ArcAtom):
+    public_name = "c_transform"
+
+    def numeric(self, values: list[Any]) -> Floats:
+        return self.space.response(by_class(_dense(values[0])))
+
+    def of_scores(self, u: cp.Expression, scores: cp.Expression) -> cp.Expression:
+        return scores
+
+    def _grad(self, values: list[Any]) -> list[csc_array]:
+        u, label = _dense(values[0]), self.space.sources.label
+        target = self.space.best_targets(by_class(u))
+        slope, entry = (
+            (2.0 * label - 1, target)
+            if u.ndim == 1
+            else (np.ones(len(label)), label * len(u) + target)
+        )
+        return [csc_array((slope, (entry, np.arange(len(label)))), shape=(u.size, len(label)))]
+
+    def shape_from_args(self) -> tuple[int, ...]:
+        return (len(self.space.sources),)
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return self.args[0].ndim == 2 and self.args[0].is_nonneg(), False
+
+    def is_atom_convex(self) -> bool:
+        return False
+
+    def is_atom_concave(self) -> bool:
+        return True
+
+    def is_incr(self, idx: int) -> bool:
+        return self.args[0].ndim == 2
+
+
+register(NonlocalTV, ArcAtom.expand)
+register(CTransform, ArcAtom.expand)
+
+
+def _dense(value: Any) -> Floats:
+    return np.asarray(value.toarray() if hasattr(value, "toarray") else value, dtype=float)
+
+
+def on_nodes(u: Any, space: Discretization) -> cp.Expression:
+    """u as an expression that is a vector over the nodes, or nodes x classes."""
+    require_discretization(space)
+    if not isinstance(u, cp.Expression):
+        return cp.Constant(node_values(u, space, "u"))
+    if u.is_complex():
+        raise ValueError("u must be real.")
+    shape = flat_shape(u.shape, space, "u")
+    return u if u.shape == shape else cp.reshape(u, shape, order="C")
+
+
+def nonlocal_tv(u: Any, space: Discretization) -> cp.Expression:
+    """TV(f) = (1/eps) sum_i w_i (f_k(x_i) - min of f_k over the ball of x_i), with k = class of i.
+
+    ``u`` is f as nodes x classes or, for two classes, a vector that stands for f = (1 - u, u).
+    Convex, non-negative and piecewise linear. On an array, take ``.value``.
+    """
+    expression = on_nodes(u, space)
+    require_tv(space, "nonlocal_tv")
+    return NonlocalTV(expression, space)
+
+
+def c_transform(u: Any, space: Discretization) -> cp.Expression:
+    """g_i = min over arcs (i, z) of f_k(z) + cost: one concave entry for each source."""
+    return CTransform(on_nodes(u, space), space)
+
+
+def clean_risk(u: Any, space: Discretization) -> cp.Expression:
+    """sum_i w_i (1 - f_k(x_i)): the error without attack. Affine."""
+    expression = on_nodes(u, space)
+    sources = space.sources
+    return sources.mass @ (1 - class_values(expression, sources.label, sources.home))
+
+
+def adversarial_risk(u: Any, space: Discretization) -> cp.Expression:
+    """sum_i w_i (1 - g_i), with g the c-transform. For balls, clean_risk + eps nonlocal_tv."""
+    scores = c_transform(u, space)
+    return space.sources.mass @ (1 - scores)

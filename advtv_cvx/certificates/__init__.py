@@ -1,0 +1,1 @@
+"""Repair, the two bounds and the checks. Nothing here takes a solver's word."""

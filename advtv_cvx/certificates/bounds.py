@@ -1,0 +1,97 @@
+"""The two bounds of adversarial training, rounded outward, and the parts of their gap."""
+
+import math
+
+import numpy as np
+
+from advtv_cvx._arrays import ROUNDOFF, Floats
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.caps import CAP_SLACK
+from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.space import Space
+from advtv_cvx.model.statements import Training
+
+
+def sum_rounding(space: Space, walk: Attack | None = None) -> float:
+    """The relative error of a sum of non-negative terms, each a mass times a few factors.
+
+    np.sum adds in pairs, and with the masses' normalisation stays within 128 roundings. Sums by
+    index add one term at a time, so the longest of those counts in full.
+    """
+    n_terms = 128 + 2 * space.merged + space.n_classes
+    if walk is not None:
+        n_terms += 2 * np.bincount(walk.source).max() + np.bincount(walk.target).max()
+    return float(n_terms * ROUNDOFF)
+
+
+def cap_errors(statement: Training, classifier: Classifier) -> Floats:
+    """The error that each cap limits, rounded up."""
+    clean, robust = statement.cap_weights
+    errors = np.sum(robust * (1 - classifier.scores), axis=1)
+    if statement.uses_homes:
+        assert classifier.values is not None
+        errors += np.sum(clean * (1 - statement.space.at_home(classifier.values)), axis=1)
+    return errors * (1 + sum_rounding(statement.space))
+
+
+def upper_bound(statement: Training, classifier: Classifier) -> float:
+    """P of a feasible classifier; inf if it breaks a cap."""
+    space = statement.space
+    if (cap_errors(statement, classifier) > statement.limits + CAP_SLACK).any():
+        return math.inf
+    losses = statement.loss.of(classifier.scores)
+    if statement.ratio != 1:
+        assert classifier.values is not None
+        clean = statement.loss.of(space.at_home(classifier.values))
+        losses = clean + statement.ratio * (losses - clean)
+    value = float(np.sum(space.sources.mass * losses))
+    return value * (1 + sum_rounding(space)) + 2 * space.cost_rounding
+
+
+def lower_bound(statement: Training, walk: Attack, costs: Floats, multipliers: Floats) -> float:
+    """D of a legal walk and non-negative multipliers. No classifier that meets the caps is below."""
+    space = statement.space
+    clean, robust = statement.weights(multipliers)
+    bayes = float(np.sum(statement.loss.bayes(_class_weights(walk, clean, robust))))
+    paid = float(np.sum(robust[walk.source] * walk.share * costs)) if space.has_costs else 0.0
+    allowance = float(multipliers @ (statement.limits + CAP_SLACK))
+    size = 1 + 2 * statement.ratio + 2 * multipliers.sum() + abs(bayes) + paid
+    rounding = sum_rounding(space, walk) + len(multipliers) * ROUNDOFF + space.cost_rounding
+    value = bayes - paid - allowance - rounding * float(size)
+    return value if value > 0 else 0.0
+
+
+def gap_parts(
+    statement: Training, classifier: Classifier, walk: Attack, costs: Floats, multipliers: Floats
+) -> tuple[float, float]:
+    """How far the walk is from a best response to f, and f from a Bayes classifier for the walk.
+
+    These are the two saddle-point inequalities; for balls the first is tv_weight (TV(f) - <div, f>).
+    At a witness, f is only bracketed by the scores of those who go there, which makes both upper
+    estimates.
+    """
+    space, loss = statement.space, statement.loss
+    label, scores = space.sources.label[walk.source], classifier.scores[walk.source]
+    f = classifier.values
+    if f is None or walk.n_targets > len(f):
+        least = np.zeros(space.n_classes * walk.n_targets)
+        np.maximum.at(least, label * walk.n_targets + walk.target, scores - costs)
+        known, f = f, least.reshape(space.n_classes, -1).T
+        if known is not None:
+            f[: len(known)] = known
+    most = f[walk.target, label] + (1 - f.sum(axis=1))[walk.target]
+    clean, robust = statement.weights(multipliers)
+    response = np.sum(robust[walk.source] * walk.share * (loss.of(scores) - loss.of(most) + costs))
+    weights = _class_weights(walk, clean, robust)
+    pointwise = np.sum(weights * loss.of(np.where(weights == 0, 1, f))) - np.sum(
+        loss.bayes(weights)
+    )
+    return float(response), float(pointwise)
+
+
+def _class_weights(walk: Attack, clean: Floats, robust: Floats) -> Floats:
+    """a_k(z): what the loss of class k at each target weighs, against this walk."""
+    weights, sources = walk.arrivals(robust), walk.space.sources
+    if clean.any():
+        weights[sources.home, sources.label] += clean
+    return weights

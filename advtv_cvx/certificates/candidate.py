@@ -1,0 +1,35 @@
+"""What a solver, or a user, hands to the checker."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx.geometry.conflicts import Search
+from advtv_cvx.model.attack import Attack
+
+
+class Claim(NamedTuple):
+    """A solver's own word on its last subproblem. It is reported, and never used."""
+
+    status: str
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """An unchecked pair. Any entry may be infeasible or NaN, and a side may be missing.
+
+    ``values`` is f at the nodes, or for denoising u. Samples need ``scores`` too, or the
+    ``search`` that the geometry already ran on them, and may then do without ``values``.
+    """
+
+    values: Floats | None = None
+    scores: Floats | None = None
+    search: Search | None = None
+    walk: Attack | None = None
+    multipliers: Floats | None = None
+    claim: Claim | None = None
+
+    @property
+    def has_classifier(self) -> bool:
+        return any(part is not None for part in (self.values, self.scores, self.search))

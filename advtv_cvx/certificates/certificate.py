@@ -1,0 +1,94 @@
+"""The record of what was checked."""
+
+from dataclasses import dataclass
+from html import escape
+
+
+@dataclass(frozen=True)
+class Check:
+    """One condition. It passes when its ``residual`` is at most its ``limit``; NaN fails."""
+
+    name: str
+    residual: float
+    limit: float
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.residual <= self.limit)
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """``lower <= optimum <= upper``, and the checks of the pair that shows it.
+
+    The bounds hold whether or not the checks pass. The certificate is true in an ``if`` when all
+    of them do, and ``certificate["duality gap"]`` looks one up.
+    """
+
+    lower: float
+    upper: float
+    checks: tuple[Check, ...]
+    slack: float = 0.0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def gap(self) -> float:
+        return self.upper - self.lower
+
+    @property
+    def failed(self) -> tuple[str, ...]:
+        """The names of the checks that did not pass."""
+        return tuple(check.name for check in self.checks if not check.passed)
+
+    @property
+    def certified(self) -> bool:
+        return not self.failed
+
+    def __bool__(self) -> bool:
+        return self.certified
+
+    def __getitem__(self, name: str) -> Check:
+        return {check.name: check for check in self.checks}[name]
+
+    def __repr__(self) -> str:
+        rows = self._table()
+        width = max(len(row[0]) for row in rows)
+        lines = [f"  {a:<{width}}  {b:>9}  {c:>9}  {d}" for a, b, c, d in rows]
+        return "\n".join([self._headline(), *lines, *self.notes])
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
+            for tag, row in zip(["th"] + ["td"] * len(self.checks), self._table(), strict=True)
+        )
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        return f"<p><strong>{escape(self._headline())}</strong></p><table>{rows}</table>{notes}"
+
+    def _headline(self) -> str:
+        verdict = "Certified" if self.certified else "NOT certified"
+        return f"{verdict}: {bracket_text(self.lower, self.upper)}"
+
+    def _table(self) -> list[tuple[str, str, str, str]]:
+        return [("check", "residual", "limit", "verdict")] + [
+            (c.name, f"{c.residual:.2e}", f"{c.limit:.2e}", "ok" if c.passed else "FAILED")
+            for c in self.checks
+        ]
+
+
+def bracket_text(lower: float, upper: float, digits: int = 9) -> str:
+    """The bracket in decimals, rounded outward so that it stays true."""
+    return (
+        f"{round_text(lower, digits, up=False)} <= optimum <= {round_text(upper, digits, up=True)}"
+    )
+
+
+def round_text(value: float, digits: int, *, up: bool) -> str:
+    from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+    context = Context(prec=digits, rounding=ROUND_CEILING if up else ROUND_FLOOR)
+    return f"{float(context.create_decimal_from_float(value)):.{digits}g}"
+
+
+def allowed_gap(tol: float, value: float) -> float:
+    """``tol`` is absolute for values up to 1, and relative above."""
+    return tol * max(1.0, abs(value))

@@ -1,0 +1,76 @@
+"""The proximal map of the nonlocal total variation, and its gradient flow."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx.certificates import pairs
+from advtv_cvx.certificates.candidate import Candidate
+from advtv_cvx.certificates.certificate import Certificate
+from advtv_cvx.certificates.checks import certify_candidate
+from advtv_cvx.formulations import driver
+from advtv_cvx.formulations.problem import Problem
+from advtv_cvx.model.adversaries import Ball
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.discretization import Discretization, discretize, require_discretization
+from advtv_cvx.model.space import Data
+from advtv_cvx.model.statements import Proximal
+from advtv_cvx.model.validation import number
+from advtv_cvx.results.solution import DenoisingSolution
+from advtv_cvx.solvers.settings import Settings
+
+
+class Denoising(Problem[DenoisingSolution]):
+    """min over u of  1/2 sum vol (u - signal)^2 + tv_weight TV(u).
+
+    vol is the cell volume on a grid, and 1 otherwise. The masses of ``data`` weight the TV: for an
+    image, give both classes the same uniform density. ``signal`` has a value at each node (on a
+    grid it may have the grid's shape), or is nodes x classes.
+    """
+
+    statement: Proximal
+
+    def __init__(self, data: Data, ball: Ball, signal: Any, tv_weight: float) -> None:
+        self.statement = Proximal.checked(discretize(data, ball), signal, tv_weight)
+
+    def certify(self, u: Any, attack: Any, *, tol: float = 1e-6) -> Certificate:
+        """Check a function on the nodes and a walk, whoever computed them."""
+        values = pairs.values_on_nodes(u, self.space, "u")
+        if values.shape != self.statement.signal.shape:
+            raise ValueError(f"u must have the shape of the signal, {self.statement.shape}.")
+        if not isinstance(attack, Attack):
+            attack = pairs.walk_on_arcs(attack, self.space)
+        candidate = Candidate(values, walk=pairs.own_walk(attack, self.space))
+        return certify_candidate(self.statement, candidate, number(tol, "tol", positive=True))[0]
+
+    def __repr__(self) -> str:
+        return f"Denoising({self.data!r}, {self.adversary!r}, tv_weight={self.statement.tv_weight})"
+
+
+def tv_flow(
+    u: Any,
+    space: Discretization,
+    step: float,
+    n_steps: int,
+    *,
+    solver: str = "auto",
+    tol: float = 1e-6,
+) -> Floats:
+    """The flow vol du/dt = -(a subgradient of TV), by implicit steps of length ``step``.
+
+    Each step is a certified ``Denoising`` with ``tv_weight=step``. Returns u at the times 0, step,
+    ..., n_steps * step, along a new first axis.
+    """
+    if isinstance(n_steps, bool) or not isinstance(n_steps, numbers.Integral) or n_steps < 0:
+        raise ValueError(f"n_steps must be a non-negative whole number, not {n_steps!r}.")
+    start = Proximal.checked(require_discretization(space), u, number(step, "step", positive=True))
+    states = [start.signal.reshape(start.shape)]
+    for _ in range(n_steps):
+        solution = driver.solve(
+            Proximal.checked(space, states[-1], step), solver, Settings.checked(tol)
+        )
+        assert isinstance(solution, DenoisingSolution)
+        states.append(solution.u)
+    return np.array(states)

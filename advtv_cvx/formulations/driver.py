@@ -1,0 +1,153 @@
+"""Running solvers past the checker, and keeping the best of each side."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from advtv_cvx._limits import OutOfTimeError, time_budget, time_left
+from advtv_cvx.certificates.candidate import Candidate, Claim
+from advtv_cvx.certificates.certificate import allowed_gap, bracket_text
+from advtv_cvx.certificates.checks import (
+    Defence,
+    Offence,
+    issue_certificate,
+    judge_classifier,
+    judge_walk,
+)
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.results.assembly import assemble
+from advtv_cvx.results.solution import Solution, Timings
+from advtv_cvx.solvers import choice
+from advtv_cvx.solvers.settings import Settings, Stopwatch
+
+Progress = Callable[[Solution], object]
+
+
+class NotCertifiedWarning(UserWarning):
+    """A solve ended with a true bracket that is wider than ``tol``."""
+
+
+class InfeasibleError(ValueError):
+    """No classifier meets the caps."""
+
+
+class Contest:
+    """The best classifier and the best attack so far. They need not come from the same round."""
+
+    def __init__(self, statement: Statement, settings: Settings) -> None:
+        self.statement, self.settings = statement, settings
+        self.defence: Defence | None = None
+        self.offence: Offence | None = None
+        self.solvers: list[str] = []
+        self.claim: Claim | None = None
+        self._start, self._checking = time.perf_counter(), Stopwatch()
+
+    def enter(self, candidate: Candidate) -> None:
+        self.claim = candidate.claim or self.claim
+        with self._checking.running():
+            if candidate.walk is not None:
+                offence = judge_walk(self.statement, candidate, as_given=False)
+                if self.offence is None or offence.lower >= self.offence.lower:
+                    self.offence = offence
+                self._require_feasible(offence)
+            if candidate.has_classifier:
+                defence = judge_classifier(self.statement, candidate, as_given=False)
+                if self.defence is None or defence.upper <= self.defence.upper:
+                    self.defence = defence
+
+    @property
+    def is_close(self) -> bool:
+        if self.defence is None or self.offence is None:
+            return False
+        lower = self.offence.lower
+        return self.defence.upper - lower <= allowed_gap(self.settings.tol, lower)
+
+    def solution(self) -> Solution:
+        if not self.is_close:
+            self.enter(_idle_pair(self.statement))
+        assert self.defence is not None and self.offence is not None
+        tol, solving = self.settings.tol, self.settings.solving.seconds
+        with self._checking.running():
+            certificate = issue_certificate(self.statement, self.defence, self.offence, tol)
+        rest = time.perf_counter() - self._start - solving - self._checking.seconds
+        return assemble(
+            *(self.statement, certificate, self.defence, self.offence),
+            tol=tol,
+            solver="+".join(self.solvers),
+            claim=self.claim,
+            timings=Timings(rest, solving, self._checking.seconds),
+        )
+
+    def _require_feasible(self, offence: Offence) -> None:
+        statement = self.statement
+        # No classifier's objective exceeds max(1, ratio), so a lower bound above it is a proof.
+        if isinstance(statement, Training) and statement.caps:
+            if offence.lower > max(1.0, statement.ratio):
+                caps = [
+                    c for c, m in zip(statement.caps, offence.multipliers, strict=True) if m > 0.1
+                ]
+                raise InfeasibleError(
+                    f"The caps cannot be met: an attack proves {' with '.join(map(repr, caps))} "
+                    "infeasible for every classifier. Raise a limit, or weaken the adversary."
+                )
+
+
+def solve(
+    statement: Statement, solver: str, settings: Settings, progress: Progress | None = None
+) -> Solution:
+    contest = Contest(statement, settings)
+    with time_budget(settings.time_limit):
+        with suppress(OutOfTimeError):
+            if progress is not None:
+                progress(contest.solution())
+            for name in choice.plan(statement, solver, settings):
+                contest.solvers.append(name)
+                for candidate in choice.candidates(statement, name, settings):
+                    contest.enter(candidate)
+                    if contest.is_close or progress is not None:
+                        solution = contest.solution()
+                        if solution.certified:
+                            return solution
+                        if progress is not None:
+                            progress(solution)
+                if time_left() <= 0:
+                    break
+        timed_out = time_left() <= 0.15 * settings.time_limit and math.isfinite(time_left())
+    contest.solvers = contest.solvers or [solver]
+    solution = contest.solution()
+    if not solution.certified:
+        cause, remedy = (
+            ("Time ran out", "Raise time_limit")
+            if timed_out
+            else (f"{solution.solver} got no further", "Try another solver, or a larger tol")
+        )
+        warnings.warn(
+            f"Not certified. {cause}, with these checks failing: "
+            f"{', '.join(solution.certificate.failed)}. It still holds that "
+            f"{bracket_text(solution.lower, solution.upper)}. {remedy}.",
+            NotCertifiedWarning,
+            stacklevel=3,
+        )
+    return solution
+
+
+def _idle_pair(statement: Statement) -> Candidate:
+    """A pair that needs no search: nobody moves, and the classifier ignores its input."""
+    space = statement.space
+    walk = Attack.to_nodes(space, space.sources.home)
+    if isinstance(statement, Proximal):
+        return Candidate(statement.signal, walk=walk)
+    f = np.bincount(space.sources.label, space.sources.mass, space.n_classes)
+    if statement.is_zero_one:
+        f = np.eye(space.n_classes)[f.argmax()]
+    values = np.tile(f, (space.n_nodes, 1))
+    if not isinstance(space, SampleSpace):
+        return Candidate(values, walk=walk)
+    scores = f[space.sources.label] * (1 if statement.is_zero_one else 1 - 1e-12)
+    return Candidate(values if statement.uses_homes else None, scores, walk=walk)

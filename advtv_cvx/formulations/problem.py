@@ -1,0 +1,85 @@
+"""What the two problems have in common."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from advtv_cvx.certificates import pairs
+from advtv_cvx.formulations import driver
+from advtv_cvx.model.adversaries import Adversary
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.discretization import Discretization, as_finite
+from advtv_cvx.model.space import Data
+from advtv_cvx.model.statements import Statement
+from advtv_cvx.results.solution import Solution
+from advtv_cvx.solvers.settings import Settings
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+S = TypeVar("S", bound=Solution)
+
+
+class Problem(Generic[S]):
+    statement: Statement
+
+    @property
+    def data(self) -> Data:
+        return self.statement.space.data
+
+    @property
+    def adversary(self) -> Adversary:
+        return self.statement.space.adversary
+
+    @cached_property
+    def space(self) -> Discretization:
+        """The finite problem of ``primal()`` and ``dual()``. On samples it lists every conflict."""
+        return as_finite(self.statement.space)
+
+    def primal(self) -> "cp.Problem":
+        """The whole problem, written with the atoms. Its variable is u, on the nodes of ``space``."""
+        from advtv_cvx.solvers import complete
+
+        return complete.primal(self.statement, self.space)
+
+    def dual(self) -> "cp.Problem":
+        """The maximisation over the walk, with the same value. Its variable is Psi, on the arcs.
+
+        With caps there is a second, ``multipliers``, and each row of Psi sums to its source's weight
+        in the Lagrangian, relative to its mass.
+        """
+        from advtv_cvx.solvers import complete
+
+        return complete.dual(self.statement, self.space)
+
+    def solve(
+        self,
+        solver: str = "auto",
+        *,
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        form: str = "primal",
+        lazy: bool = True,
+        solver_options: Mapping[str, Any] | None = None,
+        progress: driver.Progress | None = None,
+    ) -> S:
+        """Solve, and check the answer without trusting the solver.
+
+        ``solver`` is ``"flow"``, ``"primal_dual"``, any installed CVXPY solver, or ``"auto"``:
+        AUTO_RULE
+
+        ``tol`` bounds ``upper - lower``: absolutely for values up to 1, and relatively above. If it
+        is not reached within ``time_limit`` seconds, the bracket is still true, ``certified`` is
+        false, and a ``NotCertifiedWarning`` is given.
+
+        ``form`` (``"primal"`` or ``"dual"``) and ``solver_options`` are for a CVXPY solver. With
+        ``lazy=False`` the solver gets all of ``primal()`` or ``dual()``, scaled, in place of only
+        the rows that turn out to matter. ``progress`` is called with the best solution so far.
+        """
+        settings = Settings.checked(tol, time_limit, form, lazy, solver_options)
+        return cast(S, driver.solve(self.statement, solver, settings, progress))
+
+    def _walk(self, attack: Any) -> Attack:
+        if isinstance(attack, Attack):
+            return pairs.own_walk(attack, self.statement.space)
+        return pairs.walk_on_arcs(attack, self.space)

@@ -1,0 +1,1 @@
+"""The command, data files, plots, the report and scikit-learn."""

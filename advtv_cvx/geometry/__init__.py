@@ -1,0 +1,1 @@
+"""Norms, the tie rule, neighbourhoods, pair search and conflicts."""

@@ -1,0 +1,262 @@
+"""Smallest enclosing balls of a few points, in l2 and l1.
+
+Both methods work on weights of the points. Any weights prove a lower bound on the radius by
+plain arithmetic, so a set is never ruled out on the word of an iteration.
+"""
+
+import numpy as np
+from numba import njit
+
+from advtv_cvx._arrays import Floats, Ints
+
+
+@njit(cache=True, nogil=True)
+def spread(squares: Floats, weights: Floats, size: int) -> float:
+    """The weighted variance of the points: a lower bound on the squared l2 radius."""
+    total = mass = 0.0
+    for a in range(size):
+        mass += weights[a]
+        row = 0.0
+        for b in range(a):
+            row += weights[b] * squares[a, b]
+        total += weights[a] * row
+    return total / (mass * mass)
+
+
+@njit(inline="always")
+def _pull(squares: Floats, weights: Floats, size: int, point: int) -> float:
+    """A point's squared distance from the weighted mean, plus the spread."""
+    total = 0.0
+    for other in range(size):
+        total += weights[other] * squares[point, other]
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _project(squares: Floats, support: Ints, count: int, point: int, work: Floats) -> float:
+    """Project a point on the support's affine hull, by Cholesky on the Gram matrix.
+
+    Returns its squared height above the hull, and leaves the projection's affine coordinates in
+    ``work[0]``.
+    """
+    base = support[0]
+    for a in range(1, count + 1):
+        i = support[a] if a < count else point
+        for b in range(1, a + 1):
+            j = support[b] if b < count else point
+            entry = (squares[base, i] + squares[base, j] - squares[i, j]) / 2
+            for c in range(1, b):
+                entry -= work[a, c] * work[b, c]
+            work[a, b] = entry / work[b, b] if b < a else np.sqrt(max(entry, 1e-300))
+    work[0, 0] = 1.0
+    for a in range(count - 1, 0, -1):
+        entry = work[count, a]
+        for b in range(a + 1, count):
+            entry -= work[b, a] * work[0, b]
+        work[0, a] = entry / work[a, a]
+        work[0, 0] -= work[0, a]
+    return work[count, count] ** 2
+
+
+@njit(cache=True, nogil=True)
+def l2_weights(squares: Floats, size: int, weights: Floats, support: Ints, work: Floats) -> None:
+    """Find the weights whose mean is the centre, from the squared distances between the points.
+
+    ``weights`` starts as the answer for some of the points. Invariant: the support is affinely
+    independent and equidistant from the mean. The farthest point gains weight along the one
+    direction that keeps it so, until it is as close as the support or a support point drops out.
+    """
+    count = 0
+    for point in range(size):
+        if weights[point] > 0:
+            support[count] = point
+            count += 1
+    for _ in range(10 * size):
+        level = _pull(squares, weights, size, support[0])
+        farthest, pull = -1, level * (1 + 1e-15)
+        for point in range(size):
+            if weights[point] == 0 and _pull(squares, weights, size, point) > pull:
+                farthest, pull = point, _pull(squares, weights, size, point)
+        if farthest < 0:
+            return
+        while count:
+            height = _project(squares, support, count, farthest, work)
+            lead = _pull(squares, weights, size, farthest)
+            lead -= _pull(squares, weights, size, support[0])
+            step, leaving = max(lead, 0.0) / (2 * height), -1
+            for a in range(count):
+                if work[0, a] > 0 and weights[support[a]] < step * work[0, a]:
+                    step, leaving = weights[support[a]] / work[0, a], a
+            for a in range(count):
+                weights[support[a]] = max(0.0, weights[support[a]] - step * work[0, a])
+            weights[farthest] += step
+            if leaving < 0:
+                break
+            weights[support[leaving]] = 0.0
+            count -= 1
+            support[leaving] = support[count]
+        count = 0
+        for point in range(size):
+            if weights[point] > 0:
+                support[count] = point
+                count += 1
+
+
+@njit(cache=True, nogil=True)
+def _weighted_median(
+    offsets: Floats, ranking: Ints, weights: Floats, median: Floats, distances: Floats
+) -> float:
+    """The point of least weighted mean l1 distance. That mean is a lower bound on the radius."""
+    mass = weights.sum()
+    distances[:] = 0.0
+    for axis in range(len(offsets)):
+        seen = 0.0
+        for point in ranking[axis]:
+            seen += weights[point]
+            median[axis] = offsets[axis, point]
+            if 2 * seen >= mass:
+                break
+        for point in range(len(weights)):
+            distances[point] += abs(offsets[axis, point] - median[axis])
+    total = 0.0
+    for point in range(len(weights)):
+        total += weights[point] * distances[point]
+    return total / mass
+
+
+@njit(cache=True, nogil=True)
+def _sorted_offsets(points: Floats, members: Ints) -> tuple[Floats, Ints]:
+    """Each member's offset from the first, an axis a row, and the members' order on each axis."""
+    offsets = np.empty((points.shape[1], len(members)))
+    ranking = np.empty(offsets.shape, dtype=np.int64)
+    for axis in range(points.shape[1]):
+        for member in range(len(members)):
+            value = points[members[member], axis] - points[members[0], axis]
+            offsets[axis, member] = value
+            place = member
+            while place and offsets[axis, ranking[axis, place - 1]] > value:
+                ranking[axis, place] = ranking[axis, place - 1]
+                place -= 1
+            ranking[axis, place] = member
+    return offsets, ranking
+
+
+@njit(cache=True, nogil=True)
+def _solve_refined(inverse: Floats, matrix: Floats, right: Floats, out: Floats) -> None:
+    """Solve ``matrix @ out = right``. The second pass removes the drift of an updated inverse."""
+    out[:] = 0.0
+    residual = np.empty(len(out))
+    for _ in range(2):
+        for i in range(len(out)):
+            residual[i] = right[i]
+            for j in range(len(out)):
+                residual[i] -= matrix[i, j] * out[j]
+        for i in range(len(out)):
+            for j in range(len(out)):
+                out[i] += inverse[i, j] * residual[j]
+
+
+@njit(cache=True, nogil=True)
+def l1_centre(
+    points: Floats, members: Ints, inside: float, outside: float, centre: Floats
+) -> float:
+    """Write a centre's offset from the first member, and return a proven bound below the radius.
+
+    Stops once the centre is within ``inside`` of all members, or the bound is beyond ``outside``.
+    This is the simplex method on max sum(y) subject to sum_z y_z |x_i - z| <= 1 for each member,
+    with a column for every point z. The best column at given prices is their weighted median.
+    """
+    size = len(members)
+    offsets, ranking = _sorted_offsets(points, members)
+    basis, inverse = np.eye(size), np.eye(size)
+    spots = np.zeros((size, len(centre)))  # the point z of each basic column
+    gains = np.zeros(size)  # 1 for a point's column, 0 for a slack
+    ones, amounts, prices = np.ones(size), np.ones(size), np.ones(size)
+    column, direction, median = np.empty(size), np.empty(size), np.empty(len(centre))
+    bound = _weighted_median(offsets, ranking, prices, median, column)
+    centre[:] = 0.0
+    if bound == 0:
+        return 0.0
+    unit, gain = bound, 1.0
+    for _ in range(200 * size + 20 * len(centre)):
+        for i in range(size):
+            column[i] /= unit if gain else 1.0
+        _solve_refined(inverse, basis, column, direction)
+        leaving, step = -1, np.inf
+        for i in range(size):
+            if direction[i] > 1e-9 and max(amounts[i], 0.0) / direction[i] < step:
+                leaving, step = i, max(amounts[i], 0.0) / direction[i]
+        if leaving < 0:
+            break
+        for j in range(size):
+            pivot = inverse[leaving, j] / direction[leaving]
+            for i in range(size):
+                inverse[i, j] = pivot if i == leaving else inverse[i, j] - direction[i] * pivot
+            basis[j, leaving] = column[j]
+        for axis in range(len(centre)):
+            spots[leaving, axis] = median[axis]
+        gains[leaving] = gain
+        _solve_refined(inverse, basis, ones, amounts)
+        _solve_refined(inverse.T.copy(), basis.T.copy(), gains, prices)
+        value = prices.sum()
+        if unit <= inside * value:
+            break
+        cheapest = prices.argmin()
+        if prices[cheapest] < -1e-14:
+            column[:] = 0.0
+            column[cheapest], gain = 1.0, 0.0
+            continue
+        for i in range(size):
+            prices[i] = max(prices[i], 0.0)
+        mean = _weighted_median(offsets, ranking, prices, median, column)
+        bound, gain = max(bound, mean), 1.0
+        if bound > outside or mean * value >= unit * (1 - 1e-15):
+            break
+    total = 0.0
+    for i in range(size):
+        share = gains[i] * max(amounts[i], 0.0)
+        total += share
+        for axis in range(len(centre)):
+            centre[axis] += share * spots[i, axis]
+    for axis in range(len(centre)):
+        centre[axis] /= total
+    return bound
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _squared_distance(x: Floats, y: Floats) -> float:
+    total = 0.0
+    for axis in range(len(x)):
+        total += (x[axis] - y[axis]) ** 2
+    return total
+
+
+@njit(cache=True, nogil=True)
+def l2_centres(points: Floats, conflicts: Ints, sizes: Ints, centres: Floats) -> None:
+    """For each row of members, write the centre's offset from the first."""
+    width = conflicts.shape[1]
+    squares, work = np.zeros((width, width)), np.empty((width + 1, width + 1))
+    weights, support = np.empty(width), np.empty(width, dtype=np.int64)
+    for row in range(len(conflicts)):
+        members, size = conflicts[row], sizes[row]
+        for a in range(size):
+            weights[a] = a == 0
+            for b in range(a):
+                square = _squared_distance(points[members[a]], points[members[b]])
+                squares[a, b] = squares[b, a] = square
+        l2_weights(squares, size, weights, support, work)
+        centre, anchor = centres[row], points[members[0]]
+        centre[:] = 0.0
+        for a in range(1, size):
+            point = points[members[a]]
+            for axis in range(len(centre)):
+                centre[axis] += weights[a] * (point[axis] - anchor[axis])
+
+
+@njit(cache=True, nogil=True)
+def l1_centres(
+    points: Floats, conflicts: Ints, sizes: Ints, inside: float, centres: Floats
+) -> None:
+    """For each row of members, write the offset from the first of a point within ``inside``."""
+    for row in range(len(conflicts)):
+        l1_centre(points, conflicts[row, : sizes[row]], inside, np.inf, centres[row])

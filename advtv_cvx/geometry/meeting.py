@@ -1,0 +1,28 @@
+"""What it takes for sources to meet, in the form that the compiled search reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints
+
+PAIRWISE, L2_BALLS, L1_BALLS, SQUARED_COST = range(4)
+
+GRID = 2.0**50
+"""Scores are multiples of 1 / GRID, so that sums below 8 are exact and ties at 1 are decided."""
+
+
+def round_down(scores: Floats) -> Floats:
+    return np.floor(scores * GRID) / GRID
+
+
+class ConflictGraph(NamedTuple):
+    """The close pairs of distinct classes, both ways round, with each row's columns in order."""
+
+    starts: Ints
+    columns: Ints
+    distances: Floats
+    label: Ints
+    points: Floats
+    kind: int  # PAIRWISE where every clique is a conflict
+    reach: float  # the radius of a ball, or tau; rounded up

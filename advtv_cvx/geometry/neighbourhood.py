@@ -1,0 +1,111 @@
+"""Who reaches what: the common interface, and explicit lists."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints, ragged_range
+
+
+class Neighbourhood(Protocol):
+    """Each row reaches some columns, each at a cost that is zero inside a ball."""
+
+    def minimum(self, keys: Floats) -> Floats:
+        """For each row, the least ``keys[column] + cost``; inf if it reaches nothing."""
+
+    def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
+        """``minimum``, and a column that attains it wherever it is finite.
+
+        A row whose minimum is not under its entry of ``below`` may return that entry instead.
+        """
+
+    def lists(self, rows: Ints) -> "Lists":
+        """Everything that these rows reach, written out."""
+
+    @property
+    def transposed(self) -> "Neighbourhood":
+        """The same arcs, from columns to rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """Row r reaches ``columns[starts[r]:starts[r + 1]]``. ``costs`` is None inside balls."""
+
+    starts: Ints
+    columns: Ints
+    n_columns: int
+    costs: Floats | None = None
+
+    @classmethod
+    def from_pairs(
+        cls, rows: Ints, columns: Ints, shape: tuple[int, int], costs: Floats | None = None
+    ) -> "Lists":
+        """Group distinct pairs by row, with each row's columns in order."""
+        from scipy.sparse import coo_array
+
+        data = np.ones(len(rows), dtype=np.int8) if costs is None else costs
+        matrix = coo_array((data, (rows, columns)), shape=shape).tocsr()
+        return cls(
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.int32, copy=False),
+            shape[1],
+            None if costs is None else matrix.data,
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def rows(self) -> Ints:
+        """The row of each entry of ``columns``."""
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), np.diff(self.starts))
+
+    def minimum(self, keys: Floats) -> Floats:
+        return self._row_minima(self._entries(keys))
+
+    def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
+        entries = self._entries(keys)
+        least = self._row_minima(entries)
+        counts = np.diff(self.starts)
+        hits = np.flatnonzero(entries == np.repeat(least, counts))
+        column = np.zeros(self.n_rows, dtype=np.int64)
+        column[counts > 0] = self.columns[hits[np.searchsorted(hits, self.starts[:-1][counts > 0])]]
+        return least, column
+
+    def count(self, rows: Ints) -> float:
+        """How many arcs these rows have."""
+        return float(np.diff(self.starts)[rows].sum())
+
+    def lists(self, rows: Ints) -> "Lists":
+        counts = np.diff(self.starts)[rows]
+        picked = ragged_range(self.starts[rows], counts)
+        costs = None if self.costs is None else self.costs[picked]
+        return Lists(np.append(0, np.cumsum(counts)), self.columns[picked], self.n_columns, costs)
+
+    @cached_property
+    def transposed(self) -> "Lists":
+        return Lists.from_pairs(self.columns, self.rows, (self.n_columns, self.n_rows), self.costs)
+
+    def cost(self, rows: Ints, columns: Ints) -> Floats:
+        """The cost of each given move; inf where it is no arc."""
+        wanted = rows.astype(np.int64) * self.n_columns + columns
+        at = np.minimum(np.searchsorted(self._codes, wanted), len(self._codes) - 1)
+        price = 0.0 if self.costs is None else self.costs[at]
+        return np.where(self._codes[at] == wanted, price, np.inf)
+
+    @cached_property
+    def _codes(self) -> Ints:
+        return self.rows.astype(np.int64) * self.n_columns + self.columns
+
+    def _entries(self, keys: Floats) -> Floats:
+        entries = keys[self.columns]
+        return entries if self.costs is None else entries + self.costs
+
+    def _row_minima(self, entries: Floats) -> Floats:
+        least = np.full(self.n_rows, np.inf)
+        filled = np.diff(self.starts) > 0  # reduceat returns a wrong entry for an empty row
+        least[filled] = np.minimum.reduceat(entries, self.starts[:-1][filled])
+        return least

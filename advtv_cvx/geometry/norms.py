@@ -1,0 +1,42 @@
+"""The three norms."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats
+
+Norm = Literal["l1", "l2", "linf"]
+
+ORDER: dict[Norm, float] = {"l1": 1.0, "l2": 2.0, "linf": math.inf}
+
+
+def parse_norm(norm: object) -> Norm:
+    """Accept ``"l1"``, ``"l2"``, ``"linf"`` in any letter case, or 1, 2, inf."""
+    for name, order in ORDER.items():
+        if isinstance(norm, str):
+            if norm.lower() in (name, name[1:]):
+                return name
+        elif np.ndim(norm) == 0 and not isinstance(norm, bool) and norm == order:
+            return name
+    raise ValueError(f"norm must be 'l1', 'l2' or 'linf' (or 1, 2, inf), not {norm!r}.")
+
+
+def lengths(vectors: Floats, norm: Norm) -> Floats:
+    """The norm of each vector along the last axis."""
+    if norm == "l2":
+        return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    sizes = np.abs(vectors)
+    return sizes.sum(axis=-1) if norm == "l1" else sizes.max(axis=-1)
+
+
+def safe_scale(length: float, largest: float) -> float:
+    """A power of two to multiply by, so that distances near ``length`` can be squared.
+
+    ``largest`` is the largest coordinate, which must stay finite.
+    """
+    if length == 0 or 1e-30 < length < 1e30:
+        return 1.0
+    exponent = min(-math.frexp(length)[1], 1000 - math.frexp(largest)[1], 1000)
+    return math.ldexp(1.0, exponent)

@@ -1,0 +1,160 @@
+"""Neighbourhoods on a regular grid, which are the same at every cell and never listed."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
+from advtv_cvx._limits import MAX_CELLS, check_size
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.norms import Norm, lengths, safe_scale
+
+
+def offset_distances(
+    shape: tuple[int, ...], spacing: Floats, norm: Norm, within: float, stretch: float = 0.0
+) -> Floats:
+    """The length of each offset in a box that holds all offsets up to ``within`` long.
+
+    ``stretch`` cells are added along every axis: 1/2 measures to a cell's farthest point, and -1
+    between two cells' nearest points.
+    """
+    with np.errstate(over="ignore"):
+        half = np.minimum(np.floor(within / spacing) + 2, np.array(shape) - 1).astype(int)
+    way_out = "Use a coarser grid or a smaller eps."
+    check_size(math.prod(2.0 * half + 1), MAX_CELLS, "stencil entries", way_out)
+    scale = safe_scale(min(within, float(spacing.max())), float(spacing.max()) * max(shape))
+    steps = [
+        np.maximum(np.abs(np.arange(-h, h + 1)) + stretch, 0) * (step * scale)
+        for h, step in zip(half, spacing, strict=True)
+    ]
+    return lengths(np.stack(np.meshgrid(*steps, indexing="ij"), axis=-1), norm) / scale
+
+
+@dataclass(frozen=True, eq=False)
+class Stencil:
+    """Every cell reaches the cells at the same offsets, cut off at the border.
+
+    ``table`` holds the cost of each offset, with the zero offset at its centre and inf out of
+    reach. It is symmetric in every axis. In a ball every cost is 0, and each line of the table is
+    one interval.
+    """
+
+    shape: tuple[int, ...]
+    table: Floats
+    is_ball: bool
+
+    @classmethod
+    def ball(cls, shape: tuple[int, ...], inside: Array) -> "Stencil":
+        box = tuple(slice(axis.min(), axis.max() + 1) for axis in np.nonzero(inside))
+        return cls(shape, np.where(inside[box], 0.0, np.inf), is_ball=True)
+
+    @property
+    def half(self) -> Ints:
+        return np.array(self.table.shape) // 2
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """The offsets within reach, in C order."""
+        return np.argwhere(np.isfinite(self.table)) - self.half
+
+    @cached_property
+    def lines(self) -> tuple[Ints, Ints]:
+        """A ball as intervals along the last axis: their offsets in the others, and half-widths."""
+        widths = np.isfinite(self.table).sum(axis=-1)
+        offsets = np.argwhere(widths) - self.half[:-1]
+        return offsets, np.atleast_1d(widths)[np.atleast_1d(widths) > 0] // 2
+
+    @property
+    def transposed(self) -> "Stencil":
+        return self
+
+    def minimum(self, keys: Floats) -> Floats:
+        return self._erode(keys) if self.is_ball else self._scan(keys)[0]
+
+    def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
+        if not self.is_ball:
+            return self._scan(keys)
+        order = np.argsort(keys, kind="stable")
+        ranks = np.empty(len(keys), dtype=np.int32)
+        ranks[order] = np.arange(len(keys))
+        column = order[self._erode(ranks)]
+        return keys[column], column
+
+    def count(self, rows: Ints) -> float:
+        """About how many arcs these rows have."""
+        share = np.prod(1 - np.abs(self.offsets) / self.shape, axis=1).sum()
+        return float(len(rows) * share)
+
+    def lists(self, rows: Ints) -> Lists:
+        cells = np.unravel_index(rows, self.shape)
+        jumps = self.offsets @ np.append(np.cumprod(self.shape[:0:-1])[::-1], 1).astype(np.int64)
+        prices = self.table[np.isfinite(self.table)]
+        counts, columns, costs = [[0]], [], []
+        for chunk in row_chunks(len(rows), len(jumps)):
+            inside = np.ones((chunk.stop - chunk.start, len(jumps)), dtype=bool)
+            for cell, offset, size in zip(cells, self.offsets.T, self.shape, strict=True):
+                moved = cell[chunk, None] + offset
+                inside &= (moved >= 0) & (moved < size)
+            counts.append(inside.sum(axis=1))
+            columns.append((rows[chunk, None] + jumps)[inside].astype(np.int32))
+            if not self.is_ball:
+                costs.append(np.broadcast_to(prices, inside.shape)[inside])
+        return Lists(
+            np.cumsum(np.concatenate(counts)),
+            np.concatenate(columns),
+            math.prod(self.shape),
+            None if self.is_ball else np.concatenate(costs),
+        )
+
+    def cost(self, rows: Ints, columns: Ints) -> Floats:
+        """The cost of each given move; inf where it is no arc."""
+        entry = np.zeros(len(rows), dtype=np.int64)
+        inside = np.ones(len(rows), dtype=bool)
+        starts, ends = np.unravel_index(rows, self.shape), np.unravel_index(columns, self.shape)
+        for start, end, half in zip(starts, ends, self.half, strict=True):
+            offset = np.abs(end - start)
+            inside &= offset <= half
+            entry = entry * (2 * half + 1) + half + np.minimum(offset, half)
+        return np.where(inside, self.table.ravel()[entry], np.inf)
+
+    def _overlap(self, offset: Ints) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+        """The cells that stay on the grid when moved by ``offset``, and where they land."""
+        axes = list(zip(offset.tolist(), self.shape, strict=False))
+        return (
+            tuple(slice(max(0, -step), size - max(0, step)) for step, size in axes),
+            tuple(slice(max(0, step), size - max(0, -step)) for step, size in axes),
+        )
+
+    def _erode(self, keys: Array) -> Array:
+        """Minima over balls, in one pass for each line of the ball and not for each cell of it."""
+        window = keys.reshape(self.shape).copy()  # minima over `width` cells to either side
+        least = window.copy()
+        width = 0
+        offsets, widths = self.lines
+        for line in np.argsort(widths, kind="stable"):
+            while width < widths[line]:
+                step = min(width + 1, widths[line] - width)
+                narrower = window.copy()
+                np.minimum(window[..., step:], narrower[..., :-step], out=window[..., step:])
+                np.minimum(window[..., :-step], narrower[..., step:], out=window[..., :-step])
+                width += step
+            cells, targets = self._overlap(offsets[line])
+            np.minimum(least[cells], window[targets], out=least[cells])
+        return least.ravel()
+
+    def _scan(self, keys: Floats) -> tuple[Floats, Ints]:
+        """Minima with costs: cheap offsets first, until no dearer one can win."""
+        grid, index = keys.reshape(self.shape), np.arange(len(keys)).reshape(self.shape)
+        least, column, floor = grid.copy(), index.copy(), keys.min()
+        prices = self.table[np.isfinite(self.table)]
+        for entry in np.argsort(prices, kind="stable"):
+            if floor + prices[entry] >= least.max():
+                break
+            cells, targets = self._overlap(self.offsets[entry])
+            offer = grid[targets] + prices[entry]
+            better = offer < least[cells]
+            np.copyto(least[cells], offer, where=better)
+            np.copyto(column[cells], index[targets], where=better)
+        return least.ravel(), column.ravel()

@@ -1,0 +1,228 @@
+"""A k-d tree that finds the lowest key in range, so that close pairs need not be listed.
+
+The distance to a box is computed by the same operations as the distance to a point in it, and
+rounding is monotone, so pruning never loses a point that the direct comparison would keep.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx._limits import MAX_PAIRS, check_size
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.norms import ORDER, Norm
+
+LEAF_SIZE = 16
+
+
+class Tree(NamedTuple):
+    """A complete binary tree: box 1 is the root, and box b has children 2b and 2b + 1."""
+
+    points: Floats  # in tree order
+    order: Ints  # the original index of each
+    low: Floats  # the corners of each box
+    high: Floats
+    leaf_starts: Ints  # leaf l is box n_leaves + l, and holds leaf_starts[l]:leaf_starts[l + 1]
+
+
+def build_tree(points: Floats) -> Tree:
+    n_leaves = 1 << max(0, (len(points) - 1) // LEAF_SIZE).bit_length()
+    leaf_starts = np.arange(n_leaves + 1) * len(points) // n_leaves
+    low, high = np.empty((2, 2 * n_leaves, points.shape[1]))
+    tree = Tree(np.array(points, order="C"), np.arange(len(points)), low, high, leaf_starts)
+    _split_boxes(tree)
+    return tree
+
+
+@njit(cache=True, nogil=True)
+def _split_boxes(tree: Tree) -> None:
+    n_leaves = len(tree.leaf_starts) - 1
+    level_start = 1
+    for box in range(1, 2 * n_leaves):
+        if box == 2 * level_start:
+            level_start = box
+        span = n_leaves // level_start
+        first_leaf = (box - level_start) * span
+        start, stop = tree.leaf_starts[first_leaf], tree.leaf_starts[first_leaf + span]
+        widest, width = 0, -1.0
+        for axis in range(tree.points.shape[1]):
+            low, high = np.inf, -np.inf
+            for point in range(start, stop):
+                low = min(low, tree.points[point, axis])
+                high = max(high, tree.points[point, axis])
+            tree.low[box, axis], tree.high[box, axis] = low, high
+            if high - low > width:
+                widest, width = axis, high - low
+        if span > 1:
+            _select(tree, widest, start, stop - 1, tree.leaf_starts[first_leaf + span // 2])
+
+
+@njit(cache=True, nogil=True)
+def _select(tree: Tree, axis: int, first: int, last: int, middle: int) -> None:
+    """Quickselect: afterwards no point before ``middle`` lies beyond one after it on ``axis``."""
+    points, order = tree.points, tree.order
+    while first < last:
+        pivot = points[first + (last * 40503 + first * 9973) % (last - first + 1), axis]
+        left, right = first, last
+        while left <= right:
+            while points[left, axis] < pivot:
+                left += 1
+            while points[right, axis] > pivot:
+                right -= 1
+            if left <= right:
+                order[left], order[right] = order[right], order[left]
+                for c in range(points.shape[1]):
+                    points[left, c], points[right, c] = points[right, c], points[left, c]
+                left += 1
+                right -= 1
+        if right < middle:
+            first = left
+        if middle < left:
+            last = right
+
+
+@njit(inline="always")
+def accumulate(total: float, gap: float, order: float) -> float:
+    """One coordinate's share of a distance, which for l2 is left squared."""
+    if order == 2:
+        return total + gap * gap
+    return total + abs(gap) if order == 1 else max(total, abs(gap))
+
+
+@njit(inline="always")
+def box_gap(tree: Tree, box: int, queries: Floats, query: int, order: float) -> float:
+    total = 0.0
+    for axis in range(queries.shape[1]):
+        x = queries[query, axis]
+        gap = max(tree.low[box, axis] - x, x - tree.high[box, axis], 0.0)
+        total = accumulate(total, gap, order)
+    return total
+
+
+@njit(inline="always")
+def point_gap(tree: Tree, point: int, queries: Floats, query: int, order: float) -> float:
+    total = 0.0
+    for axis in range(queries.shape[1]):
+        total = accumulate(total, tree.points[point, axis] - queries[query, axis], order)
+    return total
+
+
+@njit(inline="always")
+def next_box(box: int) -> int:
+    """The box after this one's subtree in depth-first order; 0 at the end."""
+    while box & 1:
+        box >>= 1
+    return box + 1 if box else 0
+
+
+@njit(cache=True, nogil=True)
+def _lowest_in_range(
+    tree: Tree, keys: Floats, queries: Floats, reach: float, order: float, least: Floats, at: Ints
+) -> None:
+    """Lower each ``least[query]`` to the lowest key in range, skipping boxes that cannot."""
+    n_leaves = len(tree.leaf_starts) - 1
+    floor = np.full(2 * n_leaves, np.inf)
+    for leaf in range(n_leaves):
+        for point in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
+            floor[n_leaves + leaf] = min(floor[n_leaves + leaf], keys[point])
+    for box in range(n_leaves - 1, 0, -1):
+        floor[box] = min(floor[2 * box], floor[2 * box + 1])
+    stack = np.empty(64, dtype=np.int64)
+    for query in range(len(queries)):
+        stack[0], depth = 1, 1
+        while depth:
+            depth -= 1
+            box = stack[depth]
+            if floor[box] >= least[query] or box_gap(tree, box, queries, query, order) > reach:
+                continue
+            if box < n_leaves:
+                lower = 2 * box + (floor[2 * box + 1] < floor[2 * box])
+                stack[depth], stack[depth + 1] = lower ^ 1, lower
+                depth += 2
+                continue
+            leaf = box - n_leaves
+            for point in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
+                if (
+                    keys[point] < least[query]
+                    and point_gap(tree, point, queries, query, order) <= reach
+                ):
+                    least[query], at[query] = keys[point], tree.order[point]
+
+
+@njit(cache=True, nogil=True)
+def _list_in_range(
+    tree: Tree, queries: Floats, reach: float, order: float, columns: Array, gaps: Floats
+) -> Ints:
+    """Count the points in range of each query, and write out as many as there is room for."""
+    n_leaves = len(tree.leaf_starts) - 1
+    starts = np.zeros(len(queries) + 1, dtype=np.int64)
+    found = 0
+    for query in range(len(queries)):
+        box = 1
+        while box:
+            if box_gap(tree, box, queries, query, order) <= reach:
+                if box < n_leaves:
+                    box *= 2
+                    continue
+                leaf = box - n_leaves
+                for point in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
+                    gap = point_gap(tree, point, queries, query, order)
+                    if gap <= reach:
+                        if found < len(columns):
+                            columns[found], gaps[found] = tree.order[point], gap
+                        found += 1
+            box = next_box(box)
+        starts[query + 1] = found
+    return starts
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """The neighbourhood in which each query reaches the targets within ``radius``."""
+
+    queries: Floats
+    targets: Floats
+    radius: float
+    norm: Norm
+
+    @cached_property
+    def tree(self) -> Tree:
+        return build_tree(self.targets)
+
+    @property
+    def reach(self) -> float:
+        """The radius, in the units of ``accumulate``."""
+        return self.radius * self.radius if self.norm == "l2" else self.radius
+
+    @cached_property
+    def transposed(self) -> "Ranges":
+        return Ranges(self.targets, self.queries, self.radius, self.norm)
+
+    def minimum(self, keys: Floats) -> Floats:
+        return self.argmin(keys)[0]
+
+    def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
+        least = np.full(len(self.queries), np.inf) if below is None else np.array(below)
+        at = np.zeros(len(self.queries), dtype=np.int64)
+        queries, order = np.array(self.queries, order="C"), ORDER[self.norm]
+        _lowest_in_range(self.tree, keys[self.tree.order], queries, self.reach, order, least, at)
+        return least, at
+
+    def lists(self, rows: Ints) -> Lists:
+        starts, columns, _ = self.distances(rows)
+        return Lists(starts, columns, len(self.targets))
+
+    def distances(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
+        """Row starts, columns and distances of everything that these rows reach."""
+        queries, order = self.queries[rows], ORDER[self.norm]
+        starts = _list_in_range(
+            self.tree, queries, self.reach, order, np.empty(0, np.int32), np.empty(0)
+        )
+        check_size(starts[-1], MAX_PAIRS, "close pairs", "Use fewer points or a smaller eps.")
+        columns, gaps = np.empty(starts[-1], dtype=np.int32), np.empty(starts[-1])
+        _list_in_range(self.tree, queries, self.reach, order, columns, gaps)
+        return starts, columns, np.sqrt(gaps) if self.norm == "l2" else gaps

@@ -1,0 +1,1 @@
+"""Data, adversaries, problem statements, classifiers and attacks."""

@@ -1,0 +1,124 @@
+"""What the attacker may do, and what it pays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, FrozenArrays, frozen
+from advtv_cvx.geometry.norms import Norm, parse_norm
+from advtv_cvx.geometry.ties import precision
+from advtv_cvx.model.metric_space import check_move_matrix
+from advtv_cvx.model.validation import number, real_array
+
+
+def _set(instance: object, **fields: object) -> None:
+    vars(instance).update(fields)
+
+
+def _optional_norm(norm: object) -> Norm | None:
+    return None if norm is None else parse_norm(norm)
+
+
+@dataclass(frozen=True, init=False)
+class Ball:
+    """The attacker moves each point anywhere within distance ``eps``, for free.
+
+    ``norm`` is ``"l1"``, ``"l2"`` (the default) or ``"linf"``, or 1, 2, inf; a ``MetricSpace``
+    takes none. A move of exactly ``eps``, up to the rounding of the inputs, is legal when the ball
+    is ``closed``.
+    """
+
+    eps: float
+    norm: Norm | None
+    closed: bool
+    precision: float = field(repr=False)  # of the type that eps was passed in
+
+    def __init__(self, eps: float, *, norm: str | float | None = None, closed: bool = True) -> None:
+        rounding = precision(eps.dtype if isinstance(eps, np.floating) else np.dtype(float))
+        if not isinstance(closed, bool | np.bool_):
+            raise TypeError(f"closed must be True or False, not {closed!r}.")
+        _set(self, eps=number(eps, "eps"), norm=_optional_norm(norm))
+        _set(self, closed=bool(closed), precision=rounding)
+        if self.eps == 0 and not closed:
+            raise ValueError("An open ball with eps = 0 is empty. Use closed=True, or eps > 0.")
+
+
+@dataclass(frozen=True, init=False)
+class TransportCost:
+    """The attacker moves each point anywhere, and pays distance^power / tau a unit of mass.
+
+    ``Samples`` take the squared l2 cost; grids and metric spaces take any power and norm.
+    """
+
+    tau: float
+    power: float
+    norm: Norm | None
+
+    def __init__(self, tau: float, *, power: float = 2, norm: str | float | None = None) -> None:
+        _set(self, tau=number(tau, "tau", positive=True), norm=_optional_norm(norm))
+        _set(self, power=number(power, "power", positive=True))
+
+    def price(self, distances: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return distances**self.power / self.tau
+
+
+@dataclass(frozen=True, eq=False)
+class CostTable(FrozenArrays):
+    """A function of distance by its values, which unlike a function can be pickled and saved."""
+
+    distances: Floats  # in increasing order
+    costs: Floats
+
+    def __call__(self, distances: Floats) -> Floats:
+        # The nearest entry, as another machine may round a distance differently.
+        between = self.distances[:-1] + np.diff(self.distances) / 2
+        at = np.searchsorted(between, distances)
+        exact = np.minimum(np.searchsorted(self.distances, distances), len(self.costs) - 1)
+        return self.costs[np.where(self.distances[exact] == distances, exact, at)]
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class CustomCost:
+    """On a grid or a metric space, the attacker pays what ``cost`` says a unit of mass.
+
+    ``cost`` is a nodes x nodes matrix, from row to column, or a function of distance (in ``norm``,
+    on a grid). Costs are non-negative, staying put costs 0, and inf forbids a move.
+    """
+
+    cost: Floats | Callable[[Any], Any]
+    norm: Norm | None
+
+    def __init__(self, cost: Any, *, norm: str | float | None = None) -> None:
+        if not callable(cost):
+            cost = frozen(real_array(cost, "cost")[0])
+            if cost.ndim != 2 or cost.shape[0] != cost.shape[1]:
+                raise ValueError("cost must be a square matrix, or a function of distance.")
+            check_move_matrix(cost, "cost")
+        _set(self, cost=cost, norm=_optional_norm(norm))
+
+    def tabulated(self, distances: Floats) -> "CustomCost":
+        """The same cost, with its function replaced by its values at these distances."""
+        if not callable(self.cost):
+            return self
+        points = np.unique(distances[np.isfinite(distances)])
+        try:
+            values = np.broadcast_to(self.cost(points.copy()), points.shape)
+        except (TypeError, ValueError):  # a function of one number at a time
+            values = np.array([self.cost(point) for point in points.tolist()])
+        costs = real_array(values, "The value of cost")[0]
+        if not (costs >= 0).all():
+            at = points[~(costs >= 0)][0]
+            raise ValueError(f"cost must be non-negative, but is not at distance {at:g}.")
+        if costs[0] != 0:
+            raise ValueError(f"cost must be 0 at distance 0, not {costs[0]:g}.")
+        return CustomCost(CostTable(points, costs), norm=self.norm)
+
+    def price(self, distances: Floats) -> Floats:
+        assert callable(self.cost)
+        return np.where(np.isfinite(distances), self.cost(distances), np.inf)
+
+
+Adversary = Ball | TransportCost | CustomCost

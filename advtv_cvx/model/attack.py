@@ -1,0 +1,166 @@
+"""The attack: a random walk from the sources, and the measures that follow from it."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
+from advtv_cvx.geometry.witnesses import Witnesses
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.space import Space
+
+
+class Measure(NamedTuple):
+    """``masses`` at the rows of ``points``."""
+
+    points: Array
+    masses: Floats
+
+
+class Coupling(NamedTuple):
+    """Each row of ``sources`` has one source of each class of a set, and meets at ``target``."""
+
+    sources: Ints
+    target: Ints
+    mass: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Attack(FrozenArrays):
+    """Who moves where: move j takes the fraction ``share[j]`` of ``source[j]`` to ``target[j]``.
+
+    Each source's shares sum to 1; mass that stays is a move to its home. A target is a node, or
+    from ``space.n_nodes`` on one of the ``witnesses``. For each move, ``mass``, ``labels``,
+    ``origins``, ``points`` and ``costs`` say the same in the data's terms.
+    """
+
+    space: Space
+    source: Ints
+    target: Ints
+    share: Floats
+    witnesses: Witnesses | None = None
+
+    @classmethod
+    def to_nodes(cls, space: Space, target: Ints) -> "Attack":
+        """The walk that takes each source, whole, to one node."""
+        return cls(space, np.arange(len(target)), np.array(target), np.ones(len(target)))
+
+    @property
+    def n_targets(self) -> int:
+        return self.space.n_nodes + (len(self.witnesses) if self.witnesses else 0)
+
+    @property
+    def mass(self) -> Floats:
+        return self.space.sources.mass[self.source] * self.share
+
+    @property
+    def labels(self) -> Array:
+        return self.space.classes[self.space.sources.label[self.source]]
+
+    @property
+    def rows(self) -> Ints:
+        """Where each move starts: the first such row of the samples, or the node."""
+        if isinstance(self.space, SampleSpace):
+            return self.space.source_row[self.source]
+        return self.space.sources.home[self.source]
+
+    @property
+    def origins(self) -> Array:
+        return self.locate(self.space.sources.home[self.source])
+
+    @property
+    def points(self) -> Array:
+        """Where each move ends. A witness is rounded to the nearest float."""
+        return self.locate(self.target)
+
+    @property
+    def costs(self) -> Floats:
+        """What each move costs a unit of mass."""
+        return self.space.move_costs(self.source, self.target, self.witnesses)
+
+    def locate(self, targets: Ints) -> Array:
+        """The coordinates of these targets."""
+        if not self.witnesses:
+            return self.space.nodes[targets]
+        witness = targets - self.space.n_nodes
+        beyond = witness >= 0
+        nodes = targets.copy()
+        nodes[beyond] = self.space.sources.home[self.witnesses.anchor[witness[beyond]]]
+        points = self.space.nodes[nodes]
+        points[beyond] += self.witnesses.offset[witness[beyond]]
+        return points
+
+    def arrivals(self, weights: Floats | None = None) -> Floats:
+        """The mass of each class at each target after the walk: targets x classes.
+
+        ``weights`` takes the place of the sources' masses.
+        """
+        mass = self.mass if weights is None else weights[self.source] * self.share
+        label = self.space.sources.label[self.source]
+        return self.space.class_masses(label, self.target, mass, self.n_targets)
+
+    def distribution(self) -> Measure:
+        """The attacked distribution nu, where it has mass: ``masses`` is points x classes."""
+        arrivals = self.arrivals()
+        support = np.flatnonzero(arrivals.any(axis=1))
+        return Measure(self.locate(support), arrivals[support])
+
+    def barycenter(self) -> Measure:
+        """The generalised barycenter max_k nu_k."""
+        points, masses = self.distribution()
+        return Measure(points, masses.max(axis=1))
+
+    def couplings(self) -> dict[tuple[Any, ...], Coupling]:
+        """The stratified couplings, by set of labels. Each source's masses add up to its own."""
+        members, target, mass = self.layers()
+        sets, group = np.unique(members >= 0, axis=0, return_inverse=True)
+        order = np.argsort(group.ravel(), kind="stable")
+        parts = np.split(order, np.cumsum(np.bincount(group.ravel()))[:-1])
+        return {
+            tuple(self.space.classes[present].tolist()): Coupling(
+                members[part][:, present], target[part], mass[part]
+            )
+            for present, part in zip(sets, parts, strict=True)
+        }
+
+    def confusion(self) -> dict[tuple[Any, ...], float]:
+        """For each set of two or more labels, the mass of each that the attack makes look alike.
+
+        A set A of mass m forces an error of (|A| - 1) m. The largest comes first.
+        """
+        masses = {key: float(c.mass.sum()) for key, c in self.couplings().items() if len(key) > 1}
+        return dict(sorted(masses.items(), key=lambda item: -item[1]))
+
+    def layers(self) -> tuple[Ints, Ints, Floats]:
+        """Rows of sources (one for each class, or -1), the target where they meet, and their mass.
+
+        Each class's arrivals at a target are stacked, and sliced wherever a stack changes source.
+        """
+        label = self.space.sources.label[self.source]
+        order = np.lexsort((label, self.target))
+        source, target, label = self.source[order], self.target[order], label[order]
+        height = self.mass[order]
+        stack = target * self.space.n_classes + label
+        step = 1
+        while (same := stack[step:] == stack[:-step]).any():  # running sums within each stack
+            height[step:] += np.where(same, height[:-step], 0)
+            step *= 2
+        cuts = np.lexsort((height, target))
+        at, top = target[cuts], height[cuts]
+        mass = top - np.where(np.diff(at, prepend=-1) == 0, np.roll(top, 1), 0)
+        members = np.full((len(cuts), self.space.n_classes), -1)
+        for k in range(self.space.n_classes):
+            ends = np.flatnonzero(label[cuts] == k)
+            if len(ends):
+                end = ends[np.minimum(np.searchsorted(ends, np.arange(len(cuts))), len(ends) - 1)]
+                covers = (end >= np.arange(len(cuts))) & (at[end] == at)
+                members[covers, k] = source[cuts[end[covers]]]
+        return members[mass > 0], at[mass > 0], mass[mass > 0]
+
+    def row_sums(self) -> Floats:
+        return sum_by(self.source, self.share, len(self.space.sources))
+
+    def __repr__(self) -> str:
+        moved = self.mass[self.target != self.space.sources.home[self.source]]
+        return f"Attack({len(moved):,} moves of total mass {moved.sum():.6g})"

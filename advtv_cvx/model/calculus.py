@@ -1,0 +1,83 @@
+"""The nonlocal gradient, divergence and total variation, and the subgradients of the last."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.discretization import Discretization, require_discretization
+from advtv_cvx.model.space import Space
+from advtv_cvx.model.statements import by_class, node_values, require_tv
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def gradient_matrix(space: Discretization, *, classwise: bool) -> "csr_array":
+    """The matrix of u -> (u(z) - u(home)) / eps on the arcs.
+
+    With ``classwise`` it acts on nodes x classes, flattened by column, and each arc reads the
+    column of its source's class.
+    """
+    from scipy.sparse import csr_array
+
+    require_tv(space, "The nonlocal calculus")
+    arcs, sources = space.arcs, space.sources
+    shift = sources.label[arcs.source] * space.n_nodes if classwise else 0
+    ends = np.column_stack([arcs.node + shift, sources.home[arcs.source] + shift])
+    shape = (len(arcs), space.n_nodes * (space.n_classes if classwise else 1))
+    steps = np.tile([1 / space.eps, -1 / space.eps], len(arcs))
+    matrix = csr_array((steps, ends.ravel(), 2 * np.arange(len(arcs) + 1)), shape=shape)
+    matrix.sum_duplicates()
+    return matrix
+
+
+def total_variation(u: Floats, space: Space) -> float:
+    f = by_class(u, top=0)
+    return float(np.sum(space.sources.mass * (space.at_home(f) - space.response(f))) / space.eps)
+
+
+def walk_divergence(walk: Attack, ndim: int) -> Floats:
+    """(rho_k - nu_k) / eps as nodes x classes, or for ``ndim`` 1 as div_1 - div_0."""
+    space = walk.space
+    divergence = (space.masses.T - walk.arrivals()) / space.eps
+    return divergence[:, 1] - divergence[:, 0] if ndim == 1 else divergence
+
+
+def steepest_walk(u: Floats, space: Space) -> Attack:
+    """The walk that takes every source to a node where its class has the least value."""
+    return Attack.to_nodes(space, space.best_targets(by_class(u, top=0)))
+
+
+@dataclass(frozen=True, eq=False)
+class Subgradient(FrozenArrays):
+    """``p`` is the divergence of ``walk``: masses per node, in the shape of u.
+
+    NumPy reads this object as ``p``.
+    """
+
+    p: Floats
+    walk: Attack
+    unique: bool
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self.p, dtype=dtype, copy=copy)
+
+
+def subgradient(u: Any, space: Discretization) -> Subgradient:
+    """A subgradient of the nonlocal TV at u, its walk, and whether it is the only one.
+
+    Each source walks to a node of its ball where its class is least likely. The subgradient is
+    unique exactly when every source has one such node (Example 2.21 of Bungert and Schmitt).
+    """
+    require_tv(require_discretization(space), "subgradient")
+    values = node_values(u, space, "u")
+    # Ranks, with ties broken one way and then the other.
+    f = by_class(values, top=0)
+    forward = np.argsort(np.argsort(f, axis=0, kind="stable"), axis=0)
+    backward = np.argsort(np.argsort(f[::-1], axis=0, kind="stable"), axis=0)[::-1]
+    walk = steepest_walk(forward.astype(float), space)
+    unique = np.array_equal(walk.target, space.best_targets(backward.astype(float)))
+    return Subgradient(walk_divergence(walk, values.ndim).reshape(np.shape(u)), walk, unique)

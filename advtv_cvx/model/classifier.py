@@ -1,0 +1,121 @@
+"""Classifiers, on a finite space and on all of R^d."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
+from advtv_cvx.geometry.duplicates import first_equal_row
+from advtv_cvx.geometry.pairs import close_pairs, nearest, within_radius
+from advtv_cvx.model.grid import Grid
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.samples import read_points
+from advtv_cvx.model.space import Space
+from advtv_cvx.model.validation import first_rows, require_finite
+
+KEPT_SCORE = 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classifier(FrozenArrays):
+    """A map f from points to probabilities of the classes.
+
+    ``scores[i]`` is the probability that source i is sure to keep under attack, net of any cost.
+    On a finite space, ``values`` is f at the nodes: nodes x classes. On samples,
+
+        f_k(x) = max(0, max of scores[i] - cost(x_i, x) over the sources i of class k),
+
+    and what is left of 1 goes to the class of the nearest point with a score. ``values`` is then
+    None, or overrides f at the distinct data points.
+    """
+
+    space: Space
+    scores: Floats
+    values: Floats | None
+
+    @property
+    def classes(self) -> Array:
+        """The label of each column of ``predict_proba``."""
+        return self.space.classes
+
+    @property
+    def is_hard(self) -> bool:
+        """Whether every probability is 0 or 1."""
+        if isinstance(self.space, SampleSpace):
+            parts = [self.scores] if self.values is None else [self.scores, self.values]
+            return not self.space.has_costs and not any((part % 1).any() for part in parts)
+        assert self.values is not None
+        return not (self.values % 1).any()
+
+    def predict(self, X: Any) -> Array:
+        """The most probable label at each point. The bounds are about ``predict_proba``."""
+        return self.classes[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities at each row of ``X``; on a metric space, at each node index in it."""
+        space = self.space
+        if isinstance(space, SampleSpace):
+            points = _query_points(X, space.data.X.shape[1], space.data.columns)
+            return self._extend(space, points)
+        assert self.values is not None
+        if isinstance(space.data, Grid):
+            return self.values[space.data.cell_of(_query_points(X, len(space.data.shape), None))]
+        nodes = _query_points(X, 1, None)[:, 0]
+        bad = (nodes < 0) | (nodes >= space.n_nodes) | (nodes % 1 != 0)
+        if bad.any():
+            raise ValueError(
+                f"X must hold node indices below {space.n_nodes}, but does not in {first_rows(bad)}."
+            )
+        return self.values[nodes.astype(int)]
+
+    def _extend(self, space: SampleSpace, points: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            queries = np.clip(points * space.scale, -1e305, 1e305)
+        f = np.zeros((len(points), space.n_classes))
+        for k, members in enumerate(space.members):
+            members = members[self.scores[members] > 0]
+            if len(members):
+                targets, scores = space.points[members], self.scores[members]
+                for chunk in row_chunks(len(queries), len(members), budget=2**31):
+                    f[chunk, k] = _best_offer(space, queries[chunk], targets, scores)
+        total = f.sum(axis=1)
+        f /= np.maximum(total, 1)[:, None]  # only within rounding of the rim of a ball
+        short = np.flatnonzero(total < 1)
+        if len(short):
+            kept = np.flatnonzero(self.scores >= min(KEPT_SCORE, self.scores.max()))
+            closest = kept[
+                nearest(queries[short], space.points[kept], space.adversary.norm or "l2")
+            ]
+            f[short, space.sources.label[closest]] += 1 - total[short]
+        if self.values is not None:
+            node = first_equal_row(np.concatenate([space.nodes, points]))[space.n_nodes :]
+            f[node < space.n_nodes] = self.values[node[node < space.n_nodes]]
+        return f
+
+    def __repr__(self) -> str:
+        return f"Classifier({'hard' if self.is_hard else 'soft'}, on {self.space.data!r})"
+
+
+def _best_offer(space: SampleSpace, queries: Floats, targets: Floats, scores: Floats) -> Floats:
+    if space.tau is None:
+        reach = within_radius(queries, targets, space.radius.outer, space.norm)
+        return np.maximum(-reach.minimum(-scores), 0)
+    best = np.zeros(len(queries))
+    query, target, distance = close_pairs(queries, targets, space.radius.outer, space.norm)
+    np.maximum.at(best, query, scores[target] - distance**2 / space.tau)
+    return best
+
+
+def _query_points(X: Any, dimension: int, columns: list[Any] | None) -> Floats:
+    points, _, names = read_points(X)
+    if np.ndim(X) == 1 and dimension > 1:  # a single point
+        points = points.T
+    if names is not None and columns is not None and names != columns:
+        if set(names) != set(columns):
+            raise ValueError(f"X has the columns {names}, but the data had {columns}.")
+        points = np.ascontiguousarray(points[:, [names.index(name) for name in columns]])
+    if points.shape[1] != dimension:
+        raise ValueError(f"X has {points.shape[1]} columns, but the data had {dimension}.")
+    require_finite(points, "X", by_row=True)
+    return points

@@ -1,0 +1,253 @@
+"""Finite problems: every node is listed, and the arcs can be."""
+
+import hashlib
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
+from advtv_cvx._limits import MAX_ARCS, MAX_NODE_COORDINATES, check_size
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.stencil import Stencil, offset_distances
+from advtv_cvx.geometry.ties import Radius, tie_radius
+from advtv_cvx.geometry.witnesses import Witnesses
+from advtv_cvx.model.adversaries import Adversary, Ball, CustomCost
+from advtv_cvx.model.grid import Grid
+from advtv_cvx.model.metric_space import MetricSpace
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.samples import Samples
+from advtv_cvx.model.space import Data, Sources, Space
+
+_TOO_MANY_ARCS = "solve() with lazy=True, and advtv_cvx.solve(), never list them all."
+
+
+@dataclass(frozen=True, eq=False)
+class Arcs(FrozenArrays):
+    """Arc a lets the attacker move ``source[a]`` to ``node[a]``, at ``cost[a]``."""
+
+    source: Ints
+    node: Ints
+    cost: Floats
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
+class Discretization(Space):
+    """A finite problem, to model on with the atoms.
+
+    Attributes: ``n_nodes``, ``nodes`` (their coordinates), ``classes``, ``masses`` (classes x
+    nodes), ``sources`` (``label``, ``mass``, ``home``), ``arcs`` (``source``, ``node``, ``cost``,
+    grouped by source and listed only when asked for), ``n_arcs`` and ``eps``.
+    """
+
+    @property
+    @abstractmethod
+    def reach(self) -> Lists | Stencil: ...
+
+    @cached_property
+    def arcs(self) -> Arcs:
+        check_size(self.arc_estimate, MAX_ARCS, "arcs", _TOO_MANY_ARCS)
+        lists = self.reach.lists(self.reach_row)
+        cost = np.zeros(len(lists.columns)) if lists.costs is None else lists.costs
+        return Arcs(lists.rows.astype(np.int64), lists.columns.astype(np.int64), cost)
+
+    @property
+    def n_arcs(self) -> int:
+        return len(self.arcs)
+
+    @property
+    def arc_estimate(self) -> float:
+        """About how many arcs there are, without listing them."""
+        return self.reach.count(self.reach_row)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal only for spaces with the same sources and arcs."""
+        reach = self.reach
+        arcs = (
+            (reach.shape, reach.table)
+            if isinstance(reach, Stencil)
+            else (reach.starts, reach.columns, 0.0 if reach.costs is None else reach.costs)
+        )
+        digest = hashlib.sha256()
+        for part in (*vars(self.sources).values(), *arcs, self.eps, self.n_nodes, self.n_classes):
+            digest.update(repr(np.shape(part)).encode() + np.asarray(part).tobytes())
+        return digest.hexdigest()
+
+    def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None = None) -> Floats:
+        return self.reach.cost(self.reach_row[source], target)
+
+    def __repr__(self) -> str:
+        return f"Discretization({self.n_nodes:,} nodes, {self.data!r}, {self.adversary!r})"
+
+
+class NodeSpace(Discretization):
+    """A grid or a metric space: the data's own nodes are all that there is."""
+
+    data: Grid | MetricSpace
+
+    def __init__(self, data: Grid | MetricSpace, adversary: Adversary) -> None:
+        if isinstance(data, MetricSpace) and adversary.norm is not None:
+            raise ValueError("A MetricSpace has its own distances. Leave norm out.")
+        self.data, self.adversary = data, adversary
+        masses = data.masses.reshape(len(data.classes), -1)
+        self.n_nodes = masses.shape[1]
+        label, home = np.nonzero(masses)
+        self.sources = Sources(label, masses[label, home], home)
+        self.radius = self._radius(adversary) if isinstance(adversary, Ball) else None
+        self.slack = self.radius.slack if self.radius else 0.0
+        if isinstance(adversary, CustomCost):
+            if callable(adversary.cost):
+                self.adversary = adversary.tabulated(self._distances(math.inf))
+            elif len(adversary.cost) != self.n_nodes:
+                raise ValueError(
+                    f"cost has shape {adversary.cost.shape}, but there are {self.n_nodes} nodes."
+                )
+
+    @property
+    def nodes(self) -> Array:
+        return self.data.centres if isinstance(self.data, Grid) else np.arange(self.n_nodes)
+
+    @cached_property
+    def reach(self) -> Lists | Stencil:
+        adversary, data = self.adversary, self.data
+        if isinstance(adversary, Ball):
+            assert self.radius is not None
+            inside = self._distances(self.radius.value) <= self.radius.value
+            if isinstance(data, Grid):
+                return Stencil.ball(data.shape, inside)
+            return _matrix_lists(inside, None)
+        if isinstance(adversary, CustomCost) and not callable(adversary.cost):
+            return _matrix_lists(np.isfinite(adversary.cost), adversary.cost)
+        costs = adversary.price(self._distances(math.inf))
+        if isinstance(data, Grid):
+            return Stencil(data.shape, costs, is_ball=False)
+        return _matrix_lists(np.isfinite(costs), costs)
+
+    def _distances(self, within: float) -> Floats:
+        """All distances of a metric space; on a grid, the lengths of the offsets that matter."""
+        if isinstance(self.data, MetricSpace):
+            return self.data.distances
+        norm = self.adversary.norm or "l2"
+        return offset_distances(self.data.shape, self.data.spacing, norm, within)
+
+    def _radius(self, ball: Ball) -> Radius:
+        if isinstance(self.data, Grid):
+            # Offsets are whole numbers of cells, so only the spacing is rounded.
+            name, size, n_terms = "spacing", ball.eps, len(self.data.shape)
+        else:
+            # Distances often come from coordinates as large as they get, or from long paths. A
+            # huge one that stands for "far" says nothing about either.
+            distances = self.data.distances
+            largest = distances.max(where=np.isfinite(distances), initial=0)
+            name, size, n_terms = "distances", 2 * min(largest, 1024 * ball.eps), 1
+        return tie_radius(
+            ball.eps,
+            closed=ball.closed,
+            eps_precision=ball.precision,
+            last_places=np.array([self.data.precision * size]),
+            names=[name],
+            norm="linf",
+            n_terms=n_terms,
+        )
+
+
+class RestencilledGrid(NodeSpace):
+    """A grid whose balls are replaced by another stencil."""
+
+    def __init__(self, data: Grid, ball: Ball, stencil: Stencil) -> None:
+        super().__init__(data, ball)
+        self._stencil = stencil
+
+    @property
+    def reach(self) -> Stencil:  # type: ignore[override]
+        return self._stencil
+
+
+class WitnessSpace(Discretization):
+    """Samples made finite: the distinct data points, then one witness for every conflict."""
+
+    def __init__(self, samples: SampleSpace) -> None:
+        self.samples = samples
+        self.data, self.adversary, self.slack = samples.data, samples.adversary, samples.slack
+        self.sources, self.merged = samples.sources, samples.merged
+        self.conflicts = frozen(samples.conflicts.list_all())
+        self.n_nodes = samples.n_nodes + len(self.conflicts)
+
+    @cached_property
+    def witnesses(self) -> Witnesses:
+        size = len(self.conflicts) * self.samples.points.shape[1]
+        check_size(size, MAX_NODE_COORDINATES, "coordinates of witnesses", _TOO_MANY_ARCS)
+        return self.samples.witnesses(self.conflicts)
+
+    @property
+    def nodes(self) -> Floats:
+        anchors = self.samples.nodes[self.sources.home[self.witnesses.anchor]]
+        return np.concatenate([self.samples.nodes, anchors + self.witnesses.offset])
+
+    @property
+    def reach_row(self) -> Ints:
+        return np.arange(len(self.sources))
+
+    @property
+    def _n_reach_rows(self) -> int:
+        return len(self.sources)
+
+    @cached_property
+    def reach(self) -> Lists:
+        homes = self.samples.reach.lists(self.sources.home)
+        conflict, column = np.nonzero(self.conflicts >= 0)
+        source = np.append(homes.rows, self.conflicts[conflict, column])
+        node = np.append(homes.columns, self.samples.n_nodes + conflict)
+        costs = None
+        if self.has_costs:
+            costs = self.samples.move_costs(source, node, self.witnesses)
+        return Lists.from_pairs(source, node, (len(self.sources), self.n_nodes), costs)
+
+
+def _matrix_lists(inside: Array, costs: Floats | None) -> Lists:
+    check_size(np.count_nonzero(inside), 2 * MAX_ARCS, "arcs", "Use fewer nodes or a smaller eps.")
+    starts = np.append(0, np.cumsum(inside.sum(axis=1)))
+    columns = np.broadcast_to(np.arange(len(inside), dtype=np.int32), inside.shape)[inside]
+    return Lists(starts, columns, len(inside), None if costs is None else costs[inside])
+
+
+def make_space(data: Data, adversary: Adversary) -> SampleSpace | NodeSpace:
+    """The space on which a problem is solved and checked. It searches nothing until asked."""
+    if not isinstance(data, Data):
+        raise TypeError(
+            f"data must be Samples, a Grid or a MetricSpace, not {type(data).__name__}. "
+            "For arrays, pass Samples(X, y)."
+        )
+    if not isinstance(adversary, Adversary):
+        raise TypeError(
+            f"adversary must be a Ball, a TransportCost or a CustomCost, not {adversary!r}. "
+            "For a radius, pass Ball(eps)."
+        )
+    return SampleSpace(data, adversary) if isinstance(data, Samples) else NodeSpace(data, adversary)
+
+
+def as_finite(space: SampleSpace | Discretization) -> Discretization:
+    return WitnessSpace(space) if isinstance(space, SampleSpace) else space
+
+
+def discretize(data: Data, adversary: Adversary) -> Discretization:
+    """The finite problem of this data and adversary.
+
+    A grid's nodes are its cells in C order. For samples they are the distinct data points, in the
+    order of their rows, and then a witness for every conflict. That is exact for a free u with
+    values in [0, 1]; for a u tied to a formula it only bounds the TV in R^d from below.
+    """
+    return as_finite(make_space(data, adversary))
+
+
+def require_discretization(space: object) -> Discretization:
+    if not isinstance(space, Discretization):
+        raise TypeError(
+            f"space must come from discretize(data, adversary), not be a {type(space).__name__}."
+        )
+    return space

@@ -1,0 +1,146 @@
+"""Class densities on a regular grid."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
+from advtv_cvx._limits import MAX_CELLS, MAX_CLASSES, check_size
+from advtv_cvx.model.samples import Samples
+from advtv_cvx.model.validation import (
+    class_labels,
+    finite_array,
+    first_rows,
+    normalised_masses,
+    real_array,
+)
+
+
+class Grid(FrozenArrays):
+    """``densities[k]`` is class k on a regular grid of any dimension.
+
+    ``spacing`` and ``origin``, the first cell's centre, are numbers or have one entry an axis.
+    The attacker moves mass between cell centres, and cannot leave the grid.
+
+    Attributes: ``masses`` (classes x the grid's shape, summing to 1), ``shape``, ``spacing``,
+    ``origin``, ``classes`` (the labels; by default 0, 1, ...) and ``precision`` (the relative
+    rounding of the spacing as it was passed).
+    """
+
+    def __init__(
+        self, densities: Any, spacing: Any = 1.0, origin: Any = 0.0, *, classes: Any = None
+    ) -> None:
+        if isinstance(densities, np.ndarray):
+            _check_cells(densities.size)
+        self.masses = normalised_masses(densities, "densities")
+        if self.masses.ndim < 2:
+            raise ValueError(
+                f"densities must hold one array a class, but its shape is {self.masses.shape}."
+            )
+        _check_cells(self.masses.size)
+        check_size(len(self.masses), MAX_CLASSES, "classes", "The first axis is the class.")
+        self.shape: tuple[int, ...] = self.masses.shape[1:]
+        self.classes = class_labels(classes, len(self.masses))
+        self.precision = real_array(spacing, "spacing")[1]
+        self.spacing = _per_axis(spacing, "spacing", len(self.shape))
+        self.origin = _per_axis(origin, "origin", len(self.shape))
+        if (self.spacing <= 0).any():
+            raise ValueError(f"spacing must be positive, not {spacing!r}.")
+        self.__post_init__()
+
+    @classmethod
+    def from_functions(
+        cls,
+        densities: Sequence[Callable[[Floats], Any]],
+        bounds: Any,
+        shape: int | Sequence[int],
+        *,
+        classes: Any = None,
+    ) -> "Grid":
+        """Evaluate each class's density, prior included, at the cell centres.
+
+        A function takes an n x d array and returns n values. ``bounds`` has a (low, high) for each
+        axis: the outer edges of the cells. ``shape`` counts the cells along each, or along all.
+        """
+        cells, spacing, origin = _layout(bounds, shape, len(densities))
+        centres = _centres(cells, spacing, origin)
+        values = [np.asarray(density(centres)) for density in densities]
+        if any(value.size != len(centres) for value in values):
+            raise ValueError("Each of densities must return one value for each row of its input.")
+        return cls([value.reshape(cells) for value in values], spacing, origin, classes=classes)
+
+    @classmethod
+    def from_samples(
+        cls, samples: Samples, shape: int | Sequence[int], bounds: Any = None
+    ) -> "Grid":
+        """Bin samples into cells. ``bounds`` defaults to their bounding box."""
+        if not isinstance(samples, Samples):
+            raise TypeError("samples must be Samples(X, y).")
+        points, n_classes = samples.X, len(samples.classes)
+        if bounds is None:
+            low, high = points.min(axis=0), points.max(axis=0)
+            bounds = np.column_stack([low - (low == high) / 2, high + (low == high) / 2])
+        cells, spacing, origin = _layout(bounds, shape, n_classes)
+        if len(cells) != points.shape[1]:
+            raise ValueError(f"bounds must have a (low, high) for each of {points.shape[1]} axes.")
+        low, high = np.reshape(bounds, (-1, 2)).T
+        outside = ((points < low) | (points > high)).any(axis=1)
+        if outside.any():
+            raise ValueError(
+                f"The samples in {first_rows(outside)} lie outside bounds. Widen them."
+            )
+        size = math.prod(cells)
+        index = samples.label * size + _cell_of(points, cells, spacing, origin)
+        masses = sum_by(index, samples.weights, n_classes * size).reshape(n_classes, *cells)
+        return cls(masses, spacing, origin, classes=samples.classes)
+
+    @property
+    def centres(self) -> Floats:
+        """The cell centres as rows, in C order."""
+        return _centres(self.shape, self.spacing, self.origin)
+
+    @property
+    def cell_volume(self) -> float:
+        return float(np.prod(self.spacing))
+
+    def cell_of(self, points: Floats) -> Ints:
+        """The cell that holds each point, or the nearest one."""
+        return _cell_of(points, self.shape, self.spacing, self.origin)
+
+    def __repr__(self) -> str:
+        return f"Grid({' x '.join(map(str, self.shape))} cells, {len(self.classes)} classes)"
+
+
+def _check_cells(count: int) -> None:
+    check_size(count, MAX_CELLS, "cells times classes", "Use a coarser grid, or Samples.")
+
+
+def _per_axis(value: Any, name: str, dimension: int) -> Floats:
+    array = finite_array(value, name)
+    if array.shape not in ((), (dimension,)):
+        raise ValueError(f"{name} must be a number or have {dimension} entries, one an axis.")
+    return np.full(dimension, array)
+
+
+def _layout(bounds: Any, shape: Any, n_classes: int) -> tuple[tuple[int, ...], Floats, Floats]:
+    edges = np.atleast_2d(finite_array(bounds, "bounds"))
+    if edges.shape[1:] != (2,) or (edges[:, 0] >= edges[:, 1]).any():
+        raise ValueError("bounds must have a (low, high) with low < high for each axis.")
+    counts: Array = _per_axis(shape, "shape", len(edges))
+    if (counts < 1).any() or (counts % 1).any():
+        raise ValueError(f"shape must hold positive whole numbers, not {shape!r}.")
+    cells = tuple(int(count) for count in counts)
+    _check_cells(n_classes * math.prod(cells))
+    spacing = (edges[:, 1] - edges[:, 0]) / counts
+    return cells, spacing, edges[:, 0] + spacing / 2
+
+
+def _centres(shape: tuple[int, ...], spacing: Floats, origin: Floats) -> Floats:
+    return np.indices(shape).reshape(len(shape), -1).T * spacing + origin
+
+
+def _cell_of(points: Floats, shape: tuple[int, ...], spacing: Floats, origin: Floats) -> Ints:
+    cells = np.clip(np.floor((points - origin) / spacing + 0.5), 0, np.array(shape) - 1)
+    return np.ravel_multi_index(tuple(cells.astype(np.int64).T), shape)

@@ -1,0 +1,76 @@
+"""Finite metric spaces."""
+
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import FrozenArrays
+from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
+from advtv_cvx.model.validation import class_labels, first_rows, normalised_masses, real_array
+
+
+class MetricSpace(FrozenArrays):
+    """n nodes with an n x n matrix of ``distances``, and ``masses[k]`` for class k.
+
+    A distance may be infinite. The triangle inequality is neither checked nor needed.
+
+    Attributes: ``distances``, ``masses`` (summing to 1), ``classes`` (the labels; by default
+    0, 1, ...) and ``precision`` (the relative rounding of the distances as they were passed).
+    """
+
+    def __init__(self, distances: Any, masses: Any, *, classes: Any = None) -> None:
+        self.masses = normalised_masses(masses, "masses")
+        if self.masses.ndim != 2:
+            raise ValueError(f"masses must be classes x nodes, not of shape {self.masses.shape}.")
+        n_classes, n = self.masses.shape
+        _check_nodes(n)
+        check_size(n_classes, MAX_CLASSES, "classes", "masses must be classes x nodes.")
+        self.classes = class_labels(classes, n_classes)
+        self.distances, self.precision = real_array(distances, "distances")
+        if self.distances.shape != (n, n):
+            raise ValueError(
+                f"distances has shape {self.distances.shape}, but masses, which is "
+                f"classes x nodes, has {n} nodes."
+            )
+        check_move_matrix(self.distances, "distances")
+        uneven = ~np.isclose(self.distances, self.distances.T, rtol=1e-5, atol=0)
+        if uneven.any():
+            raise ValueError(f"distances must be symmetric, but is not in {first_rows(uneven)}.")
+        self.__post_init__()
+
+    @classmethod
+    def from_graph(cls, adjacency: Any, masses: Any, *, classes: Any = None) -> "MetricSpace":
+        """Shortest-path distances in an undirected graph.
+
+        ``adjacency`` is a dense or sparse matrix of edge lengths. In a dense one, 0 and inf mean
+        no edge.
+        """
+        from scipy.sparse import csr_array, issparse
+        from scipy.sparse.csgraph import shortest_path
+
+        edges = csr_array(adjacency if issparse(adjacency) else np.atleast_2d(adjacency))
+        edges.data, rounding = real_array(edges.data, "adjacency")
+        if edges.shape[0] != edges.shape[1]:
+            raise ValueError(f"adjacency must be square, not of shape {edges.shape}.")
+        if not (edges.data >= 0).all():
+            raise ValueError("adjacency must hold edge lengths: none negative and none NaN.")
+        _check_nodes(edges.shape[0])
+        space = cls(shortest_path(edges, directed=False), masses, classes=classes)
+        space.precision = rounding
+        return space
+
+    def __repr__(self) -> str:
+        return f"MetricSpace({len(self.distances):,} nodes, {len(self.classes)} classes)"
+
+
+def check_move_matrix(matrix: Any, name: str) -> None:
+    """Distances and costs are non-negative, and staying put is free."""
+    if not (matrix >= 0).all():
+        raise ValueError(f"{name} is negative or NaN in {first_rows(~(matrix >= 0))}.")
+    if matrix.diagonal().any():
+        where = first_rows(matrix.diagonal() != 0)
+        raise ValueError(f"{name} must be 0 on the diagonal, but is not in {where}.")
+
+
+def _check_nodes(count: int) -> None:
+    check_size(count, MAX_METRIC_NODES, "nodes of a metric space", "Use Samples or a Grid.")

@@ -1,0 +1,147 @@
+"""Samples in R^d, with the witnesses left implicit."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints, frozen, row_chunks, sum_by
+from advtv_cvx.geometry.conflicts import Conflicts
+from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
+from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
+from advtv_cvx.geometry.norms import Norm, lengths, safe_scale
+from advtv_cvx.geometry.pairs import close_pairs, within_radius
+from advtv_cvx.geometry.ties import Radius, arithmetic_margin, tie_radius
+from advtv_cvx.geometry.witnesses import Witnesses, find_witnesses
+from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
+from advtv_cvx.model.samples import Samples
+from advtv_cvx.model.space import Sources, Space
+
+
+class SampleSpace(Space):
+    """The nodes are the distinct data points, and ``conflicts`` stands for the rest of R^d.
+
+    Geometry runs on coordinates times ``scale``, a power of two; ``radius`` and ``tau`` are in
+    those units. ``row_source`` maps rows of the data to sources (-1 at weight 0), ``source_row``
+    and ``node_row`` map back to a first row.
+    """
+
+    data: Samples
+
+    def __init__(self, data: Samples, adversary: Adversary) -> None:
+        self.data, self.adversary = data, adversary
+        self.norm: Norm = adversary.norm or "l2"
+        self.tau: float | None = None
+        n_terms = data.X.shape[1] + len(data.classes)
+        if isinstance(adversary, Ball):
+            radius = tie_radius(
+                adversary.eps,
+                closed=adversary.closed,
+                eps_precision=adversary.precision,
+                last_places=data.precisions * data.extent,
+                names=[f"column {name!r} of X" for name in data.columns or range(len(data.extent))],
+                norm=self.norm,
+                n_terms=n_terms,
+            )
+            if adversary.eps == 0:  # all norms agree, and this one cannot underflow
+                self.norm = "linf"
+        elif isinstance(adversary, TransportCost) and (adversary.power, self.norm) == (2, "l2"):
+            # No move that costs more than 1 is worth making.
+            radius = Radius(math.sqrt(adversary.tau), 0.0, arithmetic_margin(n_terms))
+        else:
+            raise ValueError(
+                "Samples take a Ball, or a TransportCost with power=2 and the l2 norm. "
+                "For other costs, use a Grid (see Grid.from_samples) or a MetricSpace."
+            )
+        self.slack = radius.slack
+        self.scale = safe_scale(radius.value, float(data.extent.max()))
+        self.radius = Radius(radius.value * self.scale, radius.slack * self.scale, radius.margin)
+        if isinstance(adversary, TransportCost):
+            self.tau = adversary.tau * self.scale * self.scale
+        self._merge_rows()
+
+    def _merge_rows(self) -> None:
+        data = self.data
+        rows = np.flatnonzero(data.weights)
+        node_rows, home = number_in_order(first_equal_row(_take(data.X, rows)))
+        source_rows, source = node_rows, home
+        if len(node_rows) < len(rows):
+            codes = home * self.n_classes + data.label[rows]
+            _, leader, group = np.unique(codes, return_index=True, return_inverse=True)
+            source_rows, source = number_in_order(leader[group])
+            self.merged = int(np.bincount(source).max())
+        self.n_nodes = len(node_rows)
+        self.node_row, self.source_row = frozen(rows[node_rows]), frozen(rows[source_rows])
+        self.row_source = np.full(len(data.X), -1)
+        self.row_source[rows] = source
+        mass = sum_by(source, data.weights[rows], len(source_rows))
+        self.sources = Sources(data.label[self.source_row], mass, home[source_rows])
+
+    @property
+    def nodes(self) -> Floats:
+        return _take(self.data.X, self.node_row)
+
+    @cached_property
+    def points(self) -> Floats:
+        """The scaled point of each source."""
+        points = _take(self.data.X, self.source_row)
+        return frozen(points if self.scale == 1 else points * self.scale)
+
+    @cached_property
+    def conflicts(self) -> Conflicts:
+        tau = self.tau and self.tau * (1 + 4 * self.radius.margin)
+        label = np.array(self.sources.label)
+        return Conflicts(self.points, label, self.n_classes, self.norm, self.radius.outer, tau)
+
+    def share_pair_search(self, wider: "SampleSpace") -> None:
+        """Take close pairs from a space of the same data and norm, where that is sound."""
+        same_geometry = wider.data is self.data and (wider.scale, wider.norm) == (
+            self.scale,
+            self.norm,
+        )
+        if same_geometry and wider is not self and wider.radius.outer >= self.radius.outer:
+            self.conflicts.wider = wider.conflicts
+
+    @cached_property
+    def reach(self) -> Neighbourhood:
+        """From data points to the data points in their balls, or within a cost of 1."""
+        nodes = self.nodes * self.scale
+        if self.tau is None:
+            return within_radius(nodes, nodes, self.radius.outer, self.norm)
+        first, second, distance = close_pairs(nodes, nodes, self.radius.outer, self.norm)
+        return Lists.from_pairs(first, second, (self.n_nodes,) * 2, distance**2 / self.tau)
+
+    def witnesses(self, conflicts: Ints) -> Witnesses:
+        radius = None if self.has_costs else self.radius.inner
+        anchor, offset = find_witnesses(self.points, conflicts, self.norm, radius)
+        offset /= self.scale
+        return Witnesses(anchor, offset)
+
+    def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None) -> Floats:
+        distance = np.zeros(len(source))
+        node_source = self.row_source[self.node_row]
+        to_witness = target >= self.n_nodes
+        to_node = ~to_witness & (target != self.sources.home[source])
+        for moves in (np.flatnonzero(to_node), np.flatnonzero(to_witness)):
+            for chunk in row_chunks(len(moves), self.points.shape[1], budget=2**15):
+                at = moves[chunk]
+                gaps = self.points[source[at]]
+                if to_witness[at[0]]:
+                    assert witnesses is not None
+                    offset = witnesses.offset[target[at] - self.n_nodes] * self.scale
+                    gaps -= self.points[witnesses.anchor[target[at] - self.n_nodes]]
+                    # The margin covers the rounding of this only for an anchor nearby.
+                    far = lengths(offset, self.norm) > 2 * self.radius.value
+                    gaps -= offset
+                    gaps[far] = np.inf
+                else:
+                    gaps -= self.points[node_source[target[at]]]
+                distance[at] = lengths(gaps, self.norm)
+        if self.tau is not None:
+            return distance**2 / self.tau
+        return np.where(distance <= self.radius.inner, 0.0, np.inf)
+
+
+def _take(points: Floats, rows: Ints) -> Floats:
+    """Rows given in increasing order, without a copy when they are all the rows."""
+    return points if len(rows) == len(points) else points[rows]

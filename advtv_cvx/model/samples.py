@@ -1,0 +1,118 @@
+"""Labelled points."""
+
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints
+from advtv_cvx._limits import MAX_CLASSES, check_size
+from advtv_cvx.geometry.ties import precision
+from advtv_cvx.model.validation import first_rows, normalised_masses, real_array, require_finite
+
+FLOAT64_PRECISION = precision(np.dtype(np.float64))
+
+
+class Samples(FrozenArrays):
+    """Labelled points in R^d, which the attacker may move anywhere.
+
+    ``X`` is n x d (a vector is n x 1), as an array or a data frame; pass it in the dtype that it
+    was measured in, which decides what counts as a tie. ``y`` holds any labels that NumPy can
+    sort. ``weights`` are normalised to sum to 1, and points of weight 0 are ignored.
+
+    Attributes: ``X`` (a float64 copy), ``y``, ``weights``, ``classes`` (the sorted labels),
+    ``label`` (each row's index into them), ``columns`` (a frame's column names, or None) and
+    ``precisions`` (the relative rounding of each column as it was passed).
+    """
+
+    def __init__(self, X: Any, y: Any, weights: Any = None) -> None:
+        self.X, self.precisions, self.columns = read_points(X)
+        if not self.X.size:
+            raise ValueError(f"X is empty: its shape is {self.X.shape}.")
+        self.classes, self.label = _read_labels(y, len(self.X))
+        if weights is None:
+            weights = np.ones(len(self.X))
+        if np.shape(weights) != (len(self.X),):
+            raise ValueError(
+                f"weights has shape {np.shape(weights)}, but X has {len(self.X)} rows. "
+                "Give one weight a row."
+            )
+        self.weights = normalised_masses(weights, "weights")
+        self.extent = _extent(self.X)
+        if not np.isfinite(self.extent).all():
+            require_finite(self.X, "X", by_row=True)
+        if not self.weights.all():
+            self.extent = _extent(self.X[self.weights > 0])
+        # Integers from 2^53 on were rounded when we copied them.
+        self.precisions[(self.extent >= 2.0**53) & (self.precisions == 0)] = FLOAT64_PRECISION
+        self.__post_init__()
+
+    @property
+    def y(self) -> Array:
+        return self.classes[self.label]
+
+    def __repr__(self) -> str:
+        n, d = self.X.shape
+        return f"Samples({n:,} points, {d} dimensions, {len(self.classes)} classes)"
+
+
+def read_points(X: Any) -> tuple[Floats, Floats, list[Any] | None]:
+    """Points as rows of float64, the precision of each column, and a frame's column names."""
+    names = list(X.columns) if hasattr(X, "columns") and hasattr(X, "dtypes") else None
+    if names:
+        if len(set(names)) < len(names):
+            raise ValueError("X has several columns of the same name. Rename or drop them.")
+        parts = [_read_numbers(X[name], f"Column {name!r} of X") for name in names]
+        points = np.ascontiguousarray(np.array([part[0] for part in parts]).T)
+        return points, np.array([part[1] for part in parts]), names
+    points, rounding = _read_numbers(X, "X")
+    if points.ndim == 1:
+        points = points[:, None]
+    if points.ndim != 2:
+        raise ValueError(
+            f"X must have one row a point, but its shape is {points.shape}. "
+            "For images, pass X.reshape(len(X), -1)."
+        )
+    return points, np.full(points.shape[1], rounding), None
+
+
+def _read_numbers(value: Any, name: str) -> tuple[Floats, float]:
+    array, rounding = real_array(value, name)
+    is_object = np.asarray(value).dtype == object
+    return array, FLOAT64_PRECISION if is_object else rounding
+
+
+def _extent(points: Floats) -> Floats:
+    """The largest magnitude in each column."""
+    if points.shape[1] <= 8:  # NumPy is slow to reduce over many short rows
+        return np.array([max(column.max(), -column.min()) for column in points.T])
+    return np.maximum(points.max(axis=0), -points.min(axis=0))
+
+
+def _read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
+    labels = np.asarray(y)
+    if labels.dtype.kind in "US" and isinstance(y, list | tuple):
+        labels = np.array(y, dtype=object)  # NumPy would turn a stray NaN or 1 into text
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"y has shape {labels.shape}, but X has {n_rows} rows. Give one label a row."
+        )
+    labels = labels.ravel()
+    if labels.dtype == object:
+        missing = np.array([item is None or (item != item) is not False for item in _plain(labels)])
+    else:
+        missing = (labels != labels) | np.ma.getmaskarray(y).ravel()
+    if missing.any():
+        raise ValueError(f"y has missing labels in {first_rows(missing)}. Drop those rows.")
+    try:
+        classes, index = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise TypeError(f"The labels in y cannot be sorted: {error}. Use one type.") from None
+    way_out = "y must hold class labels, not a continuous target."
+    check_size(len(classes), MAX_CLASSES, "classes", way_out)
+    if classes.dtype == object and np.array(classes.tolist()).tolist() == classes.tolist():
+        classes = np.array(classes.tolist())
+    return classes, index
+
+
+def _plain(labels: Array) -> list[Any]:
+    return [item.item() if isinstance(item, np.generic) else item for item in labels]

@@ -1,0 +1,84 @@
+"""Turning users' arguments into arrays and numbers, or into errors that name the cause."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats
+from advtv_cvx.geometry.ties import precision
+
+
+def first_rows(bad: Array) -> str:
+    """Name the first entries where ``bad`` is true."""
+    where = np.argwhere(bad)
+    shown = [str(at[0]) if len(at) == 1 else str(tuple(at)) for at in where[:5].tolist()]
+    more = f" and {len(where) - 5:,} more" if len(where) > 5 else ""
+    noun = "row" if bad.ndim == 1 else "position"
+    return f"{noun}{'s' if len(where) > 1 else ''} {', '.join(shown)}{more}"
+
+
+def number(value: Any, name: str, *, positive: bool = False, finite: bool = True) -> float:
+    """A real number that is at least 0."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    value = float(value)
+    if math.isnan(value) or (finite and math.isinf(value)):
+        raise ValueError(f"{name} must be a finite number, not {value}.")
+    if value < 0 or (positive and value == 0):
+        wanted = "positive" if positive else "non-negative"
+        raise ValueError(f"{name} must be {wanted}, not {value:g}.")
+    return value
+
+
+def real_array(value: Any, name: str) -> tuple[Floats, float]:
+    """Our own float64 copy of an array, and the precision of the dtype that it came in."""
+    if hasattr(value, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries. Drop or fill them.")
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its dtype is {array.dtype}")
+        return np.array(array, dtype=np.float64, order="C"), precision(array.dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} must be a rectangular array of real numbers: {error}.") from None
+
+
+def require_finite(array: Floats, name: str, *, by_row: bool = False) -> None:
+    bad = ~np.isfinite(array)
+    if bad.any():
+        where = first_rows(bad.any(axis=1) if by_row else np.atleast_1d(bad))
+        raise ValueError(f"{name} has NaN or infinite values in {where}. Drop or fill them.")
+
+
+def finite_array(value: Any, name: str) -> Floats:
+    array = real_array(value, name)[0]
+    require_finite(array, name)
+    return array
+
+
+def normalised_masses(value: Any, name: str) -> Floats:
+    """Non-negative masses, scaled to sum to 1."""
+    masses = finite_array(value, name)
+    if (masses < 0).any():
+        where = first_rows(np.atleast_1d(masses < 0))
+        raise ValueError(f"{name} must not be negative, but is in {where}.")
+    if not masses.any():
+        raise ValueError(f"{name} is empty or all zero. At least one entry must be positive.")
+    masses /= masses.max()  # the sum of huge masses could overflow
+    masses /= masses.sum()
+    return masses
+
+
+def class_labels(classes: Any, n_classes: int) -> Array:
+    """The labels of data that gives one array of masses a class; by default 0, 1, ..."""
+    labels = np.arange(n_classes) if classes is None else np.array(classes)
+    if labels.shape != (n_classes,) or len(set(labels.tolist())) != n_classes:
+        raise ValueError(f"classes must hold {n_classes} distinct labels, not {classes!r}.")
+    return labels

@@ -1,0 +1,150 @@
+"""What a solve returns."""
+
+import math
+import os
+from dataclasses import dataclass
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx.certificates.candidate import Claim
+from advtv_cvx.certificates.certificate import Certificate, bracket_text
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.calculus import walk_divergence
+from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.statements import Proximal, Statement, Training
+
+
+class Timings(NamedTuple):
+    """Seconds spent in the solver's own iterations, in the checker, and on all the rest."""
+
+    build: float
+    solve: float
+    check: float
+
+    @property
+    def total(self) -> float:
+        return self.build + self.solve + self.check
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(FrozenArrays):
+    """``lower <= optimum <= upper``, with the ``attack`` and the ``certificate`` that show it.
+
+    ``solver`` names the solver, and ``claim`` is its own unverified status and value.
+    """
+
+    statement: Statement
+    certificate: Certificate
+    attack: Attack
+    tol: float
+    solver: str
+    claim: Claim | None
+    timings: Timings
+
+    @property
+    def lower(self) -> float:
+        return self.certificate.lower
+
+    @property
+    def upper(self) -> float:
+        return self.certificate.upper
+
+    @property
+    def gap(self) -> float:
+        return self.certificate.gap
+
+    @property
+    def certified(self) -> bool:
+        """Whether every check passed, which includes that the gap is within ``tol``."""
+        return self.certificate.certified
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the problem and the solution to one file, for ``load`` and ``advtv verify``."""
+        from advtv_cvx.results.files import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        verdict = "certified" if self.certified else "NOT certified"
+        bracket = bracket_text(self.lower, self.upper)
+        return f"{type(self).__name__}({bracket}, {verdict}, solver={self.solver!r})"
+
+    def _repr_html_(self) -> str:
+        space = self.statement.space
+        about = f"{space.data!r} against {space.adversary!r}, solved by {self.solver}"
+        return f"<p>{escape(about)} in {self.timings.total:.2g} s.</p>" + (
+            self.certificate._repr_html_()
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainingSolution(Solution):
+    """No classifier beats ``lower``, and ``classifier`` reaches ``upper``.
+
+    ``multipliers`` holds, for each cap, how fast the optimum falls as its limit rises.
+    """
+
+    statement: Training
+    classifier: Classifier
+    multipliers: Floats
+
+    @property
+    def potentials(self) -> Floats:
+        """g: the score that each source keeps under attack, net of any cost."""
+        return self.classifier.scores
+
+    @property
+    def transport_cost(self) -> float:
+        """What the attack pays. It is 0 within balls."""
+        if not self.statement.space.has_costs:
+            return 0.0
+        return float(np.sum(self.attack.mass * self.attack.costs))
+
+    @property
+    def error(self) -> float:
+        """The least error of any classifier on the attacked distribution.
+
+        With the 0-1 loss, the default ``tv_weight`` and no caps, the optimum is ``error`` less
+        ``transport_cost``, up to the gap.
+        """
+        return float(1 - self.attack.arrivals().max(axis=1).sum())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HardSolution(TrainingSolution):
+    """The best hard classifier found, with its verified ``risk``, beside the ``soft`` solution.
+
+    ``lower`` is the soft one's, so ``certified`` is true only if hardness costs nothing. That no
+    hard classifier does better is otherwise the word of the mixed-integer solver, in ``claim``.
+    """
+
+    soft: TrainingSolution
+
+    @property
+    def risk(self) -> float:
+        return self.upper
+
+    def __repr__(self) -> str:
+        soft = bracket_text(self.soft.lower, self.soft.upper)
+        return f"HardSolution(risk={self.risk:.9g}; for soft classifiers {soft})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DenoisingSolution(Solution):
+    """``u`` reaches ``upper``, and has the shape of the signal."""
+
+    statement: Proximal
+    u: Floats
+
+    @property
+    def subgradient(self) -> Floats:
+        """The divergence p of the walk. Up to the gap, vol (signal - u) = tv_weight p."""
+        return walk_divergence(self.attack, self.statement.signal.ndim).reshape(self.u.shape)
+
+    @property
+    def distance_bound(self) -> float:
+        """sqrt(sum vol (u - minimiser)^2) is at most this, by strong convexity."""
+        return math.sqrt(2 * self.gap) * (1 + 1e-15)

@@ -1,0 +1,100 @@
+"""Calling a CVXPY solver: its name, its options for accuracy and time, and its failures."""
+
+import math
+import warnings
+from functools import cache
+from typing import Any
+
+import cvxpy as cp
+
+from advtv_cvx._limits import time_left
+from advtv_cvx.solvers.settings import Settings
+
+TIME_LIMITS = {
+    "CLARABEL": "time_limit",
+    "HIGHS": "time_limit",
+    "OSQP": "time_limit",
+    "SCS": "time_limit_secs",
+    "GUROBI": "TimeLimit",
+    "GLOP": "time_limit_sec",
+    "PDLP": "time_limit_sec",
+}
+FAILED = "solver_error"
+
+
+@cache
+def installed() -> list[str]:
+    return cp.installed_solvers()
+
+
+def cvxpy_solver(name: str) -> str:
+    """CVXPY's spelling of an installed solver."""
+    if name.upper() not in installed():
+        raise ValueError(
+            f"Unknown or missing solver {name!r}. Choose 'auto', 'flow', 'primal_dual', or an "
+            f"installed CVXPY solver: {', '.join(installed())}. To install others, see "
+            "https://www.cvxpy.org/install."
+        )
+    return name.upper()
+
+
+def _options(solver: str, accuracy: float) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    if solver == "CLARABEL":
+        tolerance = max(accuracy / 10, 1e-14)
+        options = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], tolerance)
+        options["accept_unknown"] = True  # a stalled iterate is still worth checking
+    elif solver in ("SCS", "OSQP"):
+        options = dict.fromkeys(["eps_abs", "eps_rel"], max(accuracy, 1e-13))
+        options["max_iters" if solver == "SCS" else "max_iter"] = 200_000
+    elif solver == "HIGHS":
+        names = ["primal_feasibility_tolerance", "dual_feasibility_tolerance"]
+        options = dict.fromkeys(names, min(max(accuracy, 1e-10), 1e-7))
+        options["mip_rel_gap"] = min(accuracy, 1e-7)
+    if math.isfinite(time_left()):
+        seconds = max(time_left(), 1e-3)
+        if solver in TIME_LIMITS:
+            options[TIME_LIMITS[solver]] = seconds
+        elif solver == "SCIPY":
+            options["scipy_options"] = {"method": "highs", "time_limit": seconds}
+    return options
+
+
+def run(problem: cp.Problem, solver: str, accuracy: float, settings: Settings) -> str:
+    """Solve, and return the status. The caller checks the answer, so no warning is passed on."""
+    options = {"warm_start": False, "ignore_dpp": True, **_options(solver, accuracy)}
+    for name in settings.solver_options.get("highs_options", ()):
+        options.pop(name, None)  # CVXPY refuses an option that is given twice
+    with warnings.catch_warnings(), settings.solving.running():
+        warnings.simplefilter("ignore")
+        try:
+            problem.solve(solver=solver, **(options | settings.solver_options))
+        except cp.SolverError as failure:
+            if "interrupt" in str(failure).lower():
+                raise KeyboardInterrupt from None
+            _require_able(problem, solver)
+            return FAILED
+        except (TypeError, ValueError) as failure:
+            if "invalid solution" in str(failure):  # a status that CVXPY does not know
+                return FAILED
+            if settings.solver_options:
+                raise ValueError(f"{solver} refused solver_options: {failure}") from None
+            raise
+    settings.solving.seconds -= problem.compilation_time or 0.0
+    return problem.status
+
+
+def _require_able(problem: cp.Problem, solver: str) -> None:
+    """Tell a solver that failed from one that cannot take this kind of problem at all."""
+
+    def is_able(name: str) -> bool:
+        try:
+            problem.get_problem_data(name, ignore_dpp=True)
+        except cp.SolverError:
+            return False
+        return True
+
+    if not is_able(solver):
+        able = [name for name in ("CLARABEL", "SCS", "HIGHS") if is_able(name)]
+        advice = f"Use {' or '.join(able)}." if able else "Nor can CLARABEL, SCS or HIGHS."
+        raise ValueError(f"{solver} cannot take this kind of problem. {advice}") from None

@@ -1,0 +1,81 @@
+"""The finite problem of one lazy round, in the one form that every engine reads."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from advtv_cvx._arrays import Bools, Floats
+from advtv_cvx.certificates.candidate import Claim
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Minimise sum_j linear_j x_j + quadratic_j x_j^2 / 2 - logarithmic_j log x_j + constant.
+
+    Subject to ``matrix @ x <= limits`` and ``low <= x <= high``. The last ``n_blocks * block_size``
+    variables come in blocks that each sum to 1. The value is ``scale`` times the statement's.
+    """
+
+    linear: Floats
+    quadratic: Floats
+    logarithmic: Floats
+    constant: float
+    scale: float
+    low: Floats
+    high: Floats
+    boxed: Bools  # where false, the bounds hold at the optimum without being imposed
+    integer: Bools
+    n_blocks: int
+    block_size: int
+    matrix: csr_array
+    limits: Floats
+    row_weights: Floats  # the size that each row's multiplier can be expected to have
+
+    @property
+    def n_single(self) -> int:
+        return len(self.linear) - self.n_blocks * self.block_size
+
+    def value(self, x: Floats, linear: Floats | None = None) -> float:
+        linear = self.linear if linear is None else linear
+        total = self.constant + np.sum((linear + self.quadratic * x / 2) * x)
+        if self.logarithmic.any():
+            total -= np.sum(self.logarithmic * np.log(np.maximum(x, 1e-300)))
+        return float(total)
+
+    def minimiser(self, linear: Floats) -> Floats:
+        """The best x for these linear coefficients, if there were no rows."""
+        x = np.where(linear > 0, self.low, self.high)
+        np.divide(-linear, self.quadratic, out=x, where=self.quadratic > 0)
+        np.divide(self.logarithmic, linear, out=x, where=(self.logarithmic > 0) & (linear > 0))
+        if self.n_blocks:
+            best = linear[self.n_single :].reshape(self.n_blocks, -1).argmin(axis=1)
+            x[self.n_single :] = np.eye(self.block_size)[best].ravel()
+        return np.clip(x, self.low, self.high)
+
+    def without_idle_variables(self) -> tuple["Program", Bools]:
+        """Drop the variables that no row mentions, and say which are kept."""
+        kept = np.zeros(len(self.linear), dtype=bool)
+        kept[self.matrix.indices] = kept[self.n_single :] = True
+        if kept.all():
+            return self, kept
+        # Zero is worth nothing in a polynomial term, and one in a logarithm.
+        idle_value = self.value(np.where(kept, self.logarithmic > 0, self.minimiser(self.linear)))
+        idle_value -= self.linear[kept & (self.logarithmic > 0)].sum()
+        names = ("linear", "quadratic", "logarithmic", "low", "high", "boxed", "integer")
+        fields = {name: getattr(self, name)[kept] for name in names}
+        return replace(self, **fields, constant=idle_value, matrix=self.matrix[:, kept]), kept
+
+
+class Answer(NamedTuple):
+    """An engine's unchecked point, and the multipliers of the rows."""
+
+    x: Floats
+    multipliers: Floats
+    claim: Claim | None = None
+
+
+class Engine(Protocol):
+    def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer | None:
+        """Solve to about ``accuracy`` in the statement's units, or return None on failure."""

@@ -1,0 +1,258 @@
+"""A statement with only some of its rows, which learns the rest from each answer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx.certificates.candidate import Candidate
+from advtv_cvx.certificates.certificate import allowed_gap
+from advtv_cvx.certificates.repair import to_simplex, unit_interval
+from advtv_cvx.geometry.conflicts import Search
+from advtv_cvx.geometry.meeting import round_down
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.discretization import Discretization
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.solvers.layout import Layout
+from advtv_cvx.solvers.program import Answer, Engine, Program
+from advtv_cvx.solvers.rows import Rows, shares, significant
+
+FEW_ARCS = 4000  # so few that a second round would cost more than all of them
+FIRST_PENALTY, LAST_PENALTY = 1e2, 1e10
+SIMPLE_FRACTIONS = 252_000  # a multiple of 1 to 10, and of 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One answer, and what it violates."""
+
+    answer: Answer
+    scores: Floats
+    values: Floats | None
+    search: Search | None
+    arcs: Ints
+    conflicts: Ints
+    loss: float  # about what the violations cost, in the statement's units
+    allowed: float  # the gap that would do
+
+
+class Relaxation:
+    def __init__(self, statement: Statement, tol: float, *, hard: bool = False) -> None:
+        self.statement, self.space, self.tol, self.hard = statement, statement.space, tol, hard
+        self.layout = layout = Layout(statement)
+        space, sources = self.space, self.space.sources
+        self.arcs = Rows(2, self._arc_costs)
+        self.conflicts = Rows(space.n_classes, self._conflict_costs)
+        self.x = layout.base.minimiser(layout.base.linear)
+        self.cap_multipliers, self.penalty = np.zeros(layout.n_caps), FIRST_PENALTY
+        self.caps_have_room = not hard
+        self._rng = np.random.default_rng(0)
+        if layout.has_nodes:
+            self.arcs.add(np.column_stack([np.arange(len(sources)), sources.home]), lasting=True)
+            # Among equally bad nodes, prefer one deep in another class, and not all the same one.
+            masses = space.masses.T
+            self._preference = masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+        # The nodes at which f has no cost of its own, and so can be whatever the scores need.
+        self._free = np.zeros(space.n_nodes, dtype=bool)
+        if isinstance(statement, Training) and isinstance(space, Discretization) and not hard:
+            self._free[:] = True
+            self._free[sources.home] = not statement.uses_homes
+
+    def add_all(self, most: float) -> None:
+        """Add every arc, or every conflicting pair, unless there are more than ``most``."""
+        space = self.space
+        if isinstance(space, Discretization):
+            if space.arc_estimate <= most:
+                self.arcs.add(np.column_stack([space.arcs.source, space.arcs.node]), lasting=True)
+        elif space.n_classes > 1 and space.conflicts.lists_pairs:
+            first, second, _ = space.conflicts.pairs
+            if len(first) <= most:
+                pairs = np.full((len(first), space.n_classes), -1)
+                for member in (first, second):
+                    pairs[np.arange(len(first)), space.sources.label[member]] = member
+                self.conflicts.add(pairs)
+
+    def solve(self, engine: Engine, accuracy: float, patience: int) -> Answer | None:
+        """Solve with the present rows, and drop those idle for ``patience`` rounds."""
+        program = self.layout.program(self.arcs, self.conflicts, self._margins(), self.penalty)
+        if self.hard:
+            integer = np.arange(self.layout.size) >= self.layout.first_node
+            integer[: self.layout.n_sources] = isinstance(self.space, SampleSpace)
+            program = replace(program, integer=integer)
+        x, answer = program.minimiser(program.linear), Answer(np.empty(0), np.empty(0))
+        if len(program.limits):
+            reduced, kept = program.without_idle_variables()
+            prices = [self.cap_multipliers, self.arcs.multipliers, self.conflicts.multipliers]
+            found = engine(reduced, accuracy, Answer(self.x[kept], np.concatenate(prices)))
+            if found is None:
+                return None
+            answer = found
+            x[kept] = np.clip(np.nan_to_num(answer.x), reduced.low, reduced.high)
+        self.x = x
+        self._keep_multipliers(
+            program, np.clip(np.nan_to_num(answer.multipliers), 0, 1e100), patience
+        )
+        return answer._replace(x=x)
+
+    def examine(self, answer: Answer) -> Round:
+        """Ask the space which rows the answer violates."""
+        layout, space = self.layout, self.space
+        x = self._snapped(answer.x)
+        scores, weights = x[: layout.n_sources], self._sensitivities(x)
+        allowed = allowed_gap(self.tol, layout.base.value(answer.x) / layout.base.scale)
+        allowance = allowed / 20 if self.caps_have_room or not layout.n_caps else 0.0
+        values, search = None, None
+        arcs, conflicts, loss = self.arcs.entries[:0], self.conflicts.entries[:0], 0.0
+        if layout.has_nodes:
+            values, forcing = self._completed(layout.values(x), scores)
+            losses = weights * (scores - space.response(values))
+            loss += float(losses[losses > 0].sum())
+            arcs = self._worst_arcs(values, significant(losses, allowance), forcing)
+        if isinstance(space, SampleSpace):
+            tolerance = allowance / max(weights.sum(), 1.0)
+            search = space.conflicts.search(scores, tolerance, enough=1 + len(scores) // 50)
+            losses = weights * (round_down(scores) - search.safe)
+            loss += float(losses.sum())
+            conflicts = search.violated
+            if space.n_classes == 2 and len(conflicts):
+                conflicts = np.concatenate([conflicts, self._other_opponents(scores, tolerance)])
+        return Round(answer, scores, values, search, arcs, conflicts, loss, allowed)
+
+    def learn(self, found: Round) -> bool:
+        """Take in what a round showed, and say whether that changes the program."""
+        changed = self.arcs.add(found.arcs) + self.conflicts.add(found.conflicts) > 0
+        broken = found.answer.x[self.layout.n_sources : self.layout.first_node]
+        at_penalty = broken.any() if self.hard else (self.cap_multipliers > self.penalty / 2).any()
+        if at_penalty and self.penalty < LAST_PENALTY:
+            # Caps broken by no more than their margins can be met, but only just.
+            margins = self._margins()
+            if margins.any() and (broken / self.layout.n_sources <= 4 * margins.sum()).all():
+                self.caps_have_room = False
+                return True
+            if broken.max() > 1e-9 * self.layout.n_sources:
+                self.penalty *= 100
+                return True
+        return changed
+
+    def candidate(self, found: Round) -> Candidate:
+        layout, values = self.layout, found.values
+        if isinstance(self.statement, Proximal):
+            nodes = found.answer.x[layout.first_node :]
+            values = (layout.origin + layout.unit * nodes).reshape(self.statement.signal.shape)
+        multipliers = self.cap_multipliers
+        return Candidate(values, None, found.search, self._walk(), multipliers, found.answer.claim)
+
+    def _walk(self) -> Attack:
+        """Each row's multiplier is the mass that its members send to its node or its witness."""
+        space, entries = self.space, self.conflicts.entries
+        row, column = np.nonzero(entries >= 0)
+        source = np.append(self.arcs.entries[:, 0], entries[row, column])
+        target = np.append(self.arcs.entries[:, 1], space.n_nodes + row)
+        flow = np.append(self.arcs.multipliers, self.conflicts.multipliers[row])
+        share = shares(source, flow, self._robust_weights() * self.layout.n_sources)
+        # An interior-point method leaves dust on every row. Leaving it at home costs little.
+        keep = share > self.tol * 1e-3
+        source, target, witnesses = source[keep], target[keep], None
+        if isinstance(space, SampleSpace):
+            beyond = target >= space.n_nodes
+            used, number = np.unique(target[beyond] - space.n_nodes, return_inverse=True)
+            target[beyond], witnesses = space.n_nodes + number, space.witnesses(entries[used])
+        return Attack(space, source, target, share[keep], witnesses)
+
+    def _robust_weights(self) -> Floats:
+        if isinstance(self.statement, Proximal):
+            return self.space.sources.mass
+        return self.statement.weights(self.cap_multipliers)[1]
+
+    def _sensitivities(self, x: Floats) -> Floats:
+        """How fast the objective rises as each score falls."""
+        weights = self._robust_weights()
+        if isinstance(self.statement, Proximal):
+            return weights * self.statement.ratio * self.layout.unit
+        if not self.statement.is_zero_one:
+            return weights / np.maximum(x[: len(weights)], weights)
+        # A cap must be met even when it has no price.
+        return (
+            weights + self.statement.cap_weights[1].sum(axis=0) if self.layout.n_caps else weights
+        )
+
+    def _margins(self) -> Floats:
+        """Aim a little inside the caps, so that an inexact answer still meets them."""
+        if not self.layout.n_caps or not self.caps_have_room:
+            return np.zeros(self.layout.n_caps)
+        assert isinstance(self.statement, Training)
+        price = 1 + self.cap_multipliers[self.statement.limits > 0].sum()
+        return np.minimum(self.tol / (4 * price), self.statement.limits / 2)
+
+    def _snapped(self, x: Floats) -> Floats:
+        """Take entries that are nearly 0 or 1 to be so. Caps with no room need exact fractions."""
+        if self.hard:
+            return np.where(
+                self.space.has_costs & (np.arange(len(x)) < self.layout.n_sources), x, x.round()
+            )
+        if isinstance(self.statement, Proximal) or not self.statement.is_zero_one:
+            return x
+        steps, reach = (1, self.tol / 50) if self.caps_have_room else (SIMPLE_FRACTIONS, 1e-7)
+        rounded = np.round(x * steps) / steps
+        return np.where(np.abs(x - rounded) < reach, rounded, x)
+
+    def _completed(self, values: Floats, scores: Floats) -> tuple[Floats, Ints | None]:
+        """Set f at the free nodes from the scores, and name the sources that force it there.
+
+        The answer's own f is arbitrary wherever no row has reached yet.
+        """
+        if isinstance(self.statement, Proximal):
+            return values, None
+        if not self._free.any():
+            return to_simplex(values), None
+        needed, forcing = self.space.demands(unit_interval(scores) + self._noise(len(scores)))
+        spare = np.maximum(1 - needed.sum(axis=1, keepdims=True), 0)
+        completed = np.where(self._free[:, None], needed + spare * to_simplex(values), values)
+        return to_simplex(completed), np.where(self._free[:, None], forcing, -1)
+
+    def _noise(self, shape: int | tuple[int, ...]) -> Floats:
+        return self._rng.random(shape) * 2.0**-52
+
+    def _worst_arcs(self, values: Floats, sources: Ints, forcing: Ints | None) -> Ints:
+        """Each source's most violated arc, and the arcs of those that it meets there."""
+        if not len(sources):
+            return self.arcs.entries[:0]
+        tie_break = self._preference + 0.1 * self._rng.random(values.shape)
+        nodes = self.space.best_targets(values + self.tol * 1e-3 * tie_break)[sources]
+        arcs = np.column_stack([sources, nodes])
+        if forcing is None:
+            return arcs
+        others = forcing[nodes]
+        others[np.arange(len(nodes)), self.space.sources.label[sources]] = -1
+        row, column = np.nonzero(others >= 0)
+        return np.concatenate([arcs, np.column_stack([others[row, column], nodes[row]])])
+
+    def _other_opponents(self, scores: Floats, tolerance: float) -> Ints:
+        """The worst opponent is the same for many sources, so draw some other violated pairs."""
+        assert isinstance(self.space, SampleSpace)
+        blurred = [scores * (1 - 0.2 * self._rng.random(len(scores))) for _ in range(2)]
+        return np.concatenate([self.space.conflicts.search(b, tolerance).violated for b in blurred])
+
+    def _keep_multipliers(self, program: Program, prices: Floats, patience: int) -> None:
+        cuts = np.cumsum([self.layout.n_caps, len(self.arcs)])
+        self.cap_multipliers, self.arcs.multipliers, self.conflicts.multipliers = np.split(
+            prices, cuts
+        )
+        room = program.limits - program.matrix @ self.x
+        idle = (room > 1e-4) & (prices < 1e-4 * program.row_weights)
+        if patience:
+            for rows, is_idle in zip(
+                (self.arcs, self.conflicts), np.split(idle, cuts)[1:], strict=True
+            ):
+                rows.drop(is_idle, patience)
+
+    def _arc_costs(self, arcs: Ints) -> Floats:
+        if not self.space.has_costs:
+            return np.zeros(len(arcs))
+        return self.space.move_costs(arcs[:, 0], arcs[:, 1], None)
+
+    def _conflict_costs(self, conflicts: Ints) -> Floats:
+        if isinstance(self.space, SampleSpace):
+            return self.space.conflicts.costs(conflicts)
+        return np.zeros(len(conflicts))

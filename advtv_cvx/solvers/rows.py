@@ -1,0 +1,74 @@
+"""The rows that a lazy solve has found so far."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from advtv_cvx._arrays import Bools, Floats, Ints, sum_by
+from advtv_cvx.geometry.duplicates import row_hashes
+
+
+class Rows:
+    """A growing set of arcs (source, node) or of conflicts (a member for each class, or -1).
+
+    A row that stays slack is dropped, but only once, so the loop cannot cycle.
+    """
+
+    def __init__(self, width: int, price: Callable[[Ints], Floats]) -> None:
+        self._price = price
+        self.entries = np.empty((0, width), dtype=np.int64)
+        self.costs, self.multipliers = np.empty(0), np.empty(0)
+        self._keys = self._lasting = np.empty(0, dtype=np.uint64)
+        self._idle = np.empty(0, dtype=np.int64)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def add(self, entries: Ints, *, lasting: bool = False) -> int:
+        """Add the rows that are new, and count them."""
+        entries = np.ascontiguousarray(entries, dtype=np.int64)
+        keys, first = np.unique(row_hashes(entries.view(np.uint64)), return_index=True)
+        if lasting:
+            self._lasting = np.append(self._lasting, keys)
+        is_new = ~_is_among(keys, self._keys)
+        order = np.argsort(first[is_new])
+        entries, count = entries[first[is_new][order]], len(order)
+        self.entries = np.concatenate([self.entries, entries])
+        self.costs = np.append(self.costs, self._price(entries))
+        self.multipliers = np.append(self.multipliers, np.zeros(count))
+        self._keys = np.append(self._keys, keys[is_new][order])
+        self._idle = np.append(self._idle, np.zeros(count, dtype=np.int64))
+        return count
+
+    def drop(self, idle: Bools, patience: int) -> None:
+        """Drop the rows that have now been ``idle`` for ``patience`` rounds on end."""
+        self._idle = (self._idle + 1) * idle
+        dropped = self._idle >= patience
+        dropped[dropped] = ~_is_among(self._keys[dropped], self._lasting)
+        self._lasting = np.append(self._lasting, self._keys[dropped])
+        for name in ("entries", "costs", "multipliers", "_keys", "_idle"):
+            setattr(self, name, getattr(self, name)[~dropped])
+
+    def allow_dropping_again(self, lasting: int) -> None:
+        """Start afresh: only the first ``lasting`` rows are safe from being dropped."""
+        self._lasting = self._keys[:lasting]
+
+
+def _is_among(keys: Ints, known: Ints) -> Bools:
+    if not len(known):
+        return np.zeros(len(keys), dtype=bool)
+    known = np.sort(known)
+    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] == keys
+
+
+def significant(losses: Floats, allowance: float) -> Ints:
+    """The entries to attend to, if those left out may add up to ``allowance``."""
+    positive = np.flatnonzero(losses > 0)
+    order = positive[np.argsort(losses[positive])]
+    return np.sort(order[np.cumsum(losses[order]) > allowance])
+
+
+def shares(source: Ints, flow: Floats, weights: Floats) -> Floats:
+    """Multipliers as shares of their sources' weights, scaled down where they add up to more."""
+    totals = np.maximum(sum_by(source, flow, len(weights)), weights)
+    return flow / np.maximum(totals, 1e-300)[source]

@@ -1,0 +1,1 @@
+"""Questions that take several solves, or a model beside a solution."""

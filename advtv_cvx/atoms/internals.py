@@ -37,16 +37,17 @@ def substitute(node: Any, replace: Callable[[Any, list[Any]], Any]) -> Any:
     return node.copy(arguments)
 
 
-def store_result(problem: cp.Problem, solved: cp.Problem, status: str) -> None:
-    """Leave on ``problem`` the result of ``solved``, whose first constraints stand for its own."""
-    primal = {variable.id: variable.value for variable in problem.variables()}
-    duals = {
-        own.id: twin.dual_value
-        for own, twin in zip(problem.constraints, solved.constraints, strict=False)
-        if own is not twin and twin.dual_value is not None
-    }
+def store_result(problem: cp.Problem, solved: cp.Problem, status: str, scale: float) -> None:
+    """Leave on ``problem`` the result of ``solved``, which has the same variables.
+
+    Its first constraints stand for the problem's own, and its objective is ``scale`` times as large.
+    """
     if status in cp.settings.SOLUTION_PRESENT:
-        problem.unpack(Solution(status, solved.value, primal, duals, {}))
+        for own, twin in zip(problem.constraints, solved.constraints, strict=False):
+            for mine, theirs in zip(own.dual_variables, twin.dual_variables, strict=True):
+                mine.save_value(None if theirs.value is None else theirs.value / scale)
+        primal = {variable.id: variable.value for variable in problem.variables()}
+        problem.unpack(Solution(status, problem.objective.value, primal, {}, {}))
     else:
         problem.unpack(Solution(status, solved.value, {}, {}, {}))
     problem._solver_stats = solved.solver_stats

@@ -1,5 +1,6 @@
 """The record of what was checked."""
 
+import math
 from dataclasses import dataclass
 from html import escape
 
@@ -65,6 +66,8 @@ class Certificate:
         return f"<p><strong>{escape(self._headline())}</strong></p><table>{rows}</table>{notes}"
 
     def _headline(self) -> str:
+        if self.lower == -math.inf:  # a user's own problem, whose optimum we do not bound
+            return "All checks passed" if self.certified else "NOT certified"
         verdict = "Certified" if self.certified else "NOT certified"
         return f"{verdict}: {bracket_text(self.lower, self.upper)}"
 

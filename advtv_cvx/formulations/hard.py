@@ -58,11 +58,7 @@ def _branch(
 ) -> None:
     relaxation = Relaxation(statement, contest.settings.tol, hard=True)
     relaxation.add_all(ROWS_AT_ONCE)
-    if isinstance(statement.space, SampleSpace):
-        # Pairs are enough for hard scores, but the soft optimum's conflicts tighten the bound.
-        relaxation.conflicts.add(soft.attack.layers()[0])
-    else:
-        relaxation.arcs.add(np.column_stack([soft.attack.source, soft.attack.target]))
+    relaxation.add_moves(soft.attack)  # its conflicts tighten the bound that pairs give
     engine = ConicEngine(solver, contest.settings)
     for found in lazy.rounds(relaxation, engine, looseness=0, patience=0):
         scores = found.scores if found.search is None else found.search.safe

@@ -11,10 +11,11 @@ from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_CONFLICTS, check_size, time_left
 from advtv_cvx._threads import cores, run_tasks
 from advtv_cvx.geometry import meeting
+from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.meeting import ConflictGraph, round_down
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm
-from advtv_cvx.geometry.pairs import Pairs, close_pairs, suits_tree
+from advtv_cvx.geometry.pairs import Pairs, close_pairs, join_pairs, suits_tree
 
 FIRST_EFFORT = 2000
 STEPS_PER_BATCH = 2_000_000
@@ -44,7 +45,7 @@ class Conflicts:
     norm: Norm
     radius: float
     tau: float | None = None
-    wider: "Conflicts | None" = None  # of the same points, to share one pair search
+    wider: Pairs | None = None  # the pairs at a larger radius, where they are known
 
     @cached_property
     def members(self) -> list[Ints]:
@@ -54,7 +55,9 @@ class Conflicts:
     def pairs(self) -> Pairs:
         """The pairs of distinct classes whose balls meet. The first is of the earlier class."""
         if self.wider is not None:
-            return self.wider.pairs.within(2 * self.radius)
+            return self.wider.within(2 * self.radius)
+        if self.radius == 0:
+            return self._coincident_pairs()
         blocks = [
             (self.members[k], np.concatenate(self.members[k + 1 :]))
             for k in range(self.n_classes - 1)
@@ -64,7 +67,7 @@ class Conflicts:
     @property
     def lists_pairs(self) -> bool:
         """Whether searches go through ``pairs``. Two large classes in low dimension use trees."""
-        if self.n_classes != 2 or self.tau is not None:
+        if self.n_classes != 2 or self.tau is not None or self.radius == 0:
             return True
         return not suits_tree(len(self.members[0]) * len(self.members[1]), self.points.shape[1])
 
@@ -190,6 +193,15 @@ class Conflicts:
         )
         check_size(count, MAX_CONFLICTS, "conflicts or more", way_out)
         return found[:count].copy()
+
+    def _coincident_pairs(self) -> Pairs:
+        first = first_equal_row(self.points)
+        order = np.lexsort((self.label, first))
+        parts = []
+        for step in range(1, self.n_classes):  # a point holds at most one source of each class
+            same = np.flatnonzero(first[order[step:]] == first[order[:-step]])
+            parts.append(Pairs(order[same], order[same + step], np.zeros(len(same))))
+        return join_pairs(parts)
 
     def _is_plainly_safe(self, scores: Floats) -> bool:
         return sum(scores[members].max(initial=0) for members in self.members) <= 1

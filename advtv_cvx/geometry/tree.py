@@ -13,6 +13,7 @@ from numba import njit
 
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._limits import MAX_PAIRS, check_size
+from advtv_cvx._threads import run_tasks
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER, Norm
 
@@ -29,24 +30,30 @@ class Tree(NamedTuple):
     leaf_starts: Ints  # leaf l is box n_leaves + l, and holds leaf_starts[l]:leaf_starts[l + 1]
 
 
-def build_tree(points: Floats) -> Tree:
-    n_leaves = 1 << max(0, (len(points) - 1) // LEAF_SIZE).bit_length()
-    leaf_starts = np.arange(n_leaves + 1) * len(points) // n_leaves
-    low, high = np.empty((2, 2 * n_leaves, points.shape[1]))
-    tree = Tree(np.array(points, order="C"), np.arange(len(points)), low, high, leaf_starts)
-    _split_boxes(tree)
-    return tree
+def build_forest(parts: list[Floats]) -> tuple[Tree, Ints]:
+    """One tree in which each set of points has a subtree to itself, and the roots of those."""
+    n_roots = 1 << (len(parts) - 1).bit_length()
+    span = 1 << max(0, (max(map(len, parts)) - 1) // LEAF_SIZE).bit_length()
+    ends = np.cumsum([0] + [len(part) for part in parts] + [0] * (n_roots - len(parts)))
+    leaf_starts = np.append(
+        ends[:-1, None] + np.diff(ends)[:, None] * np.arange(span) // span, ends[-1]
+    )
+    low, high = np.empty((2, 2 * n_roots * span, parts[0].shape[1]))
+    tree = Tree(
+        np.ascontiguousarray(np.concatenate(parts)), np.arange(ends[-1]), low, high, leaf_starts
+    )
+    roots = n_roots + np.arange(len(parts))
+    tasks = [(tree, int(root), span) for root in roots]
+    list(run_tasks(_split_boxes, tasks, shared_memory=True))
+    return tree, roots
 
 
 @njit(cache=True, nogil=True)
-def _split_boxes(tree: Tree) -> None:
-    n_leaves = len(tree.leaf_starts) - 1
-    level_start = 1
-    for box in range(1, 2 * n_leaves):
-        if box == 2 * level_start:
-            level_start = box
-        span = n_leaves // level_start
-        first_leaf = (box - level_start) * span
+def _split_boxes(tree: Tree, box: int, span: int) -> None:
+    """Bound a box of ``span`` leaves, halve it along its widest axis, and go on with the halves."""
+    n_leaves, root = len(tree.leaf_starts) - 1, box
+    while box:
+        first_leaf = box * span - n_leaves
         start, stop = tree.leaf_starts[first_leaf], tree.leaf_starts[first_leaf + span]
         widest, width = 0, -1.0
         for axis in range(tree.points.shape[1]):
@@ -59,6 +66,11 @@ def _split_boxes(tree: Tree) -> None:
                 widest, width = axis, high - low
         if span > 1:
             _select(tree, widest, start, stop - 1, tree.leaf_starts[first_leaf + span // 2])
+            box, span = 2 * box, span // 2
+        else:
+            box = next_box(box, root)
+            while box and box * span < n_leaves:
+                span *= 2
 
 
 @njit(cache=True, nogil=True)
@@ -112,11 +124,11 @@ def point_gap(tree: Tree, point: int, queries: Floats, query: int, order: float)
 
 
 @njit(inline="always")
-def next_box(box: int) -> int:
-    """The box after this one's subtree in depth-first order; 0 at the end."""
-    while box & 1:
+def next_box(box: int, root: int) -> int:
+    """The box after this one's subtree, in depth-first order under ``root``; 0 at the end."""
+    while box & 1 and box != root:
         box >>= 1
-    return box + 1 if box else 0
+    return 0 if box == root else box + 1
 
 
 @njit(cache=True, nogil=True)
@@ -175,7 +187,7 @@ def _list_in_range(
                         if found < len(columns):
                             columns[found], gaps[found] = tree.order[point], gap
                         found += 1
-            box = next_box(box)
+            box = next_box(box, 1)
         starts[query + 1] = found
     return starts
 
@@ -191,7 +203,7 @@ class Ranges:
 
     @cached_property
     def tree(self) -> Tree:
-        return build_tree(self.targets)
+        return build_forest([self.targets])[0]
 
     @property
     def reach(self) -> float:

@@ -42,8 +42,12 @@ def total_variation(u: Floats, space: Space) -> float:
 def walk_divergence(walk: Attack, ndim: int) -> Floats:
     """(rho_k - nu_k) / eps as nodes x classes, or for ``ndim`` 1 as div_1 - div_0."""
     space = walk.space
-    divergence = (space.masses.T - walk.arrivals()) / space.eps
-    return divergence[:, 1] - divergence[:, 0] if ndim == 1 else divergence
+    return in_shape_of((space.masses.T - walk.arrivals()) / space.eps, ndim)
+
+
+def in_shape_of(slopes: Floats, ndim: int) -> Floats:
+    """Slopes in f as slopes in u, which is f itself or a vector that stands for (1 - u, u)."""
+    return slopes[:, 1] - slopes[:, 0] if ndim == 1 else slopes
 
 
 def steepest_walk(u: Floats, space: Space) -> Attack:

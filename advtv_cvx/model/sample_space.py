@@ -1,6 +1,7 @@
 """Samples in R^d, with the witnesses left implicit."""
 
 import math
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from advtv_cvx.geometry.conflicts import Conflicts
 from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm, lengths, safe_scale
-from advtv_cvx.geometry.pairs import close_pairs, within_radius
+from advtv_cvx.geometry.pairs import Pairs, close_pairs, within_radius
 from advtv_cvx.geometry.ties import Radius, arithmetic_margin, tie_radius
 from advtv_cvx.geometry.witnesses import Witnesses, find_witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
@@ -29,7 +30,12 @@ class SampleSpace(Space):
     data: Samples
 
     def __init__(self, data: Samples, adversary: Adversary) -> None:
-        self.data, self.adversary = data, adversary
+        self.data = data
+        self._measure(adversary)
+        self._merge_rows()
+
+    def _measure(self, adversary: Adversary) -> None:
+        data, self.adversary = self.data, adversary
         self.norm: Norm = adversary.norm or "l2"
         self.tau: float | None = None
         n_terms = data.X.shape[1] + len(data.classes)
@@ -58,7 +64,6 @@ class SampleSpace(Space):
         self.radius = Radius(radius.value * self.scale, radius.slack * self.scale, radius.margin)
         if isinstance(adversary, TransportCost):
             self.tau = adversary.tau * self.scale * self.scale
-        self._merge_rows()
 
     def _merge_rows(self) -> None:
         data = self.data
@@ -91,16 +96,32 @@ class SampleSpace(Space):
     def conflicts(self) -> Conflicts:
         tau = self.tau and self.tau * (1 + 4 * self.radius.margin)
         label = np.array(self.sources.label)
-        return Conflicts(self.points, label, self.n_classes, self.norm, self.radius.outer, tau)
-
-    def share_pair_search(self, wider: "SampleSpace") -> None:
-        """Take close pairs from a space of the same data and norm, where that is sound."""
-        same_geometry = wider.data is self.data and (wider.scale, wider.norm) == (
-            self.scale,
-            self.norm,
+        radius = self.radius.outer
+        return Conflicts(
+            self.points, label, self.n_classes, self.norm, radius, tau, self.wider_pairs
         )
-        if same_geometry and wider is not self and wider.radius.outer >= self.radius.outer:
-            self.conflicts.wider = wider.conflicts
+
+    @cached_property
+    def wider_pairs(self) -> Pairs | None:
+        """The close pairs at a larger radius, if ``share_pairs`` gave us those."""
+        return None
+
+    def narrowed(self, ball: Ball) -> "SampleSpace":
+        """The same data against another ball, without merging its rows again."""
+        space = copy(self)
+        space._measure(ball)
+        if space.scale == self.scale:
+            space.points = self.points
+        return space
+
+    def share_pairs(self, narrower: list["SampleSpace"]) -> None:
+        """Search for close pairs once, and give the ``narrowed`` spaces their part of them."""
+        if not self.conflicts.lists_pairs:
+            return
+        for space in narrower:
+            fits = space.radius.outer <= self.radius.outer and space.eps > 0
+            if fits and space.scale == self.scale:
+                space.wider_pairs = self.conflicts.pairs
 
     @cached_property
     def reach(self) -> Neighbourhood:

@@ -152,6 +152,11 @@ class Space(ABC):
     def _n_reach_rows(self) -> int:
         return self.n_nodes
 
+    def forget_searches(self) -> None:
+        """Free the caches. They are rebuilt if they are needed again."""
+        for name in vars(self).keys() - self.__getstate__().keys():
+            delattr(self, name)
+
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the caches, which can be far larger than the data."""
         return {

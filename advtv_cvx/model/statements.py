@@ -1,7 +1,8 @@
 """Frozen statements of the problems: all that a solver or the checker is told."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -79,6 +80,12 @@ class Training:
         """Whether Corollary 2.11 applies: a level set of an optimal u is optimal."""
         plain = self.is_zero_one and not self.caps and not self.space.has_costs
         return plain and self.space.n_classes <= 2
+
+    def with_classes_exchanged(self) -> "Training":
+        """For two classes and no caps: the same problem, with each source in the other class."""
+        space = copy(self.space)
+        space.sources = replace(space.sources, label=1 - space.sources.label)
+        return replace(self, space=space)
 
     @property
     def limits(self) -> Floats:

@@ -14,35 +14,50 @@ FINEST_ACCURACY = 1e-13
 SHARE_FOR_SETTLING = 0.12
 
 
-def rounds(
-    relaxation: Relaxation, engine: Engine, *, looseness: float, patience: int
-) -> Iterator[Round]:
-    """Go on for as long as the caller asks for more, and there is something left to try.
+class Accuracy:
+    """What to ask of the next solve.
 
     While many rows are missing, accuracy is wasted: each round asks for ``looseness`` times what
     the violations of the last one cost.
     """
-    finest = relaxation.tol / 10
-    accuracy, failures = max(finest, looseness * 0.1), 0
+
+    def __init__(self, tol: float, looseness: float) -> None:
+        self.finest, self.looseness = tol / 10, looseness
+        self.value = max(self.finest, looseness / 10)
+        self._failures = 0
+
+    def update(self, loss: float, allowed: float, *, changed: bool) -> bool:
+        """Follow a round that was not good enough. False if there is nothing left to try."""
+        if self.value <= self.finest and (not changed or loss < allowed / 4):
+            self.finest /= 10  # the rows were not what was missing
+        wanted = min(self.looseness * loss, self.value if changed else self.value / 100)
+        self.value = max(self.finest, wanted)
+        return self.finest >= FINEST_ACCURACY
+
+    def loosen(self) -> bool:
+        """Follow a failed solve. False if there is nothing left to try."""
+        self._failures += 1
+        self.value = min(self.value * 100, 1e-2)
+        return self._failures < 3
+
+
+def rounds(
+    relaxation: Relaxation, engine: Engine, *, looseness: float, patience: int
+) -> Iterator[Round]:
+    """Go on for as long as the caller asks for more, and there is something left to try."""
+    accuracy = Accuracy(relaxation.tol, looseness)
     for _ in range(MAX_ROUNDS):
         if time_left() <= 0:
             return
-        answer = relaxation.solve(engine, accuracy, patience)
+        answer = relaxation.solve(engine, accuracy.value, patience)
         if answer is None:
-            failures += 1
-            if failures == 3:
-                return
-            accuracy = min(accuracy * 100, 1e-2)
-            continue
+            if accuracy.loosen():
+                continue
+            return
         found = relaxation.examine(answer)
         yield found
-        changed = relaxation.learn(found)
-        if accuracy <= finest and (not changed or found.loss < found.allowed / 4):
-            finest /= 10  # the rows were not what was missing
-            if finest < FINEST_ACCURACY:
-                return
-        wanted = min(looseness * found.loss, accuracy)
-        accuracy = max(finest, wanted if changed else min(wanted, accuracy / 100))
+        if not accuracy.update(found.loss, found.allowed, changed=relaxation.learn(found)):
+            return
 
 
 def candidates(relaxation: Relaxation, steps: Iterator[Round]) -> Iterator[Candidate]:

@@ -16,9 +16,8 @@ from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training
 from advtv_cvx.solvers.layout import Layout
 from advtv_cvx.solvers.program import Answer, Engine, Program
-from advtv_cvx.solvers.rows import Rows, shares, significant
+from advtv_cvx.solvers.rows import FEW_ARCS, Rows, shares, significant
 
-FEW_ARCS = 4000  # so few that a second round would cost more than all of them
 FIRST_PENALTY, LAST_PENALTY = 1e2, 1e10
 SIMPLE_FRACTIONS = 252_000  # a multiple of 1 to 10, and of 1000
 
@@ -59,9 +58,9 @@ class Relaxation:
             self._free[:] = True
             self._free[sources.home] = not statement.uses_homes
 
-    def add_all(self, most: float) -> None:
+    def add_all(self, most: float | None = None) -> None:
         """Add every arc, or every conflicting pair, unless there are more than ``most``."""
-        space = self.space
+        space, most = self.space, FEW_ARCS if most is None else most
         if isinstance(space, Discretization):
             if space.arc_estimate <= most:
                 self.arcs.add(np.column_stack([space.arcs.source, space.arcs.node]), lasting=True)
@@ -72,6 +71,14 @@ class Relaxation:
                 for member in (first, second):
                     pairs[np.arange(len(first)), space.sources.label[member]] = member
                 self.conflicts.add(pairs)
+
+    def add_moves(self, attack: Attack) -> None:
+        """Add the rows that carry an attack, all of whose moves are legal here."""
+        if isinstance(self.space, SampleSpace):
+            members = attack.layers()[0]
+            self.conflicts.add(members[(members >= 0).sum(axis=1) > 1])
+        else:
+            self.arcs.add(np.column_stack([attack.source, attack.target]))
 
     def solve(self, engine: Engine, accuracy: float, patience: int) -> Answer | None:
         """Solve with the present rows, and drop those idle for ``patience`` rounds."""

@@ -7,6 +7,8 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, Ints, sum_by
 from advtv_cvx.geometry.duplicates import row_hashes
 
+FEW_ARCS = 4000  # so few that a second round would cost more than all of them
+
 
 class Rows:
     """A growing set of arcs (source, node) or of conflicts (a member for each class, or -1).

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.validation import number
 
 
@@ -30,6 +31,7 @@ class Settings:
     form: str
     lazy: bool
     solver_options: dict[str, Any]
+    start: Attack | None = None  # optimal against a weaker adversary, so its moves are legal
     solving: Stopwatch = field(default_factory=Stopwatch)  # the solver's own iterations
 
     @classmethod

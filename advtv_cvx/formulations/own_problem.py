@@ -1,0 +1,164 @@
+"""Solving a user's own CVXPY problem that contains the atoms."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx._limits import time_budget
+from advtv_cvx.atoms.internals import store_result
+from advtv_cvx.atoms.tv import NonlocalTV
+from advtv_cvx.certificates.certificate import Certificate, Check, allowed_gap
+from advtv_cvx.certificates.repair import repair_walk
+from advtv_cvx.formulations.driver import NotCertifiedWarning
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.calculus import in_shape_of, walk_divergence
+from advtv_cvx.model.statements import by_class
+from advtv_cvx.solvers import backends
+from advtv_cvx.solvers.atom_rows import LazyAtom, LazyProblem, Outcome
+from advtv_cvx.solvers.choice import OWN_SOLVERS
+from advtv_cvx.solvers.settings import Settings
+
+NOTE = "Only the checks are verified. That the value is optimal is the solver's word."
+
+
+@dataclass(frozen=True, eq=False)
+class AtomSolution(FrozenArrays):
+    """What one atom contributes to the optimality conditions.
+
+    For ``nonlocal_tv``, ``subgradient`` is the divergence of ``walk``, and the Lagrangian holds
+    ``multiplier`` times the atom. For ``c_transform`` and ``adversarial_risk`` the same goes for
+    the mean of 1 - g, weighted by the sources' prices. ``check`` holds by how much the subgradient
+    inequality can fail.
+    """
+
+    atom: cp.Expression
+    walk: Attack
+    subgradient: Floats
+    multiplier: float
+    check: Check
+
+    @property
+    def verified(self) -> bool:
+        return self.check.passed
+
+
+@dataclass(frozen=True, eq=False)
+class ProblemSolution:
+    """CVXPY's ``status`` and ``value``, and an ``AtomSolution`` for each of the ``atoms``."""
+
+    status: str
+    value: float
+    atoms: tuple[AtomSolution, ...]
+    certificate: Certificate
+    solver: str
+
+    @property
+    def certified(self) -> bool:
+        """Whether the solver reports an optimum, and every check passed."""
+        return self.certificate.certified
+
+    def __repr__(self) -> str:
+        verdict = "checks passed" if self.certified else "NOT certified"
+        return f"ProblemSolution({self.status}, value={self.value:.9g}, {verdict})"
+
+
+def solve(
+    problem: cp.Problem,
+    solver: str = "auto",
+    *,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+) -> ProblemSolution:
+    """Solve a DCP problem with only the arcs that matter, and verify each atom's subgradient.
+
+    Values, duals and the status are left on ``problem``, as ``problem.solve()`` leaves them; an
+    infeasible or unbounded problem is reported by its status. ``"auto"`` is Clarabel, or HiGHS
+    with integer variables.
+    """
+    if not isinstance(problem, cp.Problem):
+        raise TypeError(f"problem must be a cvxpy.Problem, not {type(problem).__name__}.")
+    if not problem.is_dcp():
+        raise NotConvexError("problem does not follow CVXPY's DCP rules.")
+    if unset := [p.name() for p in problem.parameters() if p.value is None]:
+        raise ValueError(f"Give a value to each parameter first: {', '.join(unset)} has none.")
+    settings = Settings.checked(tol, time_limit, solver_options=solver_options)
+    if str(solver).lower() in OWN_SOLVERS:
+        raise ValueError(f"{solver!r} cannot take a CVXPY problem. CLARABEL, SCS and HIGHS can.")
+    if str(solver).lower() == "auto":
+        solver = "HIGHS" if problem.is_mixed_integer() else "CLARABEL"
+    lazy = LazyProblem(problem, backends.cvxpy_solver(str(solver)), settings)
+    with time_budget(settings.time_limit):
+        for outcome in lazy.outcomes():
+            solution = _judge(lazy, outcome)
+            if solution.certified:
+                break
+    if solution.status == backends.FAILED:
+        raise cp.SolverError(f"{lazy.solver} failed. Try another solver, or rescale the problem.")
+    if solution.status in cp.settings.SOLUTION_PRESENT and not solution.certified:
+        failed = ", ".join(solution.certificate.failed)
+        message = f"Not certified: these checks fail: {failed}. Raise time_limit or tol."
+        warnings.warn(message, NotCertifiedWarning, stacklevel=2)
+        if solution.status == cp.OPTIMAL:
+            solution = replace(solution, status=cp.OPTIMAL_INACCURATE)
+    store_result(problem, outcome.relaxed, solution.status, outcome.scale)
+    return solution
+
+
+class NotConvexError(cp.DCPError, ValueError):
+    """Caught both by those who expect CVXPY's error and by those who expect ours."""
+
+
+def _judge(lazy: LazyProblem, outcome: Outcome) -> ProblemSolution:
+    tol, atoms = lazy.settings.tol, []
+    checks = [Check("solver reports an optimum", float(outcome.status != cp.OPTIMAL), 0.0)]
+    value = math.nan
+    if outcome.status in cp.settings.SOLUTION_PRESENT:
+        value = float(lazy.problem.objective.value)
+        atoms = [_atom_solution(atom, number, tol) for number, atom in enumerate(lazy.atoms, 1)]
+        checks.append(Check("objective with every arc", outcome.gap, allowed_gap(tol, value) / 2))
+        checks.append(Check("constraints with every arc", outcome.violation, _feasibility(lazy)))
+        checks += [atom.check for atom in atoms]
+    elif outcome.relaxed.value is not None:
+        value = float(outcome.relaxed.value)
+    slack = max((atom.space.slack for atom in lazy.atoms), default=0.0)
+    certificate = Certificate(-math.inf, math.inf, tuple(checks), slack, (NOTE,))
+    return ProblemSolution(outcome.status, value, tuple(atoms), certificate, lazy.solver)
+
+
+def _feasibility(lazy: LazyProblem) -> float:
+    sides = [side.value for constraint in lazy.problem.constraints for side in constraint.args]
+    return allowed_gap(lazy.settings.tol, max((np.max(abs(side)) for side in sides), default=0.0))
+
+
+def _atom_solution(lazy: LazyAtom, number: int, tol: float) -> AtomSolution:
+    space, atom = lazy.space, lazy.atom
+    u = np.asarray(atom.args[0].value, dtype=float)
+    f, is_tv = by_class(u), isinstance(atom, NonlocalTV)
+    scores, total = space.response(f), float(lazy.weights.sum())
+    weights = space.sources.mass if is_tv or total == 0 else lazy.weights / total
+    unit = space.eps if is_tv else 1.0
+    # Where the solver put no price on a source, any best response is as good as another.
+    walk, priced = lazy.walk, lazy.weights > 1e-3 * total * weights
+    priced &= total * max(np.ptp(f, axis=0).max(), 1.0) > tol
+    keep, rest = priced[walk.source], np.flatnonzero(~priced)
+    walk, costs, _ = repair_walk(
+        Attack(
+            space,
+            np.append(walk.source[keep], rest),
+            np.append(walk.target[keep], space.best_targets(f)[rest]),
+            np.append(walk.share[keep], np.ones(len(rest))),
+        )
+    )
+    regrets = f[walk.target, space.sources.label[walk.source]] + costs - scores[walk.source]
+    residual = float(np.sum(weights[walk.source] * walk.share * regrets)) / unit
+    p = walk_divergence(walk, u.ndim) if is_tv else in_shape_of(-walk.arrivals(weights), u.ndim)
+    size = float(atom.value) if is_tv else float(weights @ np.abs(scores))
+    name = f"subgradient of atom {number}, {atom.public_name}"
+    return AtomSolution(atom, walk, p, total * unit, Check(name, residual, allowed_gap(tol, size)))

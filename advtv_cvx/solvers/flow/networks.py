@@ -1,0 +1,150 @@
+"""A two-class space as a layered network.
+
+Flow leads from the sources of the second class, through the nodes that they reach, to the sources
+of the first. Where f at the nodes has no cost of its own, their layer is left out, and an arc joins
+two sources that share a node or a witness.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from advtv_cvx._arrays import Ints
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.norms import ORDER
+from advtv_cvx.geometry.stencil import Stencil
+from advtv_cvx.geometry.tree import build_forest
+from advtv_cvx.model.discretization import Discretization
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.solvers.flow.finders import N_BUCKETS, ListFinder, StencilFinder, TreeFinder
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """The vertex of each source, and of each node if they have a layer."""
+
+    finder: ListFinder | StencilFinder | TreeFinder
+    layer: Ints
+    source_vertex: Ints
+    node_vertex: Ints | None
+    partner: Ints | None = None  # for each vertex, a neighbour worth trying first
+    shared_node: Callable[[Ints, Ints], Ints] | None = None  # of two cells, on a grid
+
+
+def wire(space: SampleSpace | Discretization, *, needs_nodes: bool) -> Wiring:
+    if isinstance(space, SampleSpace):
+        if space.conflicts.lists_pairs:
+            return _listed(space, needs_nodes)
+        return _trees(space, needs_nodes)
+    if isinstance(space.reach, Stencil):
+        return _stencil(space, space.reach, needs_nodes)
+    return _listed(space, needs_nodes=True)
+
+
+def _listed(space: SampleSpace | Discretization, needs_nodes: bool) -> Wiring:
+    n, label = len(space.sources), space.sources.label
+    tails, heads = [], []
+    if isinstance(space, SampleSpace):
+        tails.append(space.conflicts.pairs.second)
+        heads.append(space.conflicts.pairs.first)
+    if needs_nodes:
+        arcs = space.reach.lists(space.reach_row)
+        source, node = arcs.rows, n + arcs.columns
+        tails.append(np.where(label[source] == 1, source, node))
+        heads.append(np.where(label[source] == 1, node, source))
+    tail, head = np.concatenate(tails), np.concatenate(heads)
+    layer = np.append((1 - label) * (1 + needs_nodes), np.ones(space.n_nodes * needs_nodes, int))
+    size = len(layer)
+    lists = Lists.from_pairs(
+        np.append(2 * tail, 2 * head + 1), np.append(head, tail), (2 * size, size)
+    )
+    nodes = np.arange(n, size) if needs_nodes else None
+    return Wiring(ListFinder(lists.starts, lists.columns), layer, np.arange(n), nodes)
+
+
+def _trees(space: SampleSpace, needs_nodes: bool) -> Wiring:
+    first, second = space.members
+    parts = [space.points[second], space.points[first]]
+    if needs_nodes:
+        parts.insert(1, space.nodes * space.scale)
+    tree, roots = build_forest(parts)
+    radii = np.array([1.0, 0.0, 1.0] if needs_nodes else [1.0, 1.0]) * space.radius.outer
+    reach = (radii[:, None] + radii) ** (2 if space.norm == "l2" else 1)
+    n_leaves = len(tree.leaf_starts) - 1
+    leaf_of = np.repeat(np.arange(n_leaves, dtype=np.int32), np.diff(tree.leaf_starts))
+    finder = TreeFinder(
+        tree, roots, reach, ORDER[space.norm], leaf_of, np.zeros(2 * n_leaves, np.int16)
+    )
+    vertex = np.empty_like(tree.order)
+    vertex[tree.order] = np.arange(len(vertex))
+    source_vertex = np.empty(len(space.sources), dtype=np.int64)
+    source_vertex[second], source_vertex[first] = vertex[: len(second)], vertex[-len(first) :]
+    layer = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    return Wiring(
+        finder, layer, source_vertex, vertex[len(second) : -len(first)] if needs_nodes else None
+    )
+
+
+def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiring:
+    offsets, widths = stencil.lines
+    shared_node = None
+    if needs_nodes or len(widths) > 3000:  # doubling takes the square of that many steps
+        needs_nodes = True
+    else:
+        offsets, widths, shared_node = _doubled(stencil)
+    # Padding keeps a ball at the border from wrapping round into the next line.
+    half = np.append(np.abs(offsets).max(axis=0, initial=0), widths.max())
+    padded = tuple((half + stencil.shape).tolist())
+    strides = np.append(np.cumprod(padded[:0:-1])[::-1], 1).astype(np.int64)
+    margin = int(half @ strides)
+    layer_size, n_layers = math.prod(padded), 2 + needs_nodes
+    cell_vertex = (
+        margin + np.arange(layer_size).reshape(padded)[tuple(map(slice, stencil.shape))].ravel()
+    )
+    pieces = 2 * widths // 64 + 1
+    line = np.repeat(np.arange(len(widths)), pieces)
+    skipped = 64 * (np.arange(len(line)) - (np.cumsum(pieces) - pieces)[line])
+    run_starts = (offsets @ strides[:-1] - widths)[line] + skipped
+    run_lengths = np.minimum(2 * widths[line] + 1 - skipped, 64)
+    size = margin + n_layers * layer_size
+    bits = np.zeros((N_BUCKETS, size // 64 + 3), dtype=np.uint64)
+    source_layer = (1 - space.sources.label) * (n_layers - 1)
+    return Wiring(
+        StencilFinder(layer_size, run_starts, run_lengths, bits),
+        np.repeat(
+            np.arange(n_layers, dtype=np.int8),
+            [margin + layer_size] + [layer_size] * (n_layers - 1),
+        ),
+        cell_vertex[space.sources.home] + layer_size * source_layer,
+        cell_vertex + layer_size if needs_nodes else None,
+        np.append(np.arange(layer_size, size), np.full(layer_size, -1)),
+        shared_node,
+    )
+
+
+def _doubled(stencil: Stencil) -> tuple[Ints, Ints, Callable[[Ints, Ints], Ints]]:
+    """The lines of the offsets at which two balls share a cell, and a way to find that cell."""
+    offsets, widths = stencil.lines
+    # Two steps that do not oppose each other reach as far as any, and stay on the grid.
+    first, second = np.nonzero((offsets[:, None] * offsets >= 0).all(axis=2))
+    half = 2 * stencil.half[:-1]
+    strides = np.append(np.cumprod(2 * half[:0:-1] + 1)[::-1], 1)[: len(half)].astype(np.int64)
+    codes = (offsets[first] + offsets[second] + half) @ strides
+    total = widths[first] + widths[second]
+    order = np.lexsort((-total, codes))
+    codes, leader = np.unique(codes[order], return_index=True)
+    first, second, total = first[order[leader]], second[order[leader]], total[order[leader]]
+
+    def shared_node(start: Ints, end: Ints) -> Ints:
+        cell = np.array(np.unravel_index(start, stencil.shape))
+        gap = np.array(np.unravel_index(end, stencil.shape)) - cell
+        line = first[np.searchsorted(codes, (gap[:-1].T + half) @ strides)]
+        cell[:-1] += offsets[line].T
+        cell[-1] += np.clip(gap[-1], -widths[line], widths[line])
+        return np.ravel_multi_index(tuple(cell), stencil.shape)
+
+    sums, size = offsets[first] + offsets[second], np.array(stencil.shape)
+    fits = (np.abs(sums) < size[:-1]).all(axis=1)
+    return sums[fits], np.minimum(total[fits], size[-1] - 1), shared_node

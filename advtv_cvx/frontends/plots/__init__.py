@@ -1,0 +1,7 @@
+"""Matplotlib plots. Each takes axes, or makes its own, and returns them."""
+
+from advtv_cvx.frontends.plots.classifier import plot_classifier
+from advtv_cvx.frontends.plots.conflicts import plot_conflicts, plot_confusion
+from advtv_cvx.frontends.plots.curves import plot_profile, plot_risk_curve
+
+__all__ = ["plot_classifier", "plot_conflicts", "plot_confusion", "plot_profile", "plot_risk_curve"]

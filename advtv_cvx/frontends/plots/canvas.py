@@ -1,0 +1,35 @@
+"""What the plots share: axes, colours, and users' text."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx._extras import require
+from advtv_cvx._text import for_terminal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
+    """The user's axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    return require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
+
+
+def plain(value: object, longest: int = 32) -> str:
+    """Text that Matplotlib draws as it is: no mathtext, and no label hidden by an underscore."""
+    text = for_terminal(value)
+    if len(text) > longest:  # names often differ only at the end
+        text = f"{text[: 2 * longest // 3]}…{text[-(longest // 3) :]}"
+    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def class_colours(n_classes: int) -> Floats:
+    """A row of red, green and blue for each class."""
+    maps = require("matplotlib", "plot").colormaps
+    if n_classes <= 10:
+        return maps["tab10"](np.arange(n_classes))[:, :3]
+    return maps["turbo"](np.linspace(0, 1, n_classes))[:, :3]

@@ -1,0 +1,111 @@
+"""Risk against eps, and solvers against each other."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx.frontends.plots.canvas import axes, plain
+from advtv_cvx.model.metric_space import MetricSpace
+from advtv_cvx.model.validation import finite_array
+from advtv_cvx.studies.floor import attack_error, is_linear, linear_robust_error
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from advtv_cvx.studies.comparison import Comparison
+    from advtv_cvx.studies.curve import RiskCurve
+
+DASHES = ("-", "--", "-.", ":")
+
+
+def plot_risk_curve(
+    curve: "RiskCurve", ax: "Axes | None" = None, *, model: Any = None, label: str = "optimum"
+) -> "Axes":
+    """Draw the optimal risk against eps, and a ``model``'s robust error over it.
+
+    The shaded bracket holds between the radii too, since the risk only rises with eps.
+    ``model`` is one of these, or a dict of them by name:
+
+    - a linear model, drawn at its ``linear_robust_error``;
+    - anything else with ``predict``, drawn at its ``attack_error``, which is only a lower bound;
+    - errors that you measured, one for each of ``curve.radii``.
+    """
+    from advtv_cvx.studies.curve import RiskCurve
+
+    if not isinstance(curve, RiskCurve):
+        raise TypeError(f"curve must come from risk_curve, not be a {type(curve).__name__}.")
+    models = model if isinstance(model, Mapping) else {} if model is None else {"model": model}
+    errors = {name: _errors(one, curve) for name, one in models.items()}
+    statement, order = curve.solutions[0].statement, np.argsort(curve.radii)
+    radii, lower, upper = curve.radii[order], curve.lower[order], curve.upper[order]
+    ax = axes(ax)
+    colour = ax.plot(radii, lower, ".-", label=plain(label))[0].get_color()
+    steps = np.repeat(radii, 2)[1:-1], np.repeat(lower[:-1], 2), np.repeat(upper[1:], 2)
+    ax.fill_between(*steps, color=colour, alpha=0.18, lw=0, label="proven bracket")
+    loose = ~curve.certified[order]
+    if loose.any():
+        top = np.where(np.isfinite(upper), upper, np.maximum(lower, 1))
+        ax.vlines(radii[loose], lower[loose], top[loose], color=colour, lw=3, label="not certified")
+    for name, (values, is_bound) in errors.items():
+        style, suffix = ("^--", " (at least)") if is_bound else ("s-", "")
+        ax.plot(radii, values[order], style, ms=4, label=plain(name) + suffix)
+    ax.set_xlabel(f"eps ({curve.norm})" if curve.norm else "eps")
+    ax.set_ylabel("error under attack" if statement.is_zero_one else "cross-entropy under attack")
+    ax.set_ylim(bottom=0, auto=True)
+    ax.legend(loc="upper left")
+    return ax
+
+
+def _errors(model: Any, curve: "RiskCurve") -> tuple[Floats, bool]:
+    """The model's error at each radius, and whether that is only a lower bound."""
+    if not hasattr(model, "predict") and not is_linear(model):
+        values = finite_array(model, "model, if it has no predict method,")
+        if values.shape != curve.radii.shape:
+            raise ValueError(
+                f"model holds errors of shape {values.shape}, for {len(curve.radii)} radii."
+            )
+        return values, False
+    if not curve.solutions[0].statement.is_zero_one:
+        raise ValueError(
+            "A model's error cannot be set against a cross-entropy curve. "
+            "Use the 0-1 loss, or pass the model's robust cross-entropy at each radius."
+        )
+    if is_linear(model) and not isinstance(curve.data, MetricSpace):
+        balls: list[Any] = [solution.statement.space.adversary for solution in curve.solutions]
+        return np.array([linear_robust_error(model, curve.data, ball) for ball in balls]), False
+    return np.array([attack_error(model, solution) for solution in curve.solutions]), True
+
+
+def plot_profile(comparison: "Comparison", ax: "Axes | None" = None) -> "Axes":
+    """Draw each solver's performance profile.
+
+    At the factor t, it is the share of problems that the solver certified within t times the total
+    time of the fastest that did. A run that is not certified never counts.
+    """
+    from advtv_cvx.studies.comparison import Comparison
+
+    if not isinstance(comparison, Comparison):
+        raise TypeError(f"comparison must come from compare, not be a {type(comparison).__name__}.")
+    runs = comparison.to_frame()
+    seconds = runs["total_s"].where(runs["certified"]).clip(lower=1e-9)
+    runs["factor"] = seconds / seconds.groupby(runs["problem"]).transform("min")
+    end = 1.5 * np.nanmax([*runs["factor"], 1.5])
+    names = runs["solver"].map(plain)
+    if runs["form"].nunique() > 1:
+        names += ", " + runs["form"].map(plain)
+    if runs["lazy"].nunique() > 1:
+        names += np.where(runs["lazy"], ", lazy", ", all rows")
+    ax = axes(ax)
+    for turn, (name, group) in enumerate(runs.groupby(names, sort=False)):
+        factors = np.sort(group.groupby("problem")["factor"].min().dropna())
+        shares = np.arange(len(factors) + 1) / runs["problem"].nunique()
+        style = DASHES[turn % len(DASHES)]  # equal profiles would otherwise hide each other
+        ax.step([1, *factors, end], [*shares, shares[-1]], where="post", ls=style, label=name)
+    ax.set_xscale("log", base=2)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.set(xlim=(0.95, end), ylim=(-0.02, 1.02))
+    ax.set(xlabel="time, as a multiple of the fastest", ylabel="share of problems certified")
+    ax.legend(loc="lower right")
+    return ax

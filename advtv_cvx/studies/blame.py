@@ -1,0 +1,89 @@
+"""Which points are to blame for the optimal risk."""
+
+import numbers
+import os
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Ints, row_chunks
+from advtv_cvx._text import for_spreadsheet
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.results.solution import TrainingSolution
+from advtv_cvx.studies.floor import require_training
+from advtv_cvx.studies.opponents import find_opponents, row_sources
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LOST = ("always", "sometimes", "never")
+
+
+def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
+    """A row for each row of the samples; on a finite space, for each class at each ``node``.
+
+    - ``label`` and ``weight``, normalised to sum to 1.
+    - ``score``: g_i, the probability of its own class that the point keeps under attack. With the
+      0-1 loss and the default ``tv_weight``, sum of weight * (1 - score) is ``solution.upper``.
+    - ``n_conflicts``: how many rows of other classes the attacker can make it meet, against a cost
+      for less than 1. ``conflicts`` lists the nearest ``limit`` of them.
+    - ``lost``, for two classes, the 0-1 loss, balls and no caps: whether the point is lost
+      ``"always"``, ``"sometimes"`` or ``"never"`` over all optimal classifiers. It comes from an
+      exact minimum cut, so unlike ``score`` it does not depend on the solver.
+
+    Samples of weight 0 take no part: they have no conflicts, and no ``score`` or ``lost``.
+    """
+    import pandas as pd
+
+    statement = require_training(solution, "blame").statement
+    if isinstance(limit, bool) or not isinstance(limit, numbers.Integral) or limit < 0:
+        raise ValueError(f"limit must be a non-negative whole number, not {limit!r}.")
+    space = statement.space
+    source = row_sources(space)
+    present = source >= 0
+    if isinstance(space, SampleSpace):
+        frame = pd.DataFrame({"label": space.data.y, "weight": space.data.weights})
+    else:
+        labels = space.classes[space.sources.label]
+        frame = pd.DataFrame(
+            {"node": space.sources.home, "label": labels, "weight": space.sources.mass}
+        )
+    frame["score"] = np.where(present, solution.potentials[source], np.nan)
+    if statement.has_hard_optimum and space.n_classes == 2:
+        from advtv_cvx.solvers.flow import extreme_scores
+
+        least, most = extreme_scores(statement)
+        codes = np.where(present, (least + most).astype(int)[source], -1)
+        frame["lost"] = pd.Categorical.from_codes(codes, LOST, ordered=True)
+    total, nearest = find_opponents(space, min(int(limit), len(source)))
+    frame["n_conflicts"] = np.where(present, total[source], 0)
+    frame["conflicts"] = _tuples(nearest, len(source))[source]
+    return frame.rename_axis("row")
+
+
+def write_blame(
+    solution: TrainingSolution, path: str | os.PathLike[str], *, limit: int = 10
+) -> None:
+    """Write ``blame(solution)`` as CSV, with spaces between the rows in ``conflicts``.
+
+    A label that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    frame = blame(solution, limit=limit)
+    frame["label"] = frame["label"].map(for_spreadsheet)
+    frame["conflicts"] = [" ".join(map(str, rows)) for rows in frame["conflicts"]]
+    # With both characters in the line end, a label that holds either one is quoted.
+    frame.to_csv(path, lineterminator="\r\n")
+
+
+def _tuples(nearest: Ints, n_rows: int) -> Array:
+    """Each padded row as a tuple, and then an empty one for the index -1."""
+    tuples = np.empty(len(nearest) + 1, dtype=object)
+    tuples.fill(())
+    numerals = np.arange(n_rows).astype(object)  # shared, which takes a third of the memory
+    sizes = (nearest >= 0).sum(axis=1)
+    for size in np.unique(sizes[sizes > 0]):
+        rows = np.flatnonzero(sizes == size)
+        for chunk in row_chunks(len(rows), size):
+            columns = numerals[nearest[rows[chunk], :size]].T.tolist()
+            tuples[rows[chunk]] = np.fromiter(zip(*columns, strict=True), dtype=object)
+    return tuples

@@ -1,0 +1,133 @@
+"""The HTML report, and the displays in a notebook."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer, load_digits
+
+import advtv_cvx as atv
+
+SCRIPT = "<script>document.title='ran'</script>"
+IMAGE = '"><img src=x onerror=alert(1)>'
+PAIR = atv.Samples([0, 1], [0, 1], [1, 3])
+GRID = atv.Grid([[3, 1, 0, 0], [0, 1, 1, 2]])
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.sources, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+    def assert_inert(self):
+        assert not self.tags & {"script", "link", "iframe"}
+        assert all(source.startswith("data:image/png;base64,") for source in self.sources)
+
+
+def solve(data, adversary, **options):
+    return atv.AdversarialTraining(data, adversary, **options).solve()
+
+
+@pytest.fixture
+def report(tmp_path):
+    def written(solution, **options):
+        atv.write_report(solution, tmp_path / "report.html", **options)
+        return Page((tmp_path / "report.html").read_text("utf-8"))
+
+    return written
+
+
+@pytest.fixture(scope="module")
+def marked_up():
+    X = pd.DataFrame({SCRIPT: [0, 1, 5], "$x^$\x1b[31m": [0, 0, 1]})
+    data = atv.Samples(X, [IMAGE, SCRIPT, SCRIPT])
+    return solve(data, atv.Ball(1), constraints=[atv.MaxClassError(IMAGE, 0.5)])
+
+
+def test_breast_cancer(report):
+    X, y = load_breast_cancer(return_X_y=True)
+    page = report(solve(atv.Samples((X - X.mean(0)) / X.std(0), y), atv.Ball(1.5)))
+    assert "error under attack below 6.678" in page.text  # 38 / 569
+    assert "about 38 of the 569 points" in page.text
+    assert "every optimal classifier: 33. By some: 10." in page.text
+    assert "population's floor is at least 1.54%" in page.text
+    assert "Certified" in page.text and "duality gap" in page.text
+
+
+def test_images_are_recognised_and_tables_are_not(report):
+    X, y = load_digits(return_X_y=True)
+    table = np.random.default_rng(0).normal(size=(60, 64))
+    for data, n_plots in [(atv.Samples(X[:60] / 16, y[:60]), 2), (atv.Samples(table, y[:60]), 1)]:
+        assert len(report(solve(data, atv.Ball(1.2))).sources) == n_plots
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: solve(PAIR, atv.Ball(0.1)), "No point is lost"),
+        (lambda: solve(PAIR, atv.Ball(1), loss="cross_entropy"), "under attack below 0.56233"),
+        (lambda: solve(PAIR, atv.TransportCost(2)), "net of what the attacker pays"),
+        (lambda: solve(GRID, atv.Ball(1), tv_weight=0.5), "plus 0.5 times its total variation"),
+        (lambda: solve(atv.MetricSpace(1 - np.eye(3), np.eye(3)), atv.Ball(1)), "below 66.666"),
+        (lambda: atv.AdversarialTraining(PAIR, atv.Ball(1)).solve_hard(), "hard one found"),
+        (lambda: atv.Denoising(GRID, atv.Ball(1), [0, 1, 0, 1], 0.1).solve(), "denoising"),
+    ],
+)
+def test_every_kind_of_solution(report, make, words):
+    assert words in report(make()).text
+
+
+def test_an_open_bracket_is_not_called_optimal(report):
+    solution = solve(PAIR, atv.Ball(1))
+    certificate = atv.Certificate(0.125, np.inf, (atv.Check("duality gap", np.inf, 1e-6),))
+    text = report(replace(solution, certificate=certificate)).text
+    assert "below 12.5%" in text and "NOT certified" in text and "optimum loses" not in text
+
+
+def test_users_text_stays_text(report, marked_up):
+    page = report(marked_up, title=SCRIPT)
+    page.assert_inert()
+    assert len(page.sources) == 1
+    assert SCRIPT in page.text and IMAGE in page.text and "\x1b" not in page.text
+
+
+def test_notebook_displays_escape(marked_up):
+    certificate = atv.Certificate(0, 1, (atv.Check(SCRIPT, 0, 1),), notes=(IMAGE,))
+    for shown in (certificate, replace(marked_up, certificate=certificate, solver=SCRIPT)):
+        page = Page(shown._repr_html_())
+        page.assert_inert()
+        assert SCRIPT in page.text and IMAGE in page.text
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_in_a_browser(tmp_path, marked_up):
+    atv.write_report(marked_up, tmp_path / "report.html", title="untouched")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync dump-dom"
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " no-sandbox"
+    command = ["chromium", *(f"--{flag}" for flag in flags.split())]
+    command += [f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "report.html").as_uri()]
+    html = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    assert "<title>untouched</title>" in html and SCRIPT in Page(html).text
+    Page(html).assert_inert()
+
+
+def test_missing_extra_is_named(report, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    with pytest.raises(ImportError, match=r"pip install .*\[plot\]"):
+        report(solve(PAIR, atv.Ball(1)))

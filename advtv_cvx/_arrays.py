@@ -24,9 +24,9 @@ class FrozenArrays:
     """Base of the frozen dataclasses: their arrays are read-only, after unpickling too."""
 
     def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                frozen(value)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):  # a view, since the array may be the caller's
+                vars(self)[name] = frozen(value.view())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

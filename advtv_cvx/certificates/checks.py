@@ -84,7 +84,11 @@ def judge_walk(statement: Statement, candidate: Candidate, *, as_given: bool) ->
     if not as_given:
         given, prices, illegal = walk, multipliers, 0.0
     off = np.max([np.abs(given.row_sums() - 1).max(), -given.share.min(initial=0)])
-    faults = {FINITE: _count_not_finite(given.share, prices), ROW_SUMS: float(off), LEGAL: illegal}
+    faults = {
+        FINITE: _count_not_finite(given.share, prices),
+        ROW_SUMS: float(off) + 0.0,
+        LEGAL: illegal,
+    }
     if n_caps:
         faults[SIGNS] = float(-prices.min(initial=0)) + 0.0
     if isinstance(statement, Proximal):

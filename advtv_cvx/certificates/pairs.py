@@ -98,6 +98,8 @@ def uncovered_share(classifier: Classifier, space: Space) -> float:
 def _require_same_sources(made_for: Space, space: Space, name: str) -> None:
     same = made_for is space or (
         made_for.n_nodes == space.n_nodes
+        and made_for.classes.tolist() == space.classes.tolist()
+        and np.array_equal(made_for.sources.label, space.sources.label)
         and np.array_equal(made_for.sources.home, space.sources.home)
         and np.array_equal(made_for.nodes, space.nodes)
     )

@@ -60,6 +60,8 @@ def best_level_set(statement: Training, classifier: Classifier) -> Classifier:
     if classifier.is_hard:
         return classifier
     space, f = classifier.space, classifier.values
+    if space.n_classes == 1:
+        return Classifier(space, np.ones(len(space.sources)), f)
     second = space.sources.label == 1
     levels = np.where(second, classifier.scores, 1 - classifier.scores)
     clean, robust = statement.weights(np.empty(0))

@@ -1,6 +1,7 @@
 """The best hard classifier."""
 
 import math
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 
@@ -33,7 +34,7 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
             "Against a transport cost in R^d, the best hard classifier is no mixed-integer linear "
             "problem. Use a Grid (see Grid.from_samples) or a MetricSpace."
         )
-    solver = cvxpy_solver("HIGHS" if solver == "auto" else solver)
+    solver = cvxpy_solver("HIGHS" if str(solver).lower() == "auto" else str(solver))
     contest = driver.Contest(statement, settings)
     with time_budget(settings.time_limit):
         soft = driver.solve(statement, "auto", replace(settings, solver_options={}))
@@ -45,10 +46,14 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
             if not contest.is_close and time_left() > 0:
                 contest.solvers.append(solver)
                 _branch(contest, statement, soft, solver)
+        finished = time_left() > 0
     hard = contest.solution()
-    if math.isinf(hard.upper):
+    if not finished and not hard.certified:
+        message = "Time ran out. The risk is true, but another hard classifier may do better."
+        warnings.warn(message, driver.NotCertifiedWarning, stacklevel=3)
+    if finished and math.isinf(hard.upper):
         raise driver.InfeasibleError(
-            f"{solver} found no hard classifier that meets the caps. A soft one does: use solve()."
+            f"{solver} found no hard classifier that meets the caps. For a soft one, use solve()."
         )
     return HardSolution(**vars(hard), soft=soft)
 

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_CELLS, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
-from advtv_cvx.geometry.norms import Norm, lengths, safe_scale
+from advtv_cvx.geometry.norms import Norm
 
 
 def offset_distances(
@@ -24,12 +24,13 @@ def offset_distances(
         half = np.minimum(np.floor(within / spacing) + 2, np.array(shape) - 1).astype(int)
     way_out = "Use a coarser grid or a smaller eps."
     check_size(math.prod(2.0 * half + 1), MAX_CELLS, "stencil entries", way_out)
-    scale = safe_scale(min(within, float(spacing.max())), float(spacing.max()) * max(shape))
     steps = [
-        np.maximum(np.abs(np.arange(-h, h + 1)) + stretch, 0) * (step * scale)
+        np.maximum(np.abs(np.arange(-h, h + 1)) + stretch, 0) * step
         for h, step in zip(half, spacing, strict=True)
     ]
-    return lengths(np.stack(np.meshgrid(*steps, indexing="ij"), axis=-1), norm) / scale
+    # Unlike a sum of squares, hypot neither underflows nor overflows.
+    combine = {"l1": np.add, "l2": np.hypot, "linf": np.maximum}[norm]
+    return reduce(combine.outer, steps)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from advtv_cvx._arrays import Floats, FrozenArrays, frozen
 from advtv_cvx.geometry.norms import Norm, parse_norm
 from advtv_cvx.geometry.ties import precision
 from advtv_cvx.model.metric_space import check_move_matrix
-from advtv_cvx.model.validation import number, real_array
+from advtv_cvx.model.validation import number, real_array, require_moderate
 
 
 def _set(instance: object, **fields: object) -> None:
@@ -59,6 +59,7 @@ class TransportCost:
     def __init__(self, tau: float, *, power: float = 2, norm: str | float | None = None) -> None:
         _set(self, tau=number(tau, "tau", positive=True), norm=_optional_norm(norm))
         _set(self, power=number(power, "power", positive=True))
+        require_moderate(self.tau, "tau", 1e290)
 
     def price(self, distances: Floats) -> Floats:
         with np.errstate(over="ignore"):

@@ -103,7 +103,7 @@ class Grid(FrozenArrays):
 
     @property
     def cell_volume(self) -> float:
-        return float(np.prod(self.spacing))
+        return math.prod(self.spacing.tolist())
 
     def cell_of(self, points: Floats) -> Ints:
         """The cell that holds each point, or the nearest one."""

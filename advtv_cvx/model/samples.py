@@ -17,7 +17,8 @@ class Samples(FrozenArrays):
 
     ``X`` is n x d (a vector is n x 1), as an array or a data frame; pass it in the dtype that it
     was measured in, which decides what counts as a tie. ``y`` holds any labels that NumPy can
-    sort. ``weights`` are normalised to sum to 1, and points of weight 0 are ignored.
+    sort. ``weights`` are normalised to sum to 1, and points of weight 0 are ignored, except that
+    their labels still count as classes.
 
     Attributes: ``X`` (a float64 copy), ``y``, ``weights``, ``classes`` (the sorted labels),
     ``label`` (each row's index into them), ``columns`` (a frame's column names, or None) and
@@ -42,8 +43,6 @@ class Samples(FrozenArrays):
             require_finite(self.X, "X", by_row=True)
         if not self.weights.all():
             self.extent = _extent(self.X[self.weights > 0])
-        # Integers from 2^53 on were rounded when we copied them.
-        self.precisions[(self.extent >= 2.0**53) & (self.precisions == 0)] = FLOAT64_PRECISION
         self.__post_init__()
 
     @property
@@ -77,8 +76,15 @@ def read_points(X: Any) -> tuple[Floats, Floats, list[Any] | None]:
 
 def _read_numbers(value: Any, name: str) -> tuple[Floats, float]:
     array, rounding = real_array(value, name)
-    is_object = np.asarray(value).dtype == object
-    return array, FLOAT64_PRECISION if is_object else rounding
+    given = np.asarray(value)
+    if given.dtype.kind in "iuO" and given.dtype.itemsize == 8:
+        large = np.abs(array) >= 2.0**53
+        if given[large].tolist() != array[large].tolist():
+            raise ValueError(
+                f"{name} has integers beyond 2^53, which floats cannot hold exactly. Subtract an "
+                "offset first, or convert it to float yourself."
+            )
+    return array, FLOAT64_PRECISION if given.dtype == object else rounding
 
 
 def _extent(points: Floats) -> Floats:

@@ -15,7 +15,7 @@ from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.losses import LOSSES, Loss
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.space import Space
-from advtv_cvx.model.validation import finite_array, number
+from advtv_cvx.model.validation import finite_array, number, require_moderate
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,7 @@ class Training:
             tv_weight = number(tv_weight, "tv_weight")
             if tv_weight or space.has_costs:
                 require_tv(space, "tv_weight")
+                require_moderate(tv_weight / space.eps, "tv_weight / eps", 1e100)
         statement = cls(space, LOSSES[loss], tv_weight, caps)
         statement.cap_weights  # noqa: B018 - refuses an unknown label now
         return statement
@@ -134,7 +135,13 @@ class Proximal(FrozenArrays):
     def checked(cls, space: Discretization, signal: Any, tv_weight: float) -> "Proximal":
         require_tv(space, "Denoising")
         values = node_values(signal, space, "signal")
-        return cls(space, values, number(tv_weight, "tv_weight"), np.shape(signal))
+        statement = cls(space, values, number(tv_weight, "tv_weight"), np.shape(signal))
+        require_moderate(statement.volume, "The cell volume", 1e100)
+        require_moderate(
+            float(values.max()) - float(values.min()) or 1, "The range of signal", 1e50
+        )
+        require_moderate(statement.ratio if tv_weight else 1, "tv_weight / eps", 1e100)
+        return statement
 
     @property
     def volume(self) -> float:

@@ -34,6 +34,15 @@ def number(value: Any, name: str, *, positive: bool = False, finite: bool = True
     return value
 
 
+def require_moderate(value: float, name: str, largest: float) -> None:
+    """Refuse a positive number whose powers would leave the range of floats."""
+    if not 1 / largest <= value <= largest:
+        raise ValueError(
+            f"{name} is {value:g}, and must lie between {1 / largest:g} and {largest:g}. "
+            "Change the units."
+        )
+
+
 def real_array(value: Any, name: str) -> tuple[Floats, float]:
     """Our own float64 copy of an array, and the precision of the dtype that it came in."""
     if hasattr(value, "toarray"):

@@ -44,6 +44,7 @@ def _options(solver: str, accuracy: float) -> dict[str, Any]:
         tolerance = max(accuracy / 10, 1e-14)
         options = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], tolerance)
         options["accept_unknown"] = True  # a stalled iterate is still worth checking
+        options["direct_solve_method"] = "qdldl"  # on our sparse rows, faer takes thrice as long
     elif solver in ("SCS", "OSQP"):
         options = dict.fromkeys(["eps_abs", "eps_rel"], max(accuracy, 1e-13))
         options["max_iters" if solver == "SCS" else "max_iter"] = 200_000

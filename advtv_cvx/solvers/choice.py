@@ -3,15 +3,23 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
+from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.pairs import classifier_on_nodes, without_witness_nodes
-from advtv_cvx.model.discretization import WitnessSpace, as_finite
-from advtv_cvx.model.statements import Proximal, Statement
-from advtv_cvx.solvers.settings import Settings
+from advtv_cvx.model.discretization import Discretization, as_finite
+from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.solvers import lazy
+from advtv_cvx.solvers.relaxation import Relaxation
+from advtv_cvx.solvers.settings import Settings, Stopwatch
 
 OWN_SOLVERS = ("flow", "primal_dual")
-KNOB = dict(loose=0.01, patience=2, fo_loose=0.1, fo_patience=3)
+COMPILED_FROM = 1000  # sources; below this, Clarabel is done before our kernels are loaded
+SEEDED_FROM = 5000  # sources
+SEED_ROUNDS, SEED_ITERATIONS = 40, 4000
+ITERATIONS = 60_000  # of the first-order method, in one round
+KNOB = dict(loose=0.01, patience=2, fo_loose=0.1, fo_patience=3, keep=1e-3, seed=1)
 
 
 def suits_flow(statement: Statement) -> bool:
@@ -24,20 +32,37 @@ def plan(statement: Statement, solver: str, settings: Settings) -> list[str]:
     """The solvers to try in turn, until one is certified."""
     if not isinstance(solver, str):
         raise TypeError(f"solver must be a name such as 'CLARABEL', not {solver!r}.")
+    asks_for_cvxpy = settings.form == "dual" or bool(settings.solver_options)
+    own = "flow" if suits_flow(statement) else "primal_dual"
+    is_linear = isinstance(statement, Training) and statement.is_zero_one
     if solver.lower() == "auto":
-        if len(statement.space.sources) < 1000:
-            return ["CLARABEL", "primal_dual"]
-        return ["flow"] if suits_flow(statement) else ["primal_dual", "CLARABEL"]
-    if solver.lower() == "flow" and not suits_flow(statement):
-        raise ValueError(
-            "'flow' takes two classes, a Ball and no constraints, and for Denoising a signal with "
-            "one value a node. 'primal_dual', CLARABEL and SCS take this problem."
-        )
+        if asks_for_cvxpy or not settings.lazy:
+            solver = "CLARABEL"
+        else:
+            is_small = len(statement.space.sources) < COMPILED_FROM
+            last = "HIGHS" if is_linear else "SCS"
+            return ["CLARABEL", own, last] if is_small else [own, "CLARABEL", last]
     if solver.lower() in OWN_SOLVERS:
+        if asks_for_cvxpy:
+            raise ValueError(
+                f"{solver!r} solves the primal and the dual together, and has no options. "
+                "Leave out form and solver_options, or use a CVXPY solver such as CLARABEL."
+            )
+        if solver.lower() == "flow" and own != "flow":
+            raise ValueError(
+                "'flow' takes two classes, a Ball and no constraints, and for Denoising a signal "
+                "with one value a node. 'primal_dual', CLARABEL and SCS take this problem."
+            )
         return [solver.lower()]
     from advtv_cvx.solvers.backends import cvxpy_solver
 
-    return [cvxpy_solver(solver)]
+    # Conic solvers can stall on exponential cones.
+    may_stall = isinstance(statement, Training) and not is_linear and settings.lazy
+    return (
+        [cvxpy_solver(solver), own]
+        if may_stall and not settings.solver_options
+        else [cvxpy_solver(solver)]
+    )
 
 
 def candidates(statement: Statement, solver: str, settings: Settings) -> Iterator[Candidate]:
@@ -46,38 +71,53 @@ def candidates(statement: Statement, solver: str, settings: Settings) -> Iterato
 
         yield from flow.candidates(statement, settings)
         return
-    from advtv_cvx.solvers import lazy
-    from advtv_cvx.solvers.relaxation import Relaxation
-
     space = statement.space if settings.lazy else as_finite(statement.space)
     relaxation = Relaxation(replace(statement, space=space), settings.tol)
     relaxation.add_all(None if settings.lazy else math.inf)
     if settings.start is not None and settings.lazy:
         relaxation.add_moves(settings.start)
     if solver == "primal_dual":
-        from advtv_cvx.solvers.primal_dual import FirstOrderEngine
-
-        steps = lazy.rounds(
-            relaxation,
-            FirstOrderEngine(settings.solving),
-            looseness=KNOB["fo_loose"],
-            patience=KNOB["fo_patience"],
-        )
+        steps = _first_order_rounds(relaxation, settings.solving, ITERATIONS)
     else:
-        from advtv_cvx.solvers.conic import ConicEngine
-
-        steps = lazy.rounds(
-            relaxation,
-            ConicEngine(solver, settings),
-            looseness=KNOB["loose"] * settings.lazy,
-            patience=KNOB["patience"],
-        )
+        steps = _conic_rounds(relaxation, solver, settings)
     for candidate in lazy.candidates(relaxation, steps):
         if space is not statement.space:
-            assert isinstance(space, WitnessSpace)
+            assert isinstance(space, Discretization)
+            assert candidate.values is not None and candidate.walk is not None
             on_samples = classifier_on_nodes(candidate.values, space)
             walk = without_witness_nodes(candidate.walk)
             candidate = replace(
                 candidate, values=on_samples.values, scores=on_samples.scores, walk=walk
             )
         yield candidate
+
+
+def _first_order_rounds(
+    relaxation: Relaxation, stopwatch: Stopwatch, iterations: int
+) -> Iterator[lazy.Round]:
+    from advtv_cvx.solvers.primal_dual import FirstOrderEngine
+
+    engine = FirstOrderEngine(stopwatch, iterations)
+    return lazy.rounds(relaxation, engine, looseness=KNOB["fo_loose"], patience=KNOB["fo_patience"])
+
+
+def _conic_rounds(relaxation: Relaxation, solver: str, settings: Settings) -> Iterator[lazy.Round]:
+    from advtv_cvx.solvers.conic import ConicEngine
+
+    looseness = KNOB["loose"] if settings.lazy and not relaxation.is_complete else 0.0
+    if looseness and len(relaxation.space.sources) >= SEEDED_FROM:
+        _seed(relaxation)
+        looseness = 0.0
+    engine = ConicEngine(solver, settings)
+    yield from lazy.rounds(relaxation, engine, looseness=looseness, patience=KNOB["patience"])
+
+
+def _seed(relaxation: Relaxation) -> None:
+    """Find the rows by cheap first-order rounds. The conic solver gets those, and no point."""
+    with time_budget(time_left() / 2):
+        for found in islice(
+            _first_order_rounds(relaxation, Stopwatch(), SEED_ITERATIONS), SEED_ROUNDS
+        ):
+            if found.loss <= found.allowed:
+                break
+    relaxation.keep_used_rows()

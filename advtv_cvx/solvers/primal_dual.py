@@ -19,7 +19,6 @@ from advtv_cvx.solvers.program import Answer, Program
 from advtv_cvx.solvers.settings import Stopwatch
 
 CHECK_EVERY = 64
-MAX_ITERATIONS = 60_000  # in one round
 THREADED_ENTRIES = 150_000
 
 
@@ -115,7 +114,7 @@ def _iterate(x: Side, prices: Side, terms: Terms, age: int, count: int, parts: i
 @dataclass
 class FirstOrderEngine:
     stopwatch: Stopwatch
-    max_iterations: int = MAX_ITERATIONS
+    max_iterations: int
     balance: float = 1.0  # of the dual step against the primal; it carries over between rounds
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:

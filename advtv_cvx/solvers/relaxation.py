@@ -45,7 +45,7 @@ class Relaxation:
         self.conflicts = Rows(space.n_classes, self._conflict_costs)
         self.x = layout.base.minimiser(layout.base.linear)
         self.cap_multipliers, self.penalty = np.zeros(layout.n_caps), FIRST_PENALTY
-        self.caps_have_room = not hard
+        self.caps_have_room, self.is_complete = not hard, False
         self._rng = np.random.default_rng(0)
         if layout.has_nodes:
             self.arcs.add(np.column_stack([np.arange(len(sources)), sources.home]), lasting=True)
@@ -64,13 +64,15 @@ class Relaxation:
         if isinstance(space, Discretization):
             if space.arc_estimate <= most:
                 self.arcs.add(np.column_stack([space.arcs.source, space.arcs.node]), lasting=True)
+                self.is_complete = True
         elif space.n_classes > 1 and space.conflicts.lists_pairs:
             first, second, _ = space.conflicts.pairs
             if len(first) <= most:
                 pairs = np.full((len(first), space.n_classes), -1)
                 for member in (first, second):
                     pairs[np.arange(len(first)), space.sources.label[member]] = member
-                self.conflicts.add(pairs)
+                self.is_complete = space.n_classes == 2 and not self.layout.has_nodes
+                self.conflicts.add(pairs, lasting=self.is_complete)
 
     def add_moves(self, attack: Attack) -> None:
         """Add the rows that carry an attack, all of whose moves are legal here."""
@@ -79,6 +81,16 @@ class Relaxation:
             self.conflicts.add(members[(members >= 0).sum(axis=1) > 1])
         else:
             self.arcs.add(np.column_stack([attack.source, attack.target]))
+
+    def keep_used_rows(self) -> None:
+        """Drop the rows that carry next to nothing, even those that were dropped before."""
+        weights = self._robust_weights() * self.layout.n_sources
+        for rows, members in (
+            (self.arcs, self.arcs.entries[:, :1]),
+            (self.conflicts, self.conflicts.entries),
+        ):
+            lightest = np.where(members >= 0, weights[members], np.inf).min(axis=1)
+            rows.restart(rows.multipliers > 1e-3 * lightest)
 
     def solve(self, engine: Engine, accuracy: float, patience: int) -> Answer | None:
         """Solve with the present rows, and drop those idle for ``patience`` rounds."""

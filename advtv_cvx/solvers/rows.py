@@ -20,7 +20,7 @@ class Rows:
         self._price = price
         self.entries = np.empty((0, width), dtype=np.int64)
         self.costs, self.multipliers = np.empty(0), np.empty(0)
-        self._keys = self._lasting = np.empty(0, dtype=np.uint64)
+        self._keys = self._lasting = self._dropped = np.empty(0, dtype=np.uint64)
         self._idle = np.empty(0, dtype=np.int64)
 
     def __len__(self) -> int:
@@ -46,14 +46,20 @@ class Rows:
         """Drop the rows that have now been ``idle`` for ``patience`` rounds on end."""
         self._idle = (self._idle + 1) * idle
         dropped = self._idle >= patience
-        dropped[dropped] = ~_is_among(self._keys[dropped], self._lasting)
-        self._lasting = np.append(self._lasting, self._keys[dropped])
-        for name in ("entries", "costs", "multipliers", "_keys", "_idle"):
-            setattr(self, name, getattr(self, name)[~dropped])
+        spared = np.append(self._lasting, self._dropped)
+        dropped[dropped] = ~_is_among(self._keys[dropped], spared)
+        self._dropped = np.append(self._dropped, self._keys[dropped])
+        self._keep(~dropped)
 
-    def allow_dropping_again(self, lasting: int) -> None:
-        """Start afresh: only the first ``lasting`` rows are safe from being dropped."""
-        self._lasting = self._keys[:lasting]
+    def restart(self, wanted: Bools) -> None:
+        """Keep only these rows and the lasting ones. The others will stay if they return."""
+        kept = wanted | _is_among(self._keys, self._lasting)
+        self._dropped = self._keys
+        self._keep(kept)
+
+    def _keep(self, kept: Bools) -> None:
+        for name in ("entries", "costs", "multipliers", "_keys", "_idle"):
+            setattr(self, name, getattr(self, name)[kept])
 
 
 def _is_among(keys: Ints, known: Ints) -> Bools:

@@ -1,0 +1,182 @@
+"""A seeded differential run against the brute force: python -m tests.stress --count N --seed S
+
+Each instance draws a space, an adversary, a loss, a number of classes and a solver. Some are also
+solved in disguise, which must not change the answer, or made harder, which must not lower it. The
+exit status is 1 after a false bracket or a crash.
+"""
+
+import argparse
+import math
+import time
+import traceback
+import warnings
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+
+import advtv_cvx as atv
+from tests import brute_force
+from tests.instances import NORMS, disguised, draw, no_shortcuts, pick
+
+OK, FALSE, CRASH, UNCERTIFIED = "certified", "false bracket", "crash", "uncertified"
+INFEASIBLE, REFUSED, NEAR_TIE = "rightly infeasible", "clear refusal", "near tie, not judged"
+VERDICTS = (OK, INFEASIBLE, REFUSED, NEAR_TIE, UNCERTIFIED, CRASH, FALSE)  # from best to worst
+TIME_LIMIT = 60  # room for compiling the kernels
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    detail: str = ""
+    lower: float = -math.inf
+    upper: float = math.inf
+
+
+def is_able(solver, instance):
+    if solver == "HIGHS":
+        return instance.loss != "cross_entropy"
+    if solver == "flow":
+        plain = instance.adversary == "ball" and not instance.caps
+        return plain and instance.n_classes == 2 and np.ndim(instance.signal) == 1
+    return True
+
+
+def draw_options(rng, instance):
+    solvers = ["CLARABEL", "SCS", "HIGHS", "primal_dual", "flow", "flow", "auto"]
+    if rng.random() < 0.97:
+        solvers = [solver for solver in solvers if is_able(solver, instance)]
+    options = {"solver": pick(rng, *solvers), "tol": pick(rng, *[1e-6] * 6, 1e-3, 1e-8)}
+    if options["solver"].isupper():
+        options |= {"form": pick(rng, "primal", "dual"), "lazy": bool(rng.random() < 0.7)}
+    has_costs_anywhere = instance.space == "samples" and instance.adversary != "ball"
+    if instance.loss == "zero_one" and not has_costs_anywhere and rng.random() < 0.15:
+        n_places = len(set(instance.places)) if instance.space == "samples" else instance.n_nodes
+        if instance.n_classes**n_places <= 1100:
+            return {"hard": True}
+    return options
+
+
+def judge(instance, *, hard=False, **options):
+    """Solve one instance, and compare with the brute force."""
+    least, most = instance.optimum(hard=hard)
+    if getattr(instance.price, "closest", math.inf) < instance.resolution:
+        return Outcome(NEAR_TIE)
+    truth = f"the optimum is in [{float(least)!r}, {float(most)!r}]"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", atv.NotCertifiedWarning)
+            warnings.filterwarnings("error", category=RuntimeWarning, module="advtv_cvx")
+            problem = instance.problem()
+            solve = problem.solve_hard if hard else problem.solve
+            solution = solve(time_limit=TIME_LIMIT, **options)
+    except atv.InfeasibleError as error:
+        if least == math.inf:
+            return Outcome(INFEASIBLE, "", math.inf)
+        return Outcome(FALSE, f"{truth}, but: {error}")
+    except Exception as error:
+        unable = not is_able(options.get("solver"), instance) and "CLARABEL" in str(error)
+        blurred = instance.resolution > 1e-3 and "cannot resolve" in str(error)
+        if isinstance(error, ValueError) and (unable or blurred):
+            return Outcome(REFUSED, str(error))
+        return Outcome(CRASH, traceback.format_exc(limit=-3))
+    lower, upper = solution.lower, solution.upper
+    detail = f"[{lower!r}, {upper!r}] from {solution.solver}; {truth}"
+    is_close = upper - lower <= options.get("tol", 1e-6) * max(1, abs(upper))
+    if not (lower <= most and least <= upper) or (solution.certified and not is_close):
+        return Outcome(FALSE, detail)
+    if hard and not solution.classifier.is_hard and instance.adversary == "ball":
+        return Outcome(FALSE, f"the classifier is not hard; {detail}")
+    if instance.loss == "denoising":
+        parts = (np.array(instance.signal), instance.exact_ratio, instance.volume)
+        if brute_force.denoising_objective(instance.model, solution.u, *parts) > upper:
+            return Outcome(FALSE, f"u does not reach the upper bound; {detail}")
+    if upper <= most + 2e-6 * max(1, most) if hard else solution.certified:
+        return Outcome(OK, detail, lower, upper)
+    return Outcome(UNCERTIFIED, f"{solution.certificate.failed}; {detail}", lower, upper)
+
+
+def with_a_point_split(instance):
+    if instance.space != "samples":
+        return instance
+    half = instance.weights[0] / 2
+    return replace(
+        instance,
+        places=(*instance.places, instance.places[0]),
+        labels=(*instance.labels, instance.labels[0]),
+        weights=(half, *instance.weights[1:], half),
+    )
+
+
+def harder(rng, instance):
+    """An instance whose optimum is no lower."""
+    changes = [{}]
+    if instance.adversary == "ball":
+        changes = [{"closed": True}, {"norm": NORMS[min(NORMS.index(instance.norm) + 1, 2)]}]
+        changes.append({"squared_eps": instance.squared_eps * Fraction(9, 4)})
+    elif instance.adversary != "matrix":
+        changes = [{"tau": 2 * instance.tau}]
+    if instance.ratio is not None:
+        changes.append({"ratio": 2 * instance.ratio})
+    if instance.caps:
+        changes.append({"caps": tuple((label, limit / 2) for label, limit in instance.caps)})
+    return replace(instance, **pick(rng, *changes))
+
+
+def run_one(seed, index, verbose=False):
+    rng = np.random.default_rng([seed, index])
+    instance = draw(rng, wild=True)
+    options, shortcuts = draw_options(rng, instance), rng.random() < 0.5
+    other, same, luck = None, False, rng.random()
+    # The units change a grid's cell volume, and rounding a far-off point changes its costs.
+    if luck < 0.08 and instance.loss != "denoising" and instance.adversary in ("ball", "matrix"):
+        other, same = disguised(rng, with_a_point_split(instance)), True
+    elif 0.08 <= luck < 0.16:
+        other = harder(rng, instance)
+    if verbose:
+        print(instance, options, f"shortcuts: {shortcuts}", f"then: {other}", sep="\n")
+    with nullcontext() if shortcuts else no_shortcuts():
+        outcomes = [judge(one, **options) for one in (instance, other) if one is not None]
+    first, last = outcomes[0], outcomes[-1]
+    if first.lower > last.upper or (same and last.lower > first.upper):
+        law = "invariance" if same else "monotonicity"
+        outcomes.append(Outcome(FALSE, f"{law} fails: {first.detail}, then {last.detail}"))
+    worst = max(outcomes, key=lambda outcome: VERDICTS.index(outcome.verdict))
+    caps = " with caps" * bool(instance.caps)
+    about = f"{instance.space}, {instance.adversary}, {instance.loss}{caps}, K={instance.n_classes}"
+    replay = f"python -m tests.stress --seed {seed} --only {index}"
+    return worst._replace(detail=f"{about}, {options}\n  {worst.detail}\n  {replay}")
+
+
+def _timed(*arguments):
+    start = time.perf_counter()
+    return run_one(*arguments), time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", type=int, nargs="+", help="replay these instances, in detail")
+    args = parser.parse_args()
+    indices, verbose = args.only or range(args.count), bool(args.only)
+    tasks = (delayed(_timed)(args.seed, index, verbose) for index in indices)
+    counts, seconds = Counter(), []
+    for outcome, took in Parallel(args.jobs, return_as="generator")(tasks):
+        counts[outcome.verdict] += 1
+        seconds.append(took)
+        if verbose or outcome.verdict in (FALSE, CRASH, UNCERTIFIED):
+            print(f"{outcome.verdict.upper()}: {outcome.detail}", flush=True)
+    for verdict in VERDICTS:
+        print(f"{counts[verdict]:>7,}  {verdict}")
+    slowest = ", ".join(f"{indices[i]} ({seconds[i]:.1f} s)" for i in np.argsort(seconds)[:-6:-1])
+    print(f"{sum(seconds):.0f} s, median {1e3 * np.median(seconds):.0f} ms; slowest: {slowest}")
+    return int(counts[FALSE] + counts[CRASH] > 0)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

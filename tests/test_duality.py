@@ -1,0 +1,71 @@
+"""The complete primal and dual problems, and the lazy solve, against the brute force."""
+
+import math
+
+import numpy as np
+import pytest
+
+import advtv_cvx as atv
+from tests import stress
+from tests.instances import NORMS, Instance, seeded
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_primal_equals_dual_equals_brute_force(seed):
+    instance = seeded(seed)
+    problem, value = instance.problem(), float(instance.optimum()[1])
+    solver = "HIGHS" if instance.loss == "zero_one" else "CLARABEL"
+    assert problem.primal().solve(solver) == pytest.approx(value, abs=1e-6)
+    assert problem.dual().solve(solver) == pytest.approx(value, abs=1e-6)
+
+
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("n_classes", [3, 4, 5])
+def test_crowded_lattices_with_conflicts_of_every_size(either_path, n_classes, norm):
+    rng = np.random.default_rng(n_classes)
+    for dimension, closed in [(2, True), (3, True), (3, False), (4, True)]:
+        places = tuple(map(tuple, rng.integers(3, size=(10, dimension)).tolist()))
+        labels = tuple(i % n_classes for i in range(10))
+        eps_squared = {"l1": 4, "l2": 2, "linf": 1}[norm]
+        instance = Instance(
+            *("samples", n_classes, places, labels, tuple(rng.integers(1, 4, 10).tolist())),
+            norm=norm,
+            squared_eps=eps_squared,
+            closed=closed,
+        )
+        outcome = stress.judge(instance, solver="CLARABEL")
+        assert outcome.verdict == stress.OK, outcome.detail
+        assert instance.problem().space.n_nodes == instance.model.n_nodes
+
+
+@pytest.mark.parametrize("lazy", [True, False])
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize("solver", ["CLARABEL", "scs", "Highs"])
+def test_every_form_with_every_solver(large_path, solver, form, lazy):
+    for seed, space in enumerate(["samples", "grid", "metric"]):
+        instance = seeded(seed, space=space, loss="zero_one", n_classes=3, caps=False)
+        outcome = stress.judge(instance, solver=solver, form=form, lazy=lazy)
+        assert outcome.verdict == stress.OK, outcome.detail
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_solve_hard_finds_the_best_of_all_hard_classifiers(seed):
+    rng = np.random.default_rng(seed)
+    while True:  # until hardness costs something
+        instance = seeded(rng, loss="zero_one", n_classes=2 + seed % 2)
+        if instance.space == "samples" and instance.adversary != "ball":
+            continue
+        if instance.n_classes**instance.model.n_places <= 250:
+            soft = instance.optimum()[0]
+            if soft < math.inf and instance.optimum(hard=True)[0] > soft + 1e-6:
+                break
+    outcome = stress.judge(instance, hard=True)
+    assert outcome.verdict in (stress.OK, stress.INFEASIBLE), outcome.detail
+
+
+def test_solve_hard_refuses_what_is_no_integer_program():
+    data = atv.Samples([0, 1], [0, 1])
+    with pytest.raises(ValueError, match="0-1 loss"):
+        atv.AdversarialTraining(data, atv.Ball(1), loss="cross_entropy").solve_hard()
+    with pytest.raises(ValueError, match="Grid"):
+        atv.AdversarialTraining(data, atv.TransportCost(1)).solve_hard()

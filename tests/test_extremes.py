@@ -1,0 +1,90 @@
+"""At the edges of floating point, an answer is right or there is a clear refusal."""
+
+import numpy as np
+import pytest
+
+import advtv_cvx as atv
+from advtv_cvx import AdversarialTraining, Ball, Denoising, Grid, Samples, TransportCost
+
+TWO = np.eye(2)
+HUGE_INTEGERS = np.array([2**60 + 100, 2**60])
+
+
+@pytest.mark.parametrize(
+    ("data", "adversary", "value"),
+    [
+        (Grid(TWO, 1e-200), Ball(0), 0),
+        (Grid(TWO, 1e200), Ball(1e200), 0.5),
+        (Grid(TWO[:, :, None], (1e-200, 1)), Ball(0.5e-200), 0),
+        (Grid(TWO[:, :, None], (1e-200, 1)), TransportCost(1e-200, power=1), 0),
+        (Grid(TWO[:, :, None], (1e200, 1e-100)), TransportCost(2e200, power=1), 0.25),
+        (Samples([-1.7e308, 1.7e308], [0, 1]), Ball(1.7e308), 0.5),
+        (Samples([-1.7e308, 1.7e308], [0, 1]), Ball(1.6e308), 0),
+        (Samples([0, 1.5e-323], [0, 1]), Ball(5e-324), 0),
+        (Samples([0, 1e-300], [0, 1]), Ball(0), 0),
+        (Samples([0.0, -0.0], [0, 1]), Ball(0), 0.5),
+        (Samples(np.int8([-128, 127]), [0, 1]), Ball(1), 0),
+        (Samples([0, 1], [0, 1], [1e308, 1e308]), Ball(1), 0.5),
+        (Samples(np.float32([0.1, 0.4]), [0, 1]), Ball(0.15), 0.5),
+        (Samples([0, 0.2], [0, 1]), Ball(np.float32(0.1), closed=False), 0),
+    ],
+)
+def test_the_answer_is_right(either_path, data, adversary, value):
+    solution = AdversarialTraining(data, adversary).solve()
+    assert solution.lower <= value <= solution.upper
+
+
+@pytest.mark.parametrize(
+    ("make", "value", "cause"),
+    [
+        (lambda: AdversarialTraining(Samples(HUGE_INTEGERS, [0, 1]), Ball(0)), 0, "X"),
+        (lambda: AdversarialTraining(Samples(HUGE_INTEGERS, [0, 1]), TransportCost(1)), 0, "X"),
+        (
+            lambda: AdversarialTraining(Grid(TWO, 1e-110), TransportCost(2.0**-1074, power=3)),
+            0.5 - (1e-110 * 2.0**358) ** 3 / 2,
+            "tau",
+        ),
+        (
+            lambda: AdversarialTraining(
+                Samples([0, 1e-200], [0, 1]), Ball(1e-200), tv_weight=1e200
+            ),
+            0.5,
+            "tv_weight",
+        ),
+        (
+            lambda: Denoising(Grid(np.ones((2, 2, 2)), 1e-200), Ball(1e-200), TWO, 1e-200),
+            0,
+            "spacing",
+        ),
+        (
+            lambda: Denoising(Grid(np.ones((2, 2, 2)), 1e200), Ball(1e200), TWO, 1e200),
+            0.5,
+            "spacing",
+        ),
+        (lambda: Denoising(Grid(np.ones((2, 2))), Ball(1), [0, 1e200], 1), 0.5e200, "signal"),
+    ],
+)
+def test_the_answer_is_right_or_refused_by_name(make, value, cause):
+    try:
+        solution = make().solve()
+    except ValueError as error:
+        assert cause in str(error)
+    else:
+        assert solution.lower <= value <= solution.upper
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "SCS", "HIGHS", "primal_dual", "auto"])
+@pytest.mark.parametrize("tv_weight", [0, 0.5, 3])
+def test_one_class_with_any_tv_weight(solver, tv_weight):
+    problem = AdversarialTraining(Samples([0, 1, 5], ["a"] * 3), Ball(1), tv_weight=tv_weight)
+    solution = problem.solve(solver)
+    assert solution.lower <= 0 <= solution.upper
+    assert solution.classifier.predict([9]).tolist() == ["a"]
+
+
+def test_the_slack_is_printed_and_is_a_few_units_in_the_last_place():
+    for dtype, most in [(np.int64, 1e-14), (np.float64, 1e-12), (np.float32, 5e-4)]:
+        data = atv.Samples(np.array([1000, 1001], dtype), [0, 1])
+        certificate = AdversarialTraining(data, Ball(0.5)).solve().certificate
+        assert 0 < certificate.slack < most
+        assert f"{certificate.slack:.2e}" in str(certificate)

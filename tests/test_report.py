@@ -82,6 +82,7 @@ def test_images_are_recognised_and_tables_are_not(report):
         (lambda: solve(PAIR, atv.Ball(1), loss="cross_entropy"), "under attack below 0.56233"),
         (lambda: solve(PAIR, atv.TransportCost(2)), "net of what the attacker pays"),
         (lambda: solve(GRID, atv.Ball(1), tv_weight=0.5), "plus 0.5 times its total variation"),
+        (lambda: solve(atv.Grid([[2, 0], [0, 1]], 1, 6.25), atv.Ball(1)), "7.25"),
         (lambda: solve(atv.MetricSpace(1 - np.eye(3), np.eye(3)), atv.Ball(1)), "below 66.666"),
         (lambda: atv.AdversarialTraining(PAIR, atv.Ball(1)).solve_hard(), "hard one found"),
         (lambda: atv.Denoising(GRID, atv.Ball(1), [0, 1, 0, 1], 0.1).solve(), "denoising"),

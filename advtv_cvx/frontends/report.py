@@ -278,5 +278,8 @@ def _worst_points(solution: TrainingSolution) -> Iterator[str]:
         score=worst["score"].map("{:.3f}".format),
         conflicts=[", ".join(map(str, rows)) for rows in worst["conflicts"]],
     )
+    if isinstance(data := solution.statement.space.data, Grid):
+        centres = data.centres[worst["node"]]
+        worst.insert(2, "centre", [", ".join(f"{x:.4g}" for x in centre) for centre in centres])
     names = {"n_conflicts": "conflicts", "conflicts": "rows of the nearest"}
     yield _table(worst.rename(columns=names).columns, worst.itertuples(index=False))

@@ -394,8 +394,8 @@ def denoising(model, signal, ratio, volume=1):
             at, sign = _entry(model.sources[i], node, signal.shape)
             matrix[row, at] += side * sign
         matrix[row, size + i] = -1
-    unit = float(np.abs(signal).max()) or 1.0
-    start = signal.ravel() / unit
+    origin, unit = signal.min(), float(np.ptp(signal)) or 1.0
+    start = (signal.ravel() - origin) / unit
     linear = np.array([float(ratio * s.mass / volume) / unit for s in model.sources])
     x, prices = _interior_point(
         lambda x, _: (np.append(x[:size] - start, linear), np.append(np.ones(size), np.zeros(n))),
@@ -416,7 +416,7 @@ def denoising(model, signal, ratio, volume=1):
         q * Fraction(s) - q * q / (2 * Fraction(volume))
         for q, s in zip(pull, signal.flat, strict=True)
     )
-    u = (x[:size] * unit).reshape(signal.shape)
+    u = (origin + x[:size] * unit).reshape(signal.shape)
     return lower, denoising_objective(model, u, signal, ratio, volume), u
 
 

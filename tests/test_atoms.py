@@ -109,6 +109,17 @@ def test_with_no_other_inequality(space, solver):
     assert solved(atv.adversarial_risk(u, space), [u == 0.5], solver) == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_inside_other_atoms(space, solver):
+    u, target = cp.Variable(6), np.array([0, 0, 1, 0, 3, 1])
+    misfit = cp.sum(cp.abs(u - target)) / 50
+    expected = solved(misfit + cp.maximum(line_tv(u, 1), 0.1))
+    inside = cp.maximum(atv.nonlocal_tv(u, space), 0.1)
+    assert solved(misfit + inside, (), solver) == pytest.approx(expected, abs=1e-6)
+    worst = cp.max(-atv.c_transform(u, space))  # class 1 reaches the 0, and class 0 the 3
+    assert solved(worst, [u == target], solver) == pytest.approx(2, abs=1e-6)
+
+
 def test_two_atoms_with_different_balls_on_one_variable(space):
     u, wide = cp.Variable(6), atv.discretize(LINE, atv.Ball(3))
     ends = [u[0] == 0, u[5] == 1]

@@ -206,7 +206,7 @@ def test_the_bounds_of_any_garbage_are_true(seed):
 
 
 @pytest.mark.parametrize("form", ["primal", "dual"])
-@pytest.mark.parametrize("lie", [0.0, 1.0, np.nan])
+@pytest.mark.parametrize("lie", [0.0, -1.0, np.nan])
 @pytest.mark.parametrize("make", [on_samples, on_grid])
 def test_a_solver_that_calls_nonsense_optimal(monkeypatch, make, lie, form):
     honest = cp.Problem.solve

@@ -1,12 +1,14 @@
 """The complete primal and dual problems, and the lazy solve, against the brute force."""
 
 import math
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import advtv_cvx as atv
-from tests import stress
+from tests import brute_force, stress
 from tests.instances import NORMS, Instance, seeded
 
 
@@ -36,6 +38,21 @@ def test_crowded_lattices_with_conflicts_of_every_size(either_path, n_classes, n
         outcome = stress.judge(instance, solver="CLARABEL")
         assert outcome.verdict == stress.OK, outcome.detail
         assert instance.problem().space.n_nodes == instance.model.n_nodes
+
+
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("size", [10**3, 10**6, 10**9])
+def test_nearly_degenerate_sets_at_and_around_the_radius_where_they_meet(size, norm):
+    rng = np.random.default_rng(size)
+    for _ in range(6):
+        corners = rng.integers(2, size=(5, rng.integers(2, 5)))
+        places = tuple(map(tuple, (size * corners + rng.integers(2, size=corners.shape)).tolist()))
+        tie = Instance("samples", 5, places, tuple(range(5)), (1,) * 5, norm=norm, dtype="int64")
+        critical = brute_force.squared_radius(places, norm)
+        for factor, closed in [(0, True), (0, False), (1, False), (-1, True)]:
+            square = critical * (1 + Fraction(factor, 10**11))
+            outcome = stress.judge(replace(tie, squared_eps=square, closed=closed), solver="HIGHS")
+            assert outcome.verdict in (stress.OK, stress.NEAR_TIE), (places, outcome.detail)
 
 
 @pytest.mark.parametrize("lazy", [True, False])

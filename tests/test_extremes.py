@@ -6,7 +6,7 @@ import pytest
 import advtv_cvx as atv
 from advtv_cvx import AdversarialTraining, Ball, Denoising, Grid, Samples, TransportCost
 
-TWO = np.eye(2)
+TWO, G = np.eye(2), 10**9
 HUGE_INTEGERS = np.array([2**60 + 100, 2**60])
 
 
@@ -54,12 +54,12 @@ def test_the_answer_is_right(either_path, data, adversary, value):
         (
             lambda: Denoising(Grid(np.ones((2, 2, 2)), 1e-200), Ball(1e-200), TWO, 1e-200),
             0,
-            "spacing",
+            "cell volume",
         ),
         (
             lambda: Denoising(Grid(np.ones((2, 2, 2)), 1e200), Ball(1e200), TWO, 1e200),
             0.5,
-            "spacing",
+            "cell volume",
         ),
         (lambda: Denoising(Grid(np.ones((2, 2))), Ball(1), [0, 1e200], 1), 0.5e200, "signal"),
     ],
@@ -88,3 +88,18 @@ def test_the_slack_is_printed_and_is_a_few_units_in_the_last_place():
         certificate = AdversarialTraining(data, Ball(0.5)).solve().certificate
         assert 0 < certificate.slack < most
         assert f"{certificate.slack:.2e}" in str(certificate)
+
+
+@pytest.mark.parametrize(
+    ("points", "eps"),
+    [
+        (
+            [[1001, 1, 1001], [1001, 1001, 0], [1001, 1001, 0], [1001, 1000, 1000], [1000, 0, 0]],
+            1000.5,
+        ),
+        ([[0, 1, 0], [1, 0, G + 1], [1, 0, 0], [G, 0, 1], [G + 1, G + 1, G]], 1.5 * G + 0.5),
+    ],
+)
+def test_five_l1_balls_that_just_meet_around_nearly_equal_coordinates(points, eps):
+    solution = AdversarialTraining(Samples(points, range(5)), Ball(eps, norm="l1")).solve()
+    assert solution.certified and solution.lower <= 4 / 5 <= solution.upper

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
+from advtv_cvx._limits import time_budget
 from advtv_cvx.geometry.conflicts import Conflicts
 from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.pairs import close_pairs
@@ -114,6 +115,10 @@ def test_the_search_finds_the_worst_conflict_and_makes_scores_safe(seed, norm):
         assert search.complete and search.excess == pytest.approx(excess(scores), abs=1e-12)
         for safe in (search.safe, conflicts.settle(scores).safe):
             assert excess(safe) <= 1e-15 and (safe <= scores).all()
+        with time_budget(0):  # an unfinished search may lower too much, but never too little
+            for hurried in (conflicts.search(scores), conflicts.settle(scores)):
+                assert excess(hurried.safe) <= 1e-15
+            assert conflicts.search(scores).excess >= excess(scores) - 1e-12
 
 
 def test_equal_rows_that_differ_from_others_in_one_column_only():

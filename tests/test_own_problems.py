@@ -152,3 +152,23 @@ def test_the_certificate_says_what_is_only_the_word_of_the_solver(space):
     assert "solver's word" in str(atv.solve(problem).certificate)
     with pytest.warns(atv.NotCertifiedWarning):
         assert not atv.solve(problem, "SCS", solver_options={"max_iters": 3}).certified
+
+
+@pytest.mark.parametrize("harmless", [1e3, 1e6])
+def test_a_large_constant_in_one_constraint_does_not_loosen_another(space, harmless):
+    u = cp.Variable(16)
+    cap = atv.nonlocal_tv(u, space) <= 0.2
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(u - SIGNAL)), [cap, u <= harmless])
+    solution = atv.solve(problem)
+    assert cap.violation() <= 1e-6
+    assert solution.value == pytest.approx(problem.solve("CLARABEL"), rel=1e-5)
+
+
+def test_nested_atoms_and_other_cones(space):
+    f, t, square = cp.Variable((16, 2)), cp.Variable(), cp.Variable((2, 2), symmetric=True)
+    scores = atv.c_transform(f, space)  # the sources go class by class
+    twice = atv.c_transform(cp.reshape(scores, (16, 2), order="F"), space)
+    objective = t - space.sources.mass @ twice + cp.trace(square)
+    constraints = [cp.SOC(t, f[:, 0] - SIGNAL), cp.sum(f, axis=1) == 1, square >> np.eye(2)]
+    problem = cp.Problem(cp.Minimize(objective / 9 + atv.nonlocal_tv(f, space)), constraints)
+    assert atv.solve(problem).value == pytest.approx(problem.solve("CLARABEL"), abs=1e-5)

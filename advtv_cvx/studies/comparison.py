@@ -110,8 +110,15 @@ class Comparison:
         return [names] + [[_cell(name, getattr(run, name)) for name in names] for run in self.runs]
 
     def _notes(self) -> list[str]:
-        notes = (f"{r.problem}, {r.solver}: {r.message}" for r in self.runs if r.message)
-        return [for_terminal(note) for note in dict.fromkeys(notes)]
+        """Each message once, with the problems that it is about."""
+        about: dict[tuple[str, str], dict[str, None]] = {}
+        for run in self.runs:
+            if run.message:
+                about.setdefault((run.solver, run.message), {})[run.problem] = None
+        return [
+            for_terminal(f"{solver} on {'; '.join(names)}: {message}")
+            for (solver, message), names in about.items()
+        ]
 
 
 def _cell(name: str, value: object) -> str:

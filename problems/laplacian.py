@@ -12,8 +12,8 @@ import numpy as np
 import advtv_cvx as atv
 
 
-def both_sides(radius: int, cells: int, dimension: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """The nonlocal operator and its limit, at the cells that are farther than eps from the border.
+def both_sides(radius: int, cells: int, dimension: int = 1) -> tuple[np.ndarray, ...]:
+    """The cells farther than eps from the border, and there the nonlocal operator and its limit.
 
     eps is ``radius`` + 1/2 cells, so that on a line a ball is made of whole cells.
     """
@@ -26,10 +26,10 @@ def both_sides(radius: int, cells: int, dimension: int = 1) -> tuple[np.ndarray,
     operator = atv.nonlocal_divergence(field, space) / (constant * eps**dimension)
     limit = 3 * np.cos(angle) - 9 * dimension * (0.5 + points[:, 0]) * np.sin(angle)
     inner = (np.abs(points - 0.5) < 0.5 - eps).all(axis=1)
-    return operator[inner], limit[inner]
+    return points[inner], operator[inner], limit[inner]
 
 
 def error(radius: int, cells: int, dimension: int = 1) -> float:
     """The largest difference between the two sides, relative to the largest value of the limit."""
-    operator, limit = both_sides(radius, cells, dimension)
+    _, operator, limit = both_sides(radius, cells, dimension)
     return float(np.abs(operator - limit).max() / np.abs(limit).max())

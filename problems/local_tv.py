@@ -12,10 +12,10 @@ import advtv_cvx as atv
 DUAL_ORDER = {"l1": np.inf, "l2": 2, "linf": 1}
 
 
-def value(eps: float, norm: str, cells: int = 512) -> float:
-    """The nonlocal TV on a grid."""
+def value(eps: float, norm: str) -> float:
+    """The nonlocal TV, on cells that shrink faster than eps so that l2 balls become round."""
     densities = [lambda p: 1.5 * p[:, 0] ** 2, lambda p: np.full(len(p), 0.5)]
-    grid = atv.Grid.from_functions(densities, [(0, 1), (0, 1)], cells)
+    grid = atv.Grid.from_functions(densities, [(0, 1), (0, 1)], round(4 / eps**2))
     x, y = grid.centres.T
     return float(atv.nonlocal_tv(x**2 + y, atv.discretize(grid, atv.Ball(eps, norm=norm))).value)
 

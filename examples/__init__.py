@@ -1,0 +1,1 @@
+"""Short scripts. Run one from the repository root, with ``python -m examples.NAME``."""

@@ -50,3 +50,4 @@ from .studies.curve import risk_curve as risk_curve
 from .studies.floor import attack_error as attack_error
 from .studies.floor import linear_robust_error as linear_robust_error
 from .studies.floor import population_lower_bound as population_lower_bound
+from .studies.blame import write_blame as write_blame

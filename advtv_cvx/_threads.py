@@ -1,14 +1,26 @@
 """Work that splits goes through joblib, so ``joblib.parallel_config`` decides where it runs."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
+def n_workers() -> int:
+    """What ``joblib.parallel_config`` asks for, or else one a core."""
+    import joblib
+
+    backend, n_jobs = joblib.parallel.get_active_backend()
+    if n_jobs is None and isinstance(backend, joblib.parallel.LokyBackend):
+        return _cores()
+    return max(1, int(backend.effective_n_jobs(n_jobs or -1)))
+
+
 @cache
-def cores() -> int:
+def _cores() -> int:
     import joblib
 
     return int(joblib.cpu_count())
@@ -26,18 +38,39 @@ def run_tasks(
         return
     import joblib
 
-    backend, n_jobs = joblib.parallel.get_active_backend(
-        prefer="threads", require="sharedmem" if shared_memory else None
-    )
-    # joblib polls its own threads every 10 ms, which is longer than many of our whole jobs.
-    if isinstance(backend, joblib.parallel.ThreadingBackend):
+    backend = joblib.parallel.get_active_backend(prefer="threads")[0]
+    if shared_memory or isinstance(backend, joblib.parallel.ThreadingBackend):
+        # joblib polls its own threads every 10 ms, which is longer than many of our whole jobs.
         from concurrent.futures import ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(joblib.effective_n_jobs(n_jobs) if n_jobs else cores())
+        pool = ThreadPoolExecutor(min(n_workers(), _cores()))
         try:
             yield from pool.map(lambda task: function(*task), tasks)
         finally:
             pool.shutdown(cancel_futures=True)
     else:
-        parallel = joblib.Parallel(n_jobs=n_jobs or -1, return_as="generator")
+        parallel = joblib.Parallel(n_jobs=n_workers(), return_as="generator")
         yield from parallel(joblib.delayed(function)(*task) for task in tasks)
+
+
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread while ours run. The last caller to leave restores the first's find."""
+    with _blas_lock:
+        _blas_limits.append(_blas().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

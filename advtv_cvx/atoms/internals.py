@@ -5,11 +5,12 @@ from typing import Any
 
 import cvxpy as cp
 import cvxpy.atoms
+from cvxpy.atoms.affine.wraps import nonneg_wrap
 from cvxpy.atoms.atom import Atom
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.solution import Solution
 
-__all__ = ["Atom", "register", "store_result", "substitute"]
+__all__ = ["Atom", "nonneg_wrap", "register", "store_result", "substitute"]
 
 
 def register(atom: type[Atom], expand: Callable[[Any, cp.Expression], tuple[Any, Any]]) -> None:

@@ -1,6 +1,5 @@
 """Running solvers past the checker, and keeping the best of each side."""
 
-import math
 import time
 import warnings
 from collections.abc import Callable
@@ -25,6 +24,8 @@ from advtv_cvx.results.assembly import assemble
 from advtv_cvx.results.solution import Solution, Timings
 from advtv_cvx.solvers import choice
 from advtv_cvx.solvers.settings import Settings, Stopwatch
+
+LATE = 0.8  # of the time limit: too late to start afresh with another solver
 
 Progress = Callable[[Solution], object]
 
@@ -101,40 +102,47 @@ class Contest:
 def solve(
     statement: Statement, solver: str, settings: Settings, progress: Progress | None = None
 ) -> Solution:
+    solution = solve_quietly(statement, solver, settings, progress)
+    warn_unless_certified(solution, settings, stacklevel=3)
+    return solution
+
+
+def solve_quietly(
+    statement: Statement, solver: str, settings: Settings, progress: Progress | None = None
+) -> Solution:
     contest = Contest(statement, settings)
-    with time_budget(settings.time_limit):
-        with suppress(OutOfTimeError):
+    names = choice.plan(statement, solver, settings)
+    with time_budget(settings.time_limit), suppress(OutOfTimeError):
+        for name in names:
+            contest.solvers.append(name)
             if progress is not None:
                 progress(contest.solution())
-            for name in choice.plan(statement, solver, settings):
-                contest.solvers.append(name)
-                for candidate in choice.candidates(statement, name, settings):
-                    contest.enter(candidate)
-                    if contest.is_close or progress is not None:
-                        solution = contest.solution()
-                        if solution.certified:
-                            return solution
-                        if progress is not None:
-                            progress(solution)
-                if time_left() <= 0:
-                    break
-        timed_out = time_left() <= 0.15 * settings.time_limit and math.isfinite(time_left())
-    contest.solvers = contest.solvers or [solver]
-    solution = contest.solution()
-    if not solution.certified:
-        cause, remedy = (
-            ("Time ran out", "Raise time_limit")
-            if timed_out
-            else (f"{solution.solver} got no further", "Try another solver, or a larger tol")
-        )
-        warnings.warn(
-            f"Not certified. {cause}, with these checks failing: "
-            f"{', '.join(solution.certificate.failed)}. It still holds that "
-            f"{bracket_text(solution.lower, solution.upper)}. {remedy}.",
-            NotCertifiedWarning,
-            stacklevel=3,
-        )
-    return solution
+            for candidate in choice.candidates(statement, name, settings):
+                contest.enter(candidate)
+                if contest.is_close or progress is not None:
+                    solution = contest.solution()
+                    if solution.certified:
+                        return solution
+                    if progress is not None:
+                        progress(solution)
+            if settings.time_limit - time_left() >= LATE * settings.time_limit:
+                break
+    return contest.solution()
+
+
+def warn_unless_certified(solution: Solution, settings: Settings, stacklevel: int) -> None:
+    if solution.certified:
+        return
+    cause, remedy = f"{solution.solver} got no further", "Try another solver, or a larger tol"
+    if solution.timings.total >= LATE * settings.time_limit:
+        cause, remedy = "Time ran out", "Raise time_limit"
+    warnings.warn(
+        f"Not certified. {cause}, with these checks failing: "
+        f"{', '.join(solution.certificate.failed)}. It still holds that "
+        f"{bracket_text(solution.lower, solution.upper)}. {remedy}.",
+        NotCertifiedWarning,
+        stacklevel=stacklevel + 1,
+    )
 
 
 def _idle_pair(statement: Statement) -> Candidate:

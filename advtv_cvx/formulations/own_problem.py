@@ -12,7 +12,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx._limits import time_budget
 from advtv_cvx.atoms.internals import store_result
-from advtv_cvx.atoms.tv import NonlocalTV
+from advtv_cvx.atoms.tv import ArcAtom, NonlocalTV
 from advtv_cvx.certificates.certificate import Certificate, Check, allowed_gap
 from advtv_cvx.certificates.repair import repair_walk
 from advtv_cvx.formulations.driver import NotCertifiedWarning
@@ -20,7 +20,7 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import in_shape_of, walk_divergence
 from advtv_cvx.model.statements import by_class
 from advtv_cvx.solvers import backends
-from advtv_cvx.solvers.atom_rows import LazyAtom, LazyProblem, Outcome
+from advtv_cvx.solvers.atom_rows import LazyProblem, Outcome, Scores
 from advtv_cvx.solvers.choice import OWN_SOLVERS
 from advtv_cvx.solvers.settings import Settings
 
@@ -100,7 +100,9 @@ def solve(
             if solution.certified:
                 break
     if solution.status == backends.FAILED:
-        raise cp.SolverError(f"{lazy.solver} failed. Try another solver, or rescale the problem.")
+        raise cp.SolverError(
+            f"{lazy.solver} gave no point. Raise any time_limit, try another solver, or rescale."
+        )
     if solution.status in cp.settings.SOLUTION_PRESENT and not solution.certified:
         failed = ", ".join(solution.certificate.failed)
         message = f"Not certified: these checks fail: {failed}. Raise time_limit or tol."
@@ -121,31 +123,29 @@ def _judge(lazy: LazyProblem, outcome: Outcome) -> ProblemSolution:
     value = math.nan
     if outcome.status in cp.settings.SOLUTION_PRESENT:
         value = float(lazy.problem.objective.value)
-        atoms = [_atom_solution(atom, number, tol) for number, atom in enumerate(lazy.atoms, 1)]
+        atoms = [_atom_solution(*use, n, tol) for n, use in enumerate(lazy.atoms.values(), 1)]
         checks.append(Check("objective with every arc", outcome.gap, allowed_gap(tol, value) / 2))
-        checks.append(Check("constraints with every arc", outcome.violation, _feasibility(lazy)))
+        checks.append(Check("constraints with every arc", outcome.violation, tol))
         checks += [atom.check for atom in atoms]
     elif outcome.relaxed.value is not None:
         value = float(outcome.relaxed.value)
-    slack = max((atom.space.slack for atom in lazy.atoms), default=0.0)
+    slack = max((scores.space.slack for scores in lazy.scores), default=0.0)
     certificate = Certificate(-math.inf, math.inf, tuple(checks), slack, (NOTE,))
     return ProblemSolution(outcome.status, value, tuple(atoms), certificate, lazy.solver)
 
 
-def _feasibility(lazy: LazyProblem) -> float:
-    sides = [side.value for constraint in lazy.problem.constraints for side in constraint.args]
-    return allowed_gap(lazy.settings.tol, max((np.max(abs(side)) for side in sides), default=0.0))
-
-
-def _atom_solution(lazy: LazyAtom, number: int, tol: float) -> AtomSolution:
-    space, atom = lazy.space, lazy.atom
+def _atom_solution(atom: ArcAtom, shared: Scores, number: int, tol: float) -> AtomSolution:
+    space, mass = atom.space, atom.space.sources.mass
     u = np.asarray(atom.args[0].value, dtype=float)
     f, is_tv = by_class(u), isinstance(atom, NonlocalTV)
-    scores, total = space.response(f), float(lazy.weights.sum())
-    weights = space.sources.mass if is_tv or total == 0 else lazy.weights / total
-    unit = space.eps if is_tv else 1.0
+    scores, unit = space.response(f), space.eps if is_tv else 1.0
+    prices = shared.tv_multiplier * mass / (space.eps or 1)
+    if not is_tv:
+        prices = np.maximum(shared.prices - prices, 0)
+    total = float(prices.sum())
+    weights = prices / total if total else mass
     # Where the solver put no price on a source, any best response is as good as another.
-    walk, priced = lazy.walk, lazy.weights > 1e-3 * total * weights
+    walk, priced = shared.walk, shared.prices > 1e-3 * total * weights
     priced &= total * max(np.ptp(f, axis=0).max(), 1.0) > tol
     keep, rest = priced[walk.source], np.flatnonzero(~priced)
     walk, costs, _ = repair_walk(

@@ -70,7 +70,7 @@ def is_subgradient(p: Any, u: Any, space: Discretization, *, tol: float = 1e-6) 
         for outcome in lazy.outcomes():
             if outcome.status not in cp.settings.SOLUTION_PRESENT:
                 continue
-            if verdict := walk_verdict(repair_walk(lazy.atoms[0].walk)[0]):
+            if verdict := walk_verdict(repair_walk(lazy.scores[0].walk)[0]):
                 return verdict
             direction = np.clip(step.value, -1, 1)
             gain = float(tv + np.sum(slope * direction) - total_variation(point + direction, space))

@@ -118,6 +118,8 @@ class AdversarialTraining(Problem[TrainingSolution]):
 
     def _unweighted(self, walk: Attack, multipliers: Floats, tol: float) -> Attack:
         """The rows of a capped dual's Psi sum to their sources' weights; a walk's sum to 1."""
+        if not np.isfinite(multipliers).all():
+            return walk
         weights = self.statement.weights(multipliers)[1] / self.statement.space.sources.mass
         sums = walk.row_sums()
         if (np.abs(sums - weights) <= tol * np.maximum(weights, 1)).all() and sums.min() > 0:

@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx.geometry.enclosing import l1_centre, l2_weights, spread
+from advtv_cvx.geometry.enclosing_l1 import l1_centre
+from advtv_cvx.geometry.enclosing_l2 import l2_weights, spread
 from advtv_cvx.geometry.meeting import GRID, L1_BALLS, L2_BALLS, SQUARED_COST, ConflictGraph
 
 TABLE_ENTRIES = 2**23
@@ -44,7 +45,7 @@ def _may_meet(graph: ConflictGraph, path: Path, depth: int) -> bool:
         return not spread(path.squares, weights, size) > graph.reach**2
     if graph.kind == L1_BALLS and size > 3:
         members = path.members[:size]
-        bound = l1_centre(graph.points, members, graph.reach * (1 - 1e-9), graph.reach, path.centre)
+        bound = l1_centre(graph.points, members, graph.reach * (1 - 1e-9), path.centre)
         return not bound > graph.reach
     return True
 
@@ -132,6 +133,7 @@ def search_roots(
     effort: int,
     list_all: bool,
     settle: bool,
+    wear: float,
     ceilings: Floats,
     found: Ints,
 ) -> int:
@@ -140,7 +142,8 @@ def search_roots(
     ``ceilings[root]`` becomes a proven bound on the weight of all its conflicts, finished or not;
     it is negated where the search was cut short. The heaviest of them that exceeds
     1 + ``tolerance``, or with ``list_all`` every one, goes into ``found``: a member for each class,
-    or -1. With ``settle``, each root's score is lowered at once by its excess.
+    or -1. With ``settle``, each root's score is lowered at once by its excess. ``wear`` is
+    the part of a found violation that is taken off its members, so that later roots find others.
     """
     n_classes = found.shape[1]
     room = 1
@@ -263,6 +266,10 @@ def search_roots(
         if settle:
             scores[root] = max(0.0, scores[root] - np.ceil(max(0.0, ceiling - 1) * GRID) / GRID)
         if has_found:
+            for member in found[n_found]:
+                if member >= 0 and wear:
+                    kept = 1 - wear * (bar - tolerance - 1) / (bar - tolerance)
+                    scores[member] = np.floor(scores[member] * kept * GRID) / GRID
             if not is_cost and not settle:
                 _extend(graph, path, found[n_found], root)
             n_found += 1

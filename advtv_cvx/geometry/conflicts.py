@@ -9,7 +9,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_CONFLICTS, check_size, time_left
-from advtv_cvx._threads import cores, run_tasks
+from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.geometry import meeting
 from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.meeting import ConflictGraph, round_down
@@ -17,7 +17,8 @@ from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs import Pairs, close_pairs, join_pairs, suits_tree
 
-FIRST_EFFORT = 2000
+FIRST_EFFORT = 30
+WEAR = 0.15
 STEPS_PER_BATCH = 2_000_000
 
 
@@ -120,10 +121,17 @@ class Conflicts:
                 total[chunk] = np.square(gaps * present).sum(axis=(1, 2)) / self.tau
         return total
 
-    def search(self, scores: Floats, tolerance: float = 0.0, enough: float = math.inf) -> Search:
+    def search(
+        self,
+        scores: Floats,
+        tolerance: float = 0.0,
+        enough: float = math.inf,
+        effort: int = FIRST_EFFORT,
+    ) -> Search:
         """Search for conflicts that the scores violate by more than ``tolerance``.
 
-        Hard roots are left unfinished once ``enough`` conflicts are found, or time is up.
+        Each root gets ``effort`` steps, and the unfinished ones ever more, until ``enough``
+        conflicts are found or time is up. A finite ``enough`` asks for varied conflicts.
         """
         scores = round_down(scores)
         if self.n_classes == 1 or self._is_plainly_safe(scores):
@@ -133,17 +141,21 @@ class Conflicts:
         rank, roots = _ranking(scores)
         ceilings = np.ones(len(scores))
         found: list[Ints] = []
-        effort = FIRST_EFFORT
+        wear = WEAR if math.isfinite(enough) else 0.0
         while len(roots):
-            size = min(STEPS_PER_BATCH // effort, len(roots) // (2 * cores()) + 64)
-            batches = -(-len(roots) // max(1, size))
-            # Dealt out in turn, because late roots are the hard ones.
+            lanes = min(n_workers(), len(roots) // 200 + 1)
+            batches = min(max(len(roots) * effort // STEPS_PER_BATCH, lanes), len(roots))
+            # Dealt out in turn, because late roots are the hard ones. A bound that holds for one
+            # lane's worn scores holds for the least of all lanes'.
+            worn = [scores.copy() for _ in range(lanes)]
             tasks = [
-                (scores, rank, roots[turn::batches].copy(), tolerance, effort, ceilings)
+                (worn[turn % lanes], rank, roots[turn::batches].copy(), tolerance, effort, ceilings)
                 for turn in range(batches)
             ]
-            run = partial(self._search_roots, deadline=time.perf_counter() + time_left())
-            found += run_tasks(run, tasks, shared_memory=True)
+            run = partial(self._search_roots, wear=wear, deadline=time.perf_counter() + time_left())
+            for wave in row_chunks(batches, 1, lanes):
+                found += run_tasks(run, tasks[wave], shared_memory=True)
+            scores = np.min(worn, axis=0)
             roots = roots[ceilings[roots] < 0]
             if sum(map(len, found)) >= enough or time_left() <= 0:
                 break
@@ -163,14 +175,18 @@ class Conflicts:
             return self.search(scores)
         safe = round_down(scores)
         rank, roots = _ranking(safe)
-        ceilings, effort = np.ones(len(safe)), FIRST_EFFORT
+        ceilings, effort = np.ones(len(safe)), 1000 * FIRST_EFFORT
+        # Threads share the scores, which only fall, so reading an old one is merely cautious.
+        run, lanes = partial(self._search_roots, settle=True), n_workers()
         for chunk in row_chunks(len(roots), 1, max(1, len(roots) // 100)):
             start = time.perf_counter()
-            self._search_roots(safe, rank, roots[chunk], 1e-9, effort, ceilings, settle=True)
+            parts = [roots[chunk][lane::lanes].copy() for lane in range(lanes)]
+            tasks = [(safe, rank, part, 1e-9, effort, ceilings) for part in parts]
+            list(run_tasks(run, tasks, shared_memory=True))
             pace = (time.perf_counter() - start) / (chunk.stop - chunk.start)
-            on_schedule = pace * (len(roots) - chunk.stop) < time_left() / 2
-            if not on_schedule or (ceilings[roots[chunk]] < 0).any():
-                effort = 2 * effort + 1 if on_schedule else effort // 2
+            lead = max(time_left(), 0) / (2 * pace * (len(roots) - chunk.stop) + 1e-9)
+            if lead < 1 or (ceilings[roots[chunk]] < 0).any():
+                effort = int((effort + 1) * min(lead, 2))
         none = np.empty((0, self.n_classes), dtype=np.int32)
         return Search(safe, np.abs(ceilings).max() - 1, none, bool((ceilings > 0).all()))
 
@@ -189,7 +205,7 @@ class Conflicts:
         ones, order = np.ones(len(self.label)), np.arange(len(self.label))
         found = np.empty((MAX_CONFLICTS + 1, self.n_classes), dtype=np.int32)
         count = search_roots(
-            self.graph, ones, order, order, 0.0, 2**62, True, False, ones.copy(), found
+            self.graph, ones, order, order, 0.0, 2**62, True, False, 0.0, ones.copy(), found
         )
         check_size(count, MAX_CONFLICTS, "conflicts or more", way_out)
         return found[:count].copy()
@@ -216,17 +232,18 @@ class Conflicts:
         ceilings: Floats,
         *,
         settle: bool = False,
+        wear: float = 0.0,
         deadline: float = math.inf,
     ) -> Ints:
         from advtv_cvx.geometry.cliques import search_roots
 
         found = np.empty((len(roots) + 1, self.n_classes), dtype=np.int32)
         if time.perf_counter() > deadline:
-            if effort > FIRST_EFFORT:  # the bounds of the previous pass stand
+            if (ceilings[roots] < 0).all():  # the bounds of the previous pass stand
                 return found[:0]
             effort = 0
         count = search_roots(
-            self.graph, scores, rank, roots, tolerance, effort, False, settle, ceilings, found
+            self.graph, scores, rank, roots, tolerance, effort, False, settle, wear, ceilings, found
         )
         return found[:count]
 

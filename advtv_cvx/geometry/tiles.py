@@ -1,15 +1,13 @@
 """Pair search in high dimension: a float32 sketch rules most pairs out, tile by tile."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from threadpoolctl import ThreadpoolController
 
 from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
-from advtv_cvx._threads import run_tasks
+from advtv_cvx._threads import run_tasks, serial_blas
 from advtv_cvx.geometry.norms import ORDER, Norm
 from advtv_cvx.geometry.pairs import Block, Pairs, join_pairs
 
@@ -22,21 +20,15 @@ FLOAT32_ROUNDOFF = 2.0**-24
 class Side(NamedTuple):
     """Some of the points, with sketches that lie no farther apart than the points do."""
 
-    points: Floats
     index: Ints
     sketches: Array
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def search_tiles(
     a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]
 ) -> Iterator[Pairs]:
     # Our own threads do better than BLAS's on tiles this small.
-    with _blas().limit(limits=1, user_api="blas"):
+    with serial_blas():
         sample = b[:: max(1, len(b) // 1000)]
         centre = sample.mean(axis=0)
         basis = _basis(sample - centre, norm)
@@ -49,15 +41,10 @@ def search_tiles(
         blur = 1e-12 * a.shape[1] * (of_a[:, -1].max() + of_b[:, -1].max())
         reach = radius / unit * (1 + 1e-6) + blur
         tasks = [
-            (
-                Side(a, rows[i], of_a[rows[i], :-1]),
-                Side(b, columns[j], of_b[columns[j], :-1]),
-                radius,
-                reach,
-                norm,
-            )
+            (a, b, Side(rows[i], of_a[rows[i], :-1]), right, radius, reach, norm)
             for rows, columns in blocks
             for j in row_chunks(len(columns), 1, TASK_COLUMNS)
+            for right in [Side(columns[j], of_b[columns[j], :-1])]
             for i in row_chunks(len(rows), 1, TASK_ROWS)
         ]
         yield from run_tasks(_search_block, tasks)
@@ -98,7 +85,9 @@ def _sketch(points: Floats, centre: Floats, basis: Floats) -> Floats:
     return np.concatenate(list(run_tasks(project, tasks, shared_memory=True)))
 
 
-def _search_block(left: Side, right: Side, radius: float, reach: float, norm: Norm) -> Pairs:
+def _search_block(
+    a: Floats, b: Floats, left: Side, right: Side, radius: float, reach: float, norm: Norm
+) -> Pairs:
     """Compare two sides. Each tile scores its pairs, and a pair below its row's bar is too far."""
     error = 4 * (left.sketches.shape[1] + 8) * FLOAT32_ROUNDOFF
     if norm == "l2":
@@ -120,7 +109,7 @@ def _search_block(left: Side, right: Side, radius: float, reach: float, norm: No
     capacity = TILE_ROWS * TILE_COLUMNS
     buffer = np.empty(capacity, dtype=np.float32)
     out = Pairs(np.empty(capacity, np.int32), np.empty(capacity, np.int32), np.empty(capacity))
-    a, b = left.points.view(), right.points.view()
+    a, b = a.view(), b.view()
     a.flags.writeable = b.flags.writeable = False  # one compiled signature for all callers
     parts = []
     for j in row_chunks(len(right.index), 1, TILE_COLUMNS):

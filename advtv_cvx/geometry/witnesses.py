@@ -46,13 +46,15 @@ def find_witnesses(
                 offset[rows[chunk]] = (gaps.max(1, initial=0) + gaps.min(1, initial=0)) / 2
     rows = np.flatnonzero(~closed_form)
     if len(rows):
-        from advtv_cvx.geometry import enclosing
+        from advtv_cvx.geometry import enclosing_l1, enclosing_l2
 
         centres = np.empty((len(rows), points.shape[1]))
         if norm == "l2":
-            enclosing.l2_centres(points, members[rows], sizes[rows], centres)
+            enclosing_l2.l2_centres(points, members[rows], sizes[rows], centres)
         else:
             assert radius is not None
-            enclosing.l1_centres(points, members[rows], sizes[rows], radius * (1 - 1e-9), centres)
+            enclosing_l1.l1_centres(
+                points, members[rows], sizes[rows], radius * (1 - 1e-9), centres
+            )
         offset[rows] = centres
     return anchor, offset

@@ -1,6 +1,7 @@
 """Calling a CVXPY solver: its name, its options for accuracy and time, and its failures."""
 
 import math
+import threading
 import warnings
 from functools import cache
 from typing import Any
@@ -20,6 +21,7 @@ TIME_LIMITS = {
     "PDLP": "time_limit_sec",
 }
 FAILED = "solver_error"
+_ONE_AT_A_TIME = threading.Lock()  # CVXPY and the warning filters have global state
 
 
 @cache
@@ -66,7 +68,7 @@ def run(problem: cp.Problem, solver: str, accuracy: float, settings: Settings) -
     options = {"warm_start": False, "ignore_dpp": True, **_options(solver, accuracy)}
     for name in settings.solver_options.get("highs_options", ()):
         options.pop(name, None)  # CVXPY refuses an option that is given twice
-    with warnings.catch_warnings(), settings.solving.running():
+    with _ONE_AT_A_TIME, warnings.catch_warnings(), settings.solving.running():
         warnings.simplefilter("ignore")
         try:
             problem.solve(solver=solver, **(options | settings.solver_options))

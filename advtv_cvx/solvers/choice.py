@@ -19,7 +19,6 @@ COMPILED_FROM = 1000  # sources; below this, Clarabel is done before our kernels
 SEEDED_FROM = 5000  # sources
 SEED_ROUNDS, SEED_ITERATIONS = 40, 4000
 ITERATIONS = 60_000  # of the first-order method, in one round
-KNOB = dict(loose=0.01, patience=2, fo_loose=0.1, fo_patience=3, keep=1e-3, seed=1)
 
 
 def suits_flow(statement: Statement) -> bool:
@@ -98,18 +97,18 @@ def _first_order_rounds(
     from advtv_cvx.solvers.primal_dual import FirstOrderEngine
 
     engine = FirstOrderEngine(stopwatch, iterations)
-    return lazy.rounds(relaxation, engine, looseness=KNOB["fo_loose"], patience=KNOB["fo_patience"])
+    return lazy.rounds(relaxation, engine, looseness=0.1, patience=3)
 
 
 def _conic_rounds(relaxation: Relaxation, solver: str, settings: Settings) -> Iterator[lazy.Round]:
     from advtv_cvx.solvers.conic import ConicEngine
 
-    looseness = KNOB["loose"] if settings.lazy and not relaxation.is_complete else 0.0
+    looseness = lazy.LOOSENESS if settings.lazy and not relaxation.is_complete else 0.0
     if looseness and len(relaxation.space.sources) >= SEEDED_FROM:
         _seed(relaxation)
         looseness = 0.0
     engine = ConicEngine(solver, settings)
-    yield from lazy.rounds(relaxation, engine, looseness=looseness, patience=KNOB["patience"])
+    yield from lazy.rounds(relaxation, engine, looseness=looseness, patience=lazy.PATIENCE)
 
 
 def _seed(relaxation: Relaxation) -> None:

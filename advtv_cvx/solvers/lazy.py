@@ -9,9 +9,11 @@ from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.solvers.program import Engine
 from advtv_cvx.solvers.relaxation import Relaxation, Round
 
-MAX_ROUNDS = 500
+MAX_ROUNDS = 1000
+LOOSENESS = 0.01  # for a conic solver; see Accuracy
+PATIENCE = 2  # rounds for which a row may be idle
 FINEST_ACCURACY = 1e-13
-SHARE_FOR_SETTLING = 0.12
+SHARE_FOR_SETTLING = 0.18
 
 
 class Accuracy:

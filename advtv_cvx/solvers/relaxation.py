@@ -8,7 +8,7 @@ from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.certificates.repair import to_simplex, unit_interval
-from advtv_cvx.geometry.conflicts import Search
+from advtv_cvx.geometry.conflicts import FIRST_EFFORT, Search
 from advtv_cvx.geometry.meeting import round_down
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.discretization import Discretization
@@ -46,6 +46,7 @@ class Relaxation:
         self.x = layout.base.minimiser(layout.base.linear)
         self.cap_multipliers, self.penalty = np.zeros(layout.n_caps), FIRST_PENALTY
         self.caps_have_room, self.is_complete = not hard, False
+        self._effort, self._value = FIRST_EFFORT, -np.inf
         self._rng = np.random.default_rng(0)
         if layout.has_nodes:
             self.arcs.add(np.column_stack([np.arange(len(sources)), sources.home]), lasting=True)
@@ -119,7 +120,8 @@ class Relaxation:
         layout, space = self.layout, self.space
         x = self._snapped(answer.x)
         scores, weights = x[: layout.n_sources], self._sensitivities(x)
-        allowed = allowed_gap(self.tol, layout.base.value(answer.x) / layout.base.scale)
+        value = layout.base.value(answer.x) / layout.base.scale
+        allowed = allowed_gap(self.tol, value)
         allowance = allowed / 20 if self.caps_have_room or not layout.n_caps else 0.0
         values, search = None, None
         arcs, conflicts, loss = self.arcs.entries[:0], self.conflicts.entries[:0], 0.0
@@ -130,10 +132,12 @@ class Relaxation:
             arcs = self._worst_arcs(values, significant(losses, allowance), forcing)
         if isinstance(space, SampleSpace):
             tolerance = allowance / max(weights.sum(), 1.0)
-            search = space.conflicts.search(scores, tolerance, enough=1 + len(scores) // 50)
+            search = space.conflicts.search(scores, tolerance, 1 + len(scores) // 50, self._effort)
             losses = weights * (round_down(scores) - search.safe)
             loss += float(losses.sum())
-            conflicts = search.violated
+            if not search.complete and value - self._value < loss / 200:
+                self._effort *= 2  # the conflicts that are easy to find no longer help
+            conflicts, self._value = search.violated, value
             if space.n_classes == 2 and len(conflicts):
                 conflicts = np.concatenate([conflicts, self._other_opponents(scores, tolerance)])
         return Round(answer, scores, values, search, arcs, conflicts, loss, allowed)

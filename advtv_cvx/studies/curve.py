@@ -9,7 +9,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import OutOfTimeError, time_budget
-from advtv_cvx._threads import cores, run_tasks
+from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.formulations import driver
 from advtv_cvx.geometry.norms import lengths, parse_norm
 from advtv_cvx.geometry.pairs import TREE_DIMENSIONS
@@ -104,10 +104,10 @@ def risk_curve(
     statements = _statements(data, [balls[at] for at in order], loss, settings)
     # Each worker takes every n-th radius, so that all get easy and hard ones, and each radius
     # starts from the one before it there.
-    n_workers = min(cores(), len(order))
+    lanes = min(n_workers(), len(order))
     solutions: dict[int, TrainingSolution] = {}
-    starts: list[TrainingSolution | None] = [None] * n_workers
-    for wave in row_chunks(len(order), 1, n_workers):
+    starts: list[TrainingSolution | None] = [None] * lanes
+    for wave in row_chunks(len(order), 1, lanes):
         tasks = [
             (statement, solver, replace(settings, start=start and start.attack))
             for statement, start in zip(statements[wave], starts, strict=False)
@@ -116,6 +116,7 @@ def risk_curve(
         for at, solution in zip(order[wave], starts, strict=True):
             assert solution is not None
             solutions[at] = solution
+            driver.warn_unless_certified(solution, settings, stacklevel=2)
             if progress is not None:
                 progress(solution)
     eps = np.array([ball.eps for ball in balls])
@@ -172,7 +173,7 @@ def _statements(data: Data, balls: list[Ball], loss: str, settings: Settings) ->
 
 
 def _solve(statement: Training, solver: str, settings: Settings) -> TrainingSolution:
-    solution = driver.solve(statement, solver, replace(settings, solving=Stopwatch()))
+    solution = driver.solve_quietly(statement, solver, replace(settings, solving=Stopwatch()))
     assert isinstance(solution, TrainingSolution)
     statement.space.forget_searches()
     return solution

@@ -1,0 +1,160 @@
+"""The ``advtv`` command: its options and help. The work, and its imports, are in ``cli_jobs``."""
+
+import re
+from typing import Any
+
+import click
+
+from advtv_cvx import __version__
+from advtv_cvx._text import for_terminal
+from advtv_cvx.frontends import cli_options as opt
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+def in_command_words(message: object) -> str:
+    """A message of the library, with its arguments called by their options."""
+    text = re.sub(
+        r"(?<![\w'/-])(time_limit|tv_weight|max_bytes|memory_limit|(?<=Pass )tol|(?<=larger )tol)\b",
+        lambda match: "--" + match[0].replace("_", "-"),
+        str(message),
+    )
+    return for_terminal(text)
+
+
+def _run(job: str, options: dict[str, Any]) -> None:
+    from advtv_cvx.frontends import cli_jobs
+
+    try:
+        certified = getattr(cli_jobs, job)(cli_jobs.Options(**options))
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except (ValueError, OSError, ImportError) as error:
+        raise BadInput(in_command_words(error)) from None
+    except MemoryError:
+        raise BadInput("Out of memory. Use fewer rows or columns, or a smaller eps.") from None
+    raise SystemExit(0 if certified else 1)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="advtv")
+def main() -> None:
+    """The lowest error that any classifier can reach under attack, with a certificate.
+
+    Data is CSV, TSV, Parquet or NPZ. The exit status is 0 if the answer is certified, 1 if it is
+    not, and 2 for bad input.
+
+    \b
+    Examples:
+      advtv solve iris.csv --label species --eps 0.5 --out iris.advtv
+      advtv verify iris.advtv --data iris.csv
+      advtv curve iris.csv --label species --norm linf
+      advtv compare iris.csv --label species --eps 0.5 --solver CLARABEL,SCS
+    """
+
+
+@main.command(short_help="Find the lowest error under one attack.")
+@click.argument("file", type=opt.INPUT)
+@opt.label
+@opt.option("--eps", "E", opt.number, "How far the attacker may move a point: 0.3, or 8/255.")
+@opt.together(opt.ball, opt.model, opt.solver, opt.effort, opt.as_json)
+@opt.output("--out", "FILE", "Save the solution, for advtv verify.")
+@opt.output("--report", "FILE.html", "Write a page with the answer, plots and the worst points.")
+@opt.output("--blame", "FILE.csv", "Write each point's score and its conflicts.")
+@opt.option(
+    "--population",
+    "DELTA",
+    opt.positive,
+    "Also bound the population's optimum from below, with confidence 1 - DELTA.",
+)
+@opt.reading
+def solve(**options: Any) -> None:
+    """Find the lowest error that any classifier can reach on FILE under attack.
+
+    FILE is CSV, TSV or Parquet with a --label column, or NPZ with the arrays X and y, or with the
+    densities of a grid. Ctrl-C prints, and saves to --out, the best true bracket so far.
+
+    \b
+    Examples:
+      advtv solve iris.csv --label species --eps 0.5
+      advtv solve digits.npz --classes 3,7 --scale 255 --norm linf --eps 8/255 --json
+      advtv solve cancer.csv --label diagnosis --drop id --scale standard --eps 1.5 \\
+          --max-class-error malignant=0.05 --report cancer.html --out cancer.advtv
+    """
+    _run("solve", options)
+
+
+@main.command(short_help="Find the lowest error at many radii.")
+@click.argument("file", type=opt.INPUT)
+@opt.label
+@opt.option(
+    "--eps",
+    "RADII",
+    opt.numbers,
+    "As 0.1,0.2,0.4 or START:STOP:COUNT. Default: radii that suit the data.",
+    multiple=True,
+)
+@opt.together(opt.ball, opt.solver, opt.effort, opt.as_json)
+@opt.output("--csv", "FILE.csv", "Write the table.")
+@opt.output("--plot", "FILE.png", "Draw the curve, as PNG, SVG or PDF.")
+@opt.reading
+def curve(**options: Any) -> None:
+    """Find the lowest error on FILE as the attacker's radius grows.
+
+    Ctrl-C prints the radii that are finished.
+
+    \b
+    Examples:
+      advtv curve iris.csv --label species
+      advtv curve iris.csv --label species --norm linf --eps 0:0.5:11 --plot curve.png
+    """
+    _run("curve", options)
+
+
+@main.command(short_help="Compare solvers on the same problems.")
+@click.argument("file", type=opt.INPUT)
+@opt.label
+@opt.option("--eps", "RADII", opt.numbers, "A problem for each radius: 0.1,0.2.", multiple=True)
+@opt.together(opt.ball, opt.model)
+@opt.names("--solver", "The solvers to compare. Default: CLARABEL,SCS,HIGHS,flow,primal_dual.")
+@opt.choice("--form", ["primal", "dual", "both"], "Default: primal.", default="primal")
+@opt.choice("--rows", ["lazy", "complete", "both"], "Default: lazy.", default="lazy")
+@opt.option("--memory-limit", "MB", opt.positive, "Stop a run that takes more (Linux only).")
+@opt.together(opt.effort, opt.as_json)
+@opt.output("--csv", "FILE.csv", "Write the table.")
+@opt.output("--plot", "FILE.png", "Draw the performance profile, as PNG, SVG or PDF.")
+@opt.reading
+def compare(**options: Any) -> None:
+    """Time solvers on FILE, and set what each claims beside its verified bounds.
+
+    A solver that fails, hangs or refuses the problem is a row of the table. The exit status is 0
+    if every problem was certified by some solver.
+
+    \b
+    Examples:
+      advtv compare iris.csv --label species --eps 0.25,0.5
+      advtv compare grid.npz --eps 0.1 --solver SCS,HIGHS --form both --time-limit 60 --csv runs.csv
+    """
+    _run("compare", options)
+
+
+@main.command(short_help="Recheck a saved solution, with no solver.")
+@click.argument("file", type=opt.INPUT)
+@opt.option("--data", "FILE", opt.INPUT, "Also check that the solution is about this data file.")
+@opt.option("--tol", "GAP", opt.positive, "The gap to accept. Default: the file's, up to 1e-6.")
+@opt.option("--time-limit", "SECONDS", opt.number, "Then settle for a weaker upper bound.")
+@opt.together(opt.as_json, opt.label, opt.reading)
+def verify(**options: Any) -> None:
+    """Recompute the bounds and the certificate of a saved solution from the data that it holds.
+
+    The --data file is read as advtv solve read it, unless --label or the options after it say
+    otherwise. The exit status is 0 only if every check passes.
+
+    \b
+    Examples:
+      advtv verify iris.advtv
+      advtv verify iris.advtv --data iris.csv --json
+    """
+    _run("verify", options)

@@ -1,6 +1,7 @@
 """What a table's cells mean, as numbers or as labels. What is ambiguous is refused, not guessed."""
 
 import re
+import unicodedata
 from collections import Counter
 from contextlib import suppress
 
@@ -65,7 +66,7 @@ def _decimal_mark(table: Table, names: list[str]) -> str:
                     found = unsure if re.fullmatch(GROUPED[mark], column[row]) else sure
                     if mark not in found:
                         found[mark] = (
-                            f"{column[row]!r} in column {name!r}, {table.where(row[None])}"
+                            f"{column[row]!r} in column {name!r}, {table.where(np.array([row]))}"
                         )
     if len(sure) == 2:
         raise ValueError(f"The numbers mix decimal marks: {' and '.join(sure.values())}. Use one.")
@@ -124,11 +125,12 @@ def label_key(label: object) -> object:
 
 
 def folded(label: str) -> str:
-    return "".join(label.casefold().split())
+    """Equal for labels that differ only in case, spacing, Unicode form or a final full stop."""
+    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def merged_spellings(column: Array) -> Array:
-    """Labels that differ only in case or spacing all take their commonest spelling."""
+    """Labels that fold to the same text all take their commonest spelling."""
     spelling: dict[str, str] = {}
     for label, _ in Counter(column.tolist()).most_common():
         spelling.setdefault(folded(label), label)
@@ -165,8 +167,8 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
         if other != at:
             raise ValueError(
                 f"The labels {texts[other]!r} and {text!r} ({table.where(first[[other, at]])}) "
-                "differ only in case or spacing. Pass --merge-labels if they are one class, or "
-                "name all classes with --classes if they are not."
+                "differ only in case, spacing or the like. Pass --merge-labels if they are one "
+                "class, or name all classes with --classes if they are not."
             )
         if k > 2 and counts[at] == 1 and first[at] == n - 1 and text.lower() in SUMMARIES:
             raise ValueError(

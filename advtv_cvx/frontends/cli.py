@@ -1,6 +1,8 @@
 """The ``advtv`` command: its options and help. The work, and its imports, are in ``cli_jobs``."""
 
+import io
 import re
+import sys
 from typing import Any
 
 import click
@@ -17,7 +19,7 @@ class BadInput(click.ClickException):
 def in_command_words(message: object) -> str:
     """A message of the library, with its arguments called by their options."""
     text = re.sub(
-        r"(?<![\w'/-])(time_limit|tv_weight|max_bytes|memory_limit|(?<=Pass )tol|(?<=larger )tol)\b",
+        r"(?<![\w'/-])((time|memory)_limit|tv_weight|max_bytes|(?<=Pass )tol|(?<=larger )tol)\b",
         lambda match: "--" + match[0].replace("_", "-"),
         str(message),
     )
@@ -27,6 +29,8 @@ def in_command_words(message: object) -> str:
 def _run(job: str, options: dict[str, Any]) -> None:
     from advtv_cvx.frontends import cli_jobs
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the console's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         certified = getattr(cli_jobs, job)(cli_jobs.Options(**options))
     except BrokenPipeError:

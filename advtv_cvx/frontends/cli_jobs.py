@@ -210,7 +210,7 @@ def verify(options: Options) -> bool:
 
 
 def _recorded_reading(path: Path, words: Any, options: Options) -> Reading:
-    """The reading that a file records, parsed like any other, with the user's own options on top."""
+    """The options that a file records, parsed like any others, with the user's own on top."""
     parser = cli_options.together(cli_options.label, cli_options.reading)(
         click.Command("reading", add_help_option=False)
     )

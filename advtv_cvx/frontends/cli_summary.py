@@ -13,6 +13,7 @@ import numpy as np
 
 from advtv_cvx._text import for_terminal
 from advtv_cvx.certificates.certificate import round_text
+from advtv_cvx.frontends.tables import listing
 from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
 from advtv_cvx.model.caps import MaxClassError
 from advtv_cvx.model.grid import Grid
@@ -78,6 +79,9 @@ def data_lines(data: Data, notes: Sequence[str] = ()) -> list[str]:
             [f"{name:<{width}}  {low:.6g} to {high:.6g}" for name, (low, high) in ranges]
         )
         spreads = np.array([high - low for low, high in record["ranges"]])
+        counts = dict(zip(map(str, record["classes"]), record["class_rows"], strict=True))
+        if (lone := [k for k, count in counts.items() if count == 1]) and max(counts.values()) > 5:
+            notes.append(f"Only one row has the label {listing(lone, 3)}. Is it a typing error?")
         if spreads.max() > 100 * np.median(spreads) > 0:
             notes.append(f"{names[spreads.argmax()]!r} dominates distances. Consider --scale.")
     else:

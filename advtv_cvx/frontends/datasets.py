@@ -140,6 +140,8 @@ def _samples(
         table.notes.append(f"Rows are weighted by {weights!r}.")
     X = np.array([table.columns[name] for name in features], dtype=np.float64).T
     precisions = np.array([precision(table.columns[name].dtype) for name in features])
+    # Integers from 2^53 on may have been rounded on their way into X.
+    precisions[(precisions == 0) & (np.maximum(X.max(0), -X.min(0)) >= 2.0**53)] = FLOAT64_PRECISION
     if reading.scale is not None:
         # A shift would change no distance, but would hide how coarsely the data was rounded.
         X /= _divisors(X, masses, reading.scale)

@@ -191,7 +191,7 @@ def read_arrays(path: Path, max_bytes: float) -> dict[str, Array]:
 
 
 def array_table(arrays: dict[str, Array], beside: list[str]) -> Table:
-    """The columns of ``X``, numbered from 0, and the arrays named ``beside``. Images are flattened."""
+    """The columns of ``X``, flattened and numbered from 0, and the arrays named ``beside``."""
     if not {"X", *beside} <= set(arrays):
         raise ValueError(
             f"The file must hold the arrays {listing(['X', *beside])}, or 'densities', but holds "

@@ -45,8 +45,7 @@ def measured_samples(
     samples = Samples(X, y, weights)
     if precisions.shape != samples.extent.shape or (columns and len(columns) != len(precisions)):
         raise ValueError("There must be one precision and one name for each column.")
-    least = np.where(samples.extent >= 2.0**53, FLOAT64_PRECISION, 0.0)
-    samples.precisions, samples.columns = frozen(np.maximum(precisions, least)), columns
+    samples.precisions, samples.columns = frozen(precisions), columns
     return samples
 
 

@@ -1,0 +1,43 @@
+"""How long the command takes from a new process, once its caches are warm."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from sklearn.datasets import load_breast_cancer
+
+REPEATS = 5
+
+
+def _seconds(*arguments: str) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def measure() -> list[tuple[str, float, float, str]]:
+    """Rows of (work, our seconds, baseline seconds, target). Each time is the best of five."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "breast_cancer.csv"))
+        load_breast_cancer(as_frame=True).frame.to_csv(path, index=False)
+        options = ["--label", "target", "--scale", "standard", "--eps", "1.5"]
+        commands = [
+            ["-m", "advtv_cvx", "--help"],
+            ["-c", "pass"],
+            ["-m", "advtv_cvx", "solve", path, *options],
+            ["-c", "import cvxpy"],
+        ]
+        # In turn, so that a busy moment slows both sides.
+        rounds = [[_seconds(*command) for command in commands] for _ in range(REPEATS)]
+    show_help, start_python, solve, import_cvxpy = map(min, zip(*rounds, strict=True))
+    return [
+        ("advtv --help, beside starting Python", show_help, start_python, "under 0.5 s"),
+        ("advtv solve on breast_cancer", solve, import_cvxpy, "at most twice `import cvxpy`"),
+    ]
+
+
+if __name__ == "__main__":
+    for work, ours, baseline, target in measure():
+        print(f"{work}: {ours:.2f} s, baseline {baseline:.2f} s ({target})")

@@ -1,0 +1,193 @@
+"""The command, from options to exit status."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import cvxpy  # noqa: F401 - once here, and not in every child process
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from sklearn.datasets import load_breast_cancer, load_iris
+
+import advtv_cvx as atv
+from advtv_cvx.frontends.cli import main
+
+FIXTURES = Path(__file__).parent / "fixtures"
+PAIR = "pair.csv --label kind"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("pair.csv").write_text("x,w,kind\n0.1,1,a\n\n0.4,1,b\n")
+    Path("weighted.csv").write_text("x,w,kind\n0.1,1,a\n0.4,3,b\n")
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(main, line, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def answer(line, status=0):
+    return json.loads(run(f"{line} --json", status).stdout, parse_constant=pytest.fail)
+
+
+@pytest.mark.parametrize(
+    ("load", "options", "errors"),
+    [
+        (load_iris, "--eps 1/4 --norm linf", 19),
+        (load_breast_cancer, "--eps 1.5 --scale standard", 38),
+    ],
+)
+def test_real_data(load, options, errors):
+    frame = load(as_frame=True).frame
+    frame.to_csv("data.csv", index=False)
+    found = answer(f"solve data.csv --label target {options} --out s.advtv")
+    assert found["lower"] <= errors / len(frame) <= found["upper"] and found["certified"]
+    assert found["gap"] <= 1e-6 and found["solver"]
+    assert f"rows, or {errors}." in run("verify s.advtv --data data.csv").stdout
+    frame.iloc[5, 0] += 0.1
+    frame.to_csv("data.csv", index=False)
+    assert "coordinates differ" in run("verify s.advtv --data data.csv", 1).stdout
+
+
+# Two points that can meet share a score of 1, plus the cost of meeting.
+@pytest.mark.parametrize(
+    ("line", "optimum"),
+    [
+        (f"{PAIR} --eps 0.15 --solver scs", 1 / 2),
+        (f"{PAIR} --eps 0.15 --open", 0),
+        (f"{PAIR} --eps 0.2 --tv-weight 0.1", 1 / 4),
+        (f"{PAIR} --eps 0.2 --loss cross_entropy", np.log(2)),
+        (f"{PAIR} --tau 0.09", 1 / 4),
+        (f"{PAIR} --eps 0.2 --classes a", 0),
+        ("weighted.csv --label kind --weights w --eps 0.2", 1 / 4),
+        ("weighted.csv --label kind --weights w --eps 0.2 --max-class-error a=0.2", 0.65),
+        ("grid.npz --eps 0.5 --max-clean-error 0", 1 / 3),
+    ],
+)
+def test_options_reach_the_library(line, optimum):
+    np.savez("grid.npz", densities=[[1, 0, 0], [0, 0, 2]], spacing=0.5)
+    assert answer(f"solve {line}")["upper"] == pytest.approx(optimum, abs=2e-6)
+
+
+def test_no_time_is_status_1_and_strict_json():
+    found = answer(f"solve {PAIR} --eps 0.2 --max-clean-error 0.1 --time-limit 0 --out s", 1)
+    assert found["upper"] is None and not found["certified"]
+    assert "--time-limit" in found["notes"][-1]
+    assert answer("verify s", 1)["upper"] is None
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"solve {PAIR}", "--eps"),
+        (f"solve {PAIR} --eps 1/0", "8/255"),
+        (f"solve {PAIR} --eps nan", "8/255"),
+        (f"solve {PAIR} --eps 1 --tau 1", "either"),
+        (f"solve {PAIR} --eps 1 --solver nobody", "nobody"),
+        (f"solve {PAIR} --eps 1 --max-class-error c=0.1", "'a', 'b'"),
+        (f"solve {PAIR} --eps 1 --max-class-error a=0 --max-class-error b=0", "cannot be met"),
+        (f"solve {PAIR} --eps 1 --out ./pair.csv", "overwrite the input"),
+        (f"solve {PAIR} --eps 1 --out a --blame a", "overwrite the file of --out"),
+        (f"solve {PAIR} --eps 1 --report missing/a.html", "cannot write"),
+        (f"solve {PAIR} --eps 1 --population 0.05 --loss cross_entropy", "does not hold"),
+        ("solve pair.csv --eps 1", "--label"),
+        ("solve pair.csv --label Kind --eps 1", "'x', 'w', 'kind'"),
+        ("verify pair.csv", "damaged"),
+    ],
+)
+def test_bad_input_is_status_2(line, message):
+    result = run(f"{line} --json", 2)
+    assert message in result.stderr and not result.stdout
+
+
+def test_markup_stays_text():
+    Path("odd.csv").write_text("<script>x</script>,kind\n0.1,=1+1\n\n0.4,\x1b[31mred\n")
+    result = run("solve odd.csv --label kind --eps 0.2 --blame b.csv --report r.html")
+    assert "\\x1b[31mred" in result.stdout
+    assert "<script>x" not in Path("r.html").read_text(encoding="utf-8")
+    rows = list(csv.DictReader(Path("b.csv").read_text().splitlines()))
+    assert rows[0]["label"] == "'=1+1" and [row["file_line"] for row in rows] == ["2", "4"]
+
+
+def test_curve():
+    points = answer(f"curve {PAIR} --eps 0:0.3:3 --csv c.csv --plot c.svg")["curve"]
+    assert [point["eps"] for point in points] == [0, 0.15, 0.3]
+    assert [point["upper"] for point in points] == pytest.approx([0, 0.5, 0.5], abs=1e-6)
+    assert len(Path("c.csv").read_text().splitlines()) == 4 and "<svg" in Path("c.svg").read_text()
+
+
+def test_compare():
+    runs = answer(f"compare {PAIR} --eps 0.2 --solver CLARABEL,nobody --plot p.png")
+    assert [run["certified"] for run in runs] == [True, False]
+    assert runs[0]["lower"] <= 0.5 <= runs[0]["upper"]
+
+
+@pytest.mark.parametrize(
+    ("words", "module"), [(["--help"], "numpy"), (["verify", FIXTURES / "samples.advtv"], "cvxpy")]
+)
+def test_what_is_not_imported(words, module):
+    command = [sys.executable, "-X", "importtime", "-m", "advtv_cvx", *words]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "click" in imports and module not in imports
+
+
+STUCK = """
+import ctypes, os, pathlib, sys
+from advtv_cvx.frontends.cli import main
+from advtv_cvx.solvers import choice
+
+def stuck(*_):  # like a compiled solver: it holds the interpreter, and ignores signals
+    pathlib.Path("draft").write_text(str(os.getpid()))
+    os.rename("draft", "child")
+    ctypes.PyDLL(None).sleep(60)
+
+choice.candidates = stuck
+main(sys.argv[1:])
+"""
+
+
+def is_running(pid):
+    with suppress(OSError):
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stuck solver is inherited by a fork")
+@pytest.mark.parametrize("event", ["ctrl-c", "terminated", "child killed", "parent killed"])
+def test_a_stopped_solve_keeps_its_bracket_and_leaves_no_child(event):
+    words = f"solve {PAIR} --eps 0.2 --solver clarabel --json --out s".split()
+    command = [sys.executable, "-c", STUCK, *words]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        wait_until(Path("child").exists)
+        child = int(Path("child").read_text())
+        time.sleep(0.2)
+        target, number = {
+            "ctrl-c": (-process.pid, signal.SIGINT),
+            "terminated": (process.pid, signal.SIGTERM),
+            "child killed": (child, signal.SIGKILL),
+            "parent killed": (process.pid, signal.SIGKILL),
+        }[event]
+        os.kill(target, number)
+        printed = process.communicate(timeout=30)[0]
+    wait_until(lambda: not is_running(child))
+    if event != "parent killed":
+        found, saved = json.loads(printed), atv.load("s")
+        assert process.returncode == 1 and found["interrupted"] == (event != "child killed")
+        assert found["lower"] <= 0.5 <= found["upper"] and saved.lower <= 0.5 <= saved.upper

@@ -1,5 +1,6 @@
 """Work that splits goes through joblib, so ``joblib.parallel_config`` decides where it runs."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -51,6 +52,26 @@ def run_tasks(
     else:
         parallel = joblib.Parallel(n_jobs=n_workers(), return_as="generator")
         yield from parallel(joblib.delayed(function)(*task) for task in tasks)
+
+
+_numba_lock = threading.Lock()
+_numba_users: set[int] = set()
+
+
+@contextmanager
+def numba_threads(wanted: int) -> Iterator[int]:
+    """How many threads a compiled loop may use now.
+
+    Numba's thread pools abort the process when two callers share one, or a forked child uses one.
+    """
+    if wanted < 2 or _numba_users - {os.getpid()} or not _numba_lock.acquire(blocking=False):
+        yield 1
+        return
+    try:
+        _numba_users.add(os.getpid())
+        yield min(wanted, n_workers(), _cores())
+    finally:
+        _numba_lock.release()
 
 
 _blas_lock = threading.Lock()

@@ -43,16 +43,17 @@ def _distances(offsets: Floats, owners: Ints, centre: Floats) -> Floats:
 @njit(cache=True, nogil=True)
 def _least_mean_distance(offsets: Floats, owners: Ints, prices: Floats) -> float:
     """The weighted mean distance from the weighted median: a lower bound on the radius."""
-    mass = total = 0.0
-    for price in prices:
-        mass += max(price, 0.0)
+    size, total = len(prices), 0.0
+    above = np.zeros(size + 1)
     for axis in range(len(offsets)):
+        for place in range(size - 1, -1, -1):
+            above[place] = above[place + 1] + max(prices[owners[axis, place]], 0.0)
         below = across = 0.0
-        for place in range(offsets.shape[1] - 1):  # the lighter side has to cross each gap
-            below += max(prices[owners[axis, place]], 0.0)
-            across += min(below, mass - below) * (offsets[axis, place + 1] - offsets[axis, place])
+        for place in range(1, size):  # the lighter side has to cross each gap
+            below += max(prices[owners[axis, place - 1]], 0.0)
+            across += min(below, above[place]) * (offsets[axis, place] - offsets[axis, place - 1])
         total += across
-    return total / mass
+    return total / above[0]
 
 
 @njit(cache=True, nogil=True)

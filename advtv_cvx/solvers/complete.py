@@ -78,8 +78,8 @@ def _capped_dual(
     sources, ratio = space.sources, statement.ratio
     multipliers = cp.Variable(len(statement.caps), name="multipliers", nonneg=True)
     clean_caps, robust_caps = statement.cap_weights
-    clean = (1 - ratio) * sources.mass + clean_caps.T @ multipliers
-    robust = ratio + (robust_caps / sources.mass).T @ multipliers
+    clean = (1 - ratio) * sources.mass + csr_array(clean_caps.T) @ multipliers
+    robust = ratio + csr_array((robust_caps / sources.mass).T) @ multipliers
     flow = cp.multiply(sources.mass[space.arcs.source], psi)
     a = _by_node(clean, sources.label, sources.home, space) + _arrivals(flow, space)
     value = cp.sum(a) - cp.sum(cp.max(a, axis=1)) - space.arcs.cost @ flow

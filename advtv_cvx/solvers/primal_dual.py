@@ -9,17 +9,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import njit, prange
 from scipy.sparse import csr_array
 
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import time_left
+from advtv_cvx._threads import numba_threads
 from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.solvers.program import Answer, Program
 from advtv_cvx.solvers.settings import Stopwatch
 
 CHECK_EVERY = 64
-THREADED_ENTRIES = 150_000
+ENTRIES_A_THREAD = 50_000
 
 
 class Side(NamedTuple):
@@ -105,10 +106,26 @@ def _ascend(prices: Side, x: Floats, pull: float, part: int, parts: int) -> None
 
 
 @njit(cache=True, nogil=True)
-def _iterate(x: Side, prices: Side, terms: Terms, age: int, count: int, parts: int) -> None:
+def _iterate_alone(x: Side, prices: Side, terms: Terms, age: int, count: int, parts: int) -> None:
     for k in range(age, age + count):
         _descend(x, prices.point, terms, 1 / (k + 2), parts - 1, parts)
         _ascend(prices, x.mirror, 1 / (k + 2), parts - 1, parts)
+
+
+@njit(cache=True, nogil=True, parallel=True)
+def _iterate_in_parts(
+    x: Side, prices: Side, terms: Terms, age: int, count: int, parts: int
+) -> None:
+    for k in range(age, age + count):
+        for part in prange(parts):
+            _descend(x, prices.point, terms, 1 / (k + 2), np.int64(part), parts)
+        for part in prange(parts):
+            _ascend(prices, x.mirror, 1 / (k + 2), np.int64(part), parts)
+
+
+def _iterate(x: Side, prices: Side, terms: Terms, age: int, count: int) -> None:
+    with numba_threads(len(x.entries) // ENTRIES_A_THREAD) as parts:
+        (_iterate_in_parts if parts > 1 else _iterate_alone)(x, prices, terms, age, count, parts)
 
 
 @dataclass
@@ -135,9 +152,9 @@ class FirstOrderEngine:
         for done in range(CHECK_EVERY, self.max_iterations + CHECK_EVERY, CHECK_EVERY):
             if age == 0:
                 x.step[:], prices.step[:] = primal_step / self.balance, dual_step * self.balance
-                _iterate(x, prices, terms, 0, 1, 1)
+                _iterate(x, prices, terms, 0, 1)
                 first_residual, last_residual, age = _residual(x, prices), math.inf, 1
-            _iterate(x, prices, terms, age, CHECK_EVERY, 1)
+            _iterate(x, prices, terms, age, CHECK_EVERY)
             age += CHECK_EVERY
             value = program.value(x.image)
             slopes = program.linear + transposed @ prices.image

@@ -46,6 +46,7 @@ class TreeFinder(NamedTuple):
     order: float
     leaf_of: Ints
     buckets: Array  # for each box, a bit for each bucket of labels within it
+    recent: Ints  # ways x layers x buckets: the cursor of the last answer
 
 
 @njit(inline="always")
@@ -97,30 +98,48 @@ def _moved_in_stencil(finder: StencilFinder, labels: Ints, vertex: int, old: int
 def _find_in_trees(
     finder: TreeFinder, labels: Ints, vertex: int, layer: int, way: int, label: int, cursor: int
 ) -> tuple[int, int]:
-    tree, bit = finder.tree, 1 << _bucket(label)
-    n_leaves = len(tree.leaf_starts) - 1
+    tree, bucket = finder.tree, _bucket(label)
     first, last = (layer + 1, len(finder.roots)) if way == FORWARD else (0, layer)
+    # Vertices are served in the tree's order, so the last leaf that had an answer may have another.
+    recent = finder.recent[way, layer, bucket]
+    if recent and not cursor:
+        other = _find_in_leaf(
+            finder, labels, vertex, finder.reach[layer, recent & 3], label, recent >> 2
+        )
+        if other >= 0:
+            return other, 0
     for target in range(max(first, cursor & 3), last):
         root, reach = finder.roots[target], finder.reach[layer, target]
         box = cursor >> 2 if cursor and target == cursor & 3 else root
         while box:
             if (
-                finder.buckets[box] & bit
+                finder.buckets[box] >> bucket & 1
                 and box_gap(tree, box, tree.points, vertex, finder.order) <= reach
             ):
-                if box < n_leaves:
+                if box < len(tree.leaf_starts) - 1:
                     box *= 2
                     continue
-                for other in range(
-                    tree.leaf_starts[box - n_leaves], tree.leaf_starts[box - n_leaves + 1]
-                ):
-                    if (
-                        labels[other] == label
-                        and point_gap(tree, other, tree.points, vertex, finder.order) <= reach
-                    ):
-                        return other, box << 2 | target
+                other = _find_in_leaf(finder, labels, vertex, reach, label, box)
+                if other >= 0:
+                    finder.recent[way, layer, bucket] = box << 2 | target
+                    return other, box << 2 | target
             box = next_box(box, root)
     return -1, 0
+
+
+@njit(_nrt=False, forceinline=True)
+def _find_in_leaf(
+    finder: TreeFinder, labels: Ints, vertex: int, reach: float, label: int, box: int
+) -> int:
+    tree = finder.tree
+    leaf = box - len(tree.leaf_starts) + 1
+    for other in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
+        if (
+            labels[other] == label
+            and point_gap(tree, other, tree.points, vertex, finder.order) <= reach
+        ):
+            return other
+    return -1
 
 
 def _moved_in_trees(finder: TreeFinder, labels: Ints, vertex: int, old: int) -> None:

@@ -29,7 +29,6 @@ class Wiring:
     layer: Ints
     source_vertex: Ints
     node_vertex: Ints | None
-    partner: Ints | None = None  # for each vertex, a neighbour worth trying first
     shared_node: Callable[[Ints, Ints], Ints] | None = None  # of two cells, on a grid
 
 
@@ -75,7 +74,13 @@ def _trees(space: SampleSpace, needs_nodes: bool) -> Wiring:
     n_leaves = len(tree.leaf_starts) - 1
     leaf_of = np.repeat(np.arange(n_leaves, dtype=np.int32), np.diff(tree.leaf_starts))
     finder = TreeFinder(
-        tree, roots, reach, ORDER[space.norm], leaf_of, np.zeros(2 * n_leaves, np.int16)
+        tree,
+        roots,
+        reach,
+        ORDER[space.norm],
+        leaf_of,
+        np.zeros(2 * n_leaves, np.int16),
+        np.zeros((2, 3, N_BUCKETS), np.int64),
     )
     vertex = np.empty_like(tree.order)
     vertex[tree.order] = np.arange(len(vertex))
@@ -119,7 +124,6 @@ def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiri
         ),
         cell_vertex[space.sources.home] + layer_size * source_layer,
         cell_vertex + layer_size if needs_nodes else None,
-        np.append(np.arange(layer_size, size), np.full(layer_size, -1)),
         shared_node,
     )
 

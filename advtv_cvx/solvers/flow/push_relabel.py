@@ -158,8 +158,9 @@ def _relabel(net: Network, finder: Any, vertex: int) -> None:
 
 @kernel
 def _discharge(net: Network, finder: Any, vertex: int) -> None:
-    """Move a vertex's excess on, until it has none, or can reach no deficit, or flows run out."""
+    """Move a vertex's excess on, until it has none, or a search fails, or flows run out."""
     layer, last_layer = net.layer[vertex], net.census.shape[1] - 1
+    before = net.counters[WORK]
     while 0 <= net.labels[vertex] <= net.counters[TOP_LABEL] and net.counters[FREE] >= 0:
         net.excess[vertex] = _send_back(net, vertex, net.excess[vertex])
         if net.excess[vertex] <= net.dust[vertex]:
@@ -172,6 +173,9 @@ def _discharge(net: Network, finder: Any, vertex: int) -> None:
             )
         if other < 0:
             _relabel(net, finder, vertex)
+            if net.counters[WORK] > before:  # let the others have a turn
+                _enqueue(net, vertex)
+                return
             continue
         net.partner[vertex], offered = other, net.excess[vertex]
         if net.layer[other] < last_layer:
@@ -269,26 +273,35 @@ def _retire_unseen(net: Network, finder: Any, start: int, stop: int) -> int:
 
 
 @kernel
-def _cut(net: Network, finder: Any, start: int, stop: int, budget: int, tune: float) -> int:
+def _cut(net: Network, finder: Any, start: int, stop: int, budget: int) -> int:
     """Send all that can be sent within a group, and return where its upper side ends.
 
     Returns -1 if work or room for flows ran out first. Calling again goes on from there.
     """
-    middle, is_done = start, False
+    middle, is_done, band = start, False, 4
     while not is_done and net.counters[WORK] < budget and net.counters[FREE] >= 0:
         before = net.counters[WORK]
         _measure_labels(net, finder, middle, stop)
         middle = _retire_unseen(net, finder, middle, stop)
-        # Search again once pushing has cost a few times what the search did.
-        due = net.counters[WORK] + tune * (net.counters[WORK] - before + (stop - middle) // 8 + 16)
+        # Search again once pushing has cost about half of what the search did.
+        due = (
+            net.counters[WORK] + (net.counters[WORK] - before + (stop - middle) // 8) * 3 // 5 + 16
+        )
         net.counters[QUEUE_START] = net.counters[QUEUE_END] = 0
         net.counters[TOP_LABEL] = stop - middle
-        for place in range(middle, stop):
-            if net.excess[net.order[place]] > net.dust[net.order[place]]:
-                _enqueue(net, net.order[place])
+        # Excess far from the deficits would only chase what nearer excess is about to fill.
+        lowest = stop - middle
+        for vertex in net.order[middle:stop]:
+            if net.excess[vertex] > net.dust[vertex]:
+                lowest = min(lowest, net.labels[vertex])
+        for vertex in net.order[middle:stop]:
+            if net.excess[vertex] > net.dust[vertex] and net.labels[vertex] <= lowest + band:
+                _enqueue(net, vertex)
         is_done = net.counters[QUEUE_END] == 0
         while net.counters[QUEUE_START] != net.counters[QUEUE_END] and net.counters[WORK] < due:
             _discharge(net, finder, _dequeue(net))
+        if net.counters[WORK] < due:
+            band = min(2 * band, len(net.census))
     for place in range(middle, stop):
         _set_label(net, finder, net.order[place], ABSENT)
     return middle if is_done else -1
@@ -313,18 +326,19 @@ def _open_group(net: Network, start: int, stop: int) -> None:
 
 
 @kernel
-def push_to_partners(net: Network) -> None:
-    """A cheap start: each vertex covers what it can of its partner's deficit."""
-    for vertex in net.order:
-        partner = net.partner[vertex]
-        if partner >= 0 and net.excess[vertex] > 0 and net.excess[partner] < 0:
-            amount = min(net.excess[vertex], -net.excess[partner])
-            _record(net, vertex, partner, amount)
-            net.excess[partner] += amount
+def preload(net: Network, tails: Ints, heads: Ints, amounts: Floats) -> None:
+    """Start with these flows, as far as they take an excess to a deficit and there is room."""
+    for flow in range(len(tails)):
+        tail, head = tails[flow], heads[flow]
+        amount = min(amounts[flow], net.excess[tail], -net.excess[head])
+        if amount > 0 and net.counters[FREE] >= 0:
+            _record(net, tail, head, amount)
+            net.excess[head] += amount
+            net.partner[tail] = head
 
 
 @kernel
-def advance(net: Network, finder: Any, recursive: bool, budget: int, tune: float) -> None:
+def advance(net: Network, finder: Any, recursive: bool, budget: int) -> None:
     """Cut groups until none is left, or ``budget`` searches are done, or flows need more room.
 
     After a single cut, the level is 1 on its upper side and 0 on the other.
@@ -333,7 +347,7 @@ def advance(net: Network, finder: Any, recursive: bool, budget: int, tune: float
     while net.counters[N_GROUPS]:
         group = net.counters[N_GROUPS] - 1
         start, stop = net.groups[group, 0], net.groups[group, 1]
-        middle = _cut(net, finder, start, stop, budget, tune)
+        middle = _cut(net, finder, start, stop, budget)
         if middle < 0:
             return
         net.counters[N_GROUPS] = group

@@ -19,19 +19,13 @@ from advtv_cvx.solvers.settings import Settings
 
 RELATIVE_DUST = 1e-12
 SEARCHES_BETWEEN_CHECKS = 5_000_000
-K = dict(tune=2.0, pre=True)
 
 
 def candidates(statement: Statement, settings: Settings) -> Iterator[Candidate]:
     needs_nodes = isinstance(statement, Proximal) or statement.uses_homes
     wiring = wire(statement.space, needs_nodes=needs_nodes)
     with settings.solving.running():
-        net = _network(statement, wiring)
-        if settings.start is not None and wiring.node_vertex is None:
-            members = settings.start.layers()[0]
-            first, second = wiring.source_vertex[members[members.min(axis=1) >= 0]].T
-            net.partner[second] = first
-        net = _run(net, wiring)
+        net = _solve(statement, wiring, settings.start)
     values, scores = _classifier(statement, wiring, net.level)
     walk = _walk(statement, wiring, net)
     del net, wiring  # the checker needs the memory
@@ -47,9 +41,45 @@ def extreme_scores(statement: Training) -> tuple[Floats, Floats]:
     extremes = []
     for case in (statement, statement.with_classes_exchanged()):
         wiring = wire(case.space, needs_nodes=case.uses_homes)
-        level = _run(_network(case, wiring), wiring).level[wiring.source_vertex]
+        level = _solve(case, wiring).level[wiring.source_vertex]
         extremes.append(np.where(case.space.sources.label == 1, level, 1 - level))
     return np.minimum(*extremes), np.maximum(*extremes)
+
+
+def _solve(statement: Statement, wiring: Wiring, start: Attack | None = None) -> Network:
+    net = _network(statement, wiring)
+    if wiring.node_vertex is None:
+        for second, first, amounts in _first_flows(statement, start):
+            net = _with_room(net, len(amounts)) if len(amounts) > len(net.order) // 4 else net
+            push_relabel.preload(
+                net, wiring.source_vertex[second], wiring.source_vertex[first], amounts
+            )
+    return _run(net, wiring)
+
+
+def _first_flows(statement: Statement, start: Attack | None) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Guesses at the flow between sources: of the second class, of the first, and how much."""
+    space = statement.space
+    if start is not None:
+        members, _, mass = start.layers()
+        meet = members.min(axis=1) >= 0
+        yield members[meet, 1], members[meet, 0], mass[meet]
+    if isinstance(space, SampleSpace):
+        return
+    source_at = np.full((2, space.n_nodes), -1)
+    source_at[space.sources.label, space.sources.home] = np.arange(len(space.sources))
+    first, second = source_at[:, source_at.min(axis=0) >= 0]
+    yield second, first, np.full(len(first), np.inf)
+
+
+def _flows(wiring: Wiring, net: Network) -> tuple[Ints, Ints, Floats]:
+    """Each flow's tail, head and amount. Sources are numbered from 0, and nodes down from -1."""
+    owner = np.zeros(len(net.layer), dtype=np.int64)
+    owner[wiring.source_vertex] = np.arange(len(wiring.source_vertex))
+    if wiring.node_vertex is not None:
+        owner[wiring.node_vertex] = -1 - np.arange(len(wiring.node_vertex))
+    used = np.flatnonzero(net.amount > 0)
+    return owner[net.tail[used]], owner[net.head[used]], net.amount[used]
 
 
 def _supplies(statement: Statement, wiring: Wiring) -> tuple[Floats, Floats, Floats]:
@@ -88,7 +118,7 @@ def _network(statement: Statement, wiring: Wiring) -> Network:
     groups = np.empty((len(order) if slope.any() else 1, 2), dtype=np.int64)
     groups[0] = 0, len(order)
     counters = np.zeros(6, dtype=np.int64)
-    counters[N_GROUPS] = 1
+    counters[N_GROUPS], counters[FREE] = 1, -1
 
     def filled(value: int, length: int = n) -> Ints:
         return np.full(length, value, dtype=np.int32)
@@ -100,7 +130,7 @@ def _network(statement: Statement, wiring: Wiring) -> Network:
         dust=size * RELATIVE_DUST,
         level=level,
         labels=filled(ABSENT),
-        partner=filled(-1) if wiring.partner is None else wiring.partner.astype(np.int32),
+        partner=filled(-1),
         cursor=filled(0),
         first_in=filled(-1),
         current_in=filled(-1),
@@ -123,7 +153,7 @@ def _with_room(net: Network, extra: int) -> Network:
     """The same network, with more unused flows."""
     size = len(net.amount)
     following = np.arange(size + 1, size + extra + 1, dtype=np.int32)
-    following[-1], net.counters[FREE] = -1, size
+    following[-1], net.counters[FREE] = net.counters[FREE], size
     grown = {
         name: np.append(getattr(net, name), np.zeros(extra, dtype=getattr(net, name).dtype))
         for name in ("tail", "head", "amount", "next_out")
@@ -133,14 +163,11 @@ def _with_room(net: Network, extra: int) -> Network:
 
 def _run(net: Network, wiring: Wiring) -> Network:
     """Cut until done or out of time. An unfinished flow is still a legal attack."""
-    if K["pre"]:
-        push_relabel.push_to_partners(net)
     recursive, budget = bool(net.slope.any()), SEARCHES_BETWEEN_CHECKS + 4 * len(net.order)
     while net.counters[N_GROUPS] and time_left() > 0:
         if net.counters[FREE] < 0:
             net = _with_room(net, len(net.amount))
-        push_relabel.advance(net, wiring.finder, recursive, budget, K["tune"])
-        K["work"] = K.get("work", 0) + net.counters[4]
+        push_relabel.advance(net, wiring.finder, recursive, budget)
     return net
 
 
@@ -164,14 +191,7 @@ def _classifier(
 
 def _walk(statement: Statement, wiring: Wiring, net: Network) -> Attack:
     space, sources = statement.space, statement.space.sources
-    used = np.flatnonzero(net.amount > 0)
-    tail, head, amount = net.tail[used], net.head[used], net.amount[used]
-    # Number sources from 0 and nodes from -1 downwards.
-    owner = np.zeros(len(net.layer), dtype=np.int64)
-    owner[wiring.source_vertex] = np.arange(len(sources))
-    if wiring.node_vertex is not None:
-        owner[wiring.node_vertex] = -1 - np.arange(space.n_nodes)
-    tail, head = owner[tail], owner[head]
+    tail, head, amount = _flows(wiring, net)
     target, witnesses = -1 - np.minimum(tail, head), None
     direct = np.flatnonzero(target < 0)
     if isinstance(space, SampleSpace):

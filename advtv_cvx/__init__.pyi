@@ -43,6 +43,7 @@ from .frontends.plots import plot_risk_curve as plot_risk_curve
 from .frontends.report import write_report as write_report
 from .results.files import load as load
 from .studies.blame import blame as blame
+from .studies.blame import write_blame as write_blame
 from .studies.comparison import Comparison as Comparison
 from .studies.comparison import compare as compare
 from .studies.curve import RiskCurve as RiskCurve
@@ -50,4 +51,3 @@ from .studies.curve import risk_curve as risk_curve
 from .studies.floor import attack_error as attack_error
 from .studies.floor import linear_robust_error as linear_robust_error
 from .studies.floor import population_lower_bound as population_lower_bound
-from .studies.blame import write_blame as write_blame

@@ -80,7 +80,7 @@ _blas_limits: list[Any] = []
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread while ours run. The last caller to leave restores the first's find."""
+    """Keep BLAS to one thread while ours run. The last caller to leave undoes it."""
     with _blas_lock:
         _blas_limits.append(_blas().limit(limits=1, user_api="blas"))
     try:

@@ -41,7 +41,7 @@ def substitute(node: Any, replace: Callable[[Any, list[Any]], Any]) -> Any:
 def store_result(problem: cp.Problem, solved: cp.Problem, status: str, scale: float) -> None:
     """Leave on ``problem`` the result of ``solved``, which has the same variables.
 
-    Its first constraints stand for the problem's own, and its objective is ``scale`` times as large.
+    Its first constraints stand for the problem's own, and its objective is ``scale`` times ours.
     """
     if status in cp.settings.SOLUTION_PRESENT:
         for own, twin in zip(problem.constraints, solved.constraints, strict=False):

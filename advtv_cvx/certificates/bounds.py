@@ -49,7 +49,7 @@ def upper_bound(statement: Training, classifier: Classifier) -> float:
 
 
 def lower_bound(statement: Training, walk: Attack, costs: Floats, multipliers: Floats) -> float:
-    """D of a legal walk and non-negative multipliers. No classifier that meets the caps is below."""
+    """D of a legal walk and non-negative multipliers. No classifier within the caps is below."""
     space = statement.space
     clean, robust = statement.weights(multipliers)
     bayes = float(np.sum(statement.loss.bayes(_class_weights(walk, clean, robust))))
@@ -66,9 +66,9 @@ def gap_parts(
 ) -> tuple[float, float]:
     """How far the walk is from a best response to f, and f from a Bayes classifier for the walk.
 
-    These are the two saddle-point inequalities; for balls the first is tv_weight (TV(f) - <div, f>).
-    At a witness, f is only bracketed by the scores of those who go there, which makes both upper
-    estimates.
+    These are the two saddle-point inequalities. For balls the first is
+    tv_weight (TV(f) - <div, f>). At a witness, f is only bracketed by the scores of those who go
+    there, which makes both upper estimates.
     """
     space, loss = statement.space, statement.loss
     label, scores = space.sources.label[walk.source], classifier.scores[walk.source]

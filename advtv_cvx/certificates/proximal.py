@@ -16,7 +16,7 @@ def upper_bound(statement: Proximal, u: Floats) -> float:
 
 
 def lower_bound(statement: Proximal, walk: Attack) -> float:
-    """The least value with <p, u> in place of TV(u): <q, signal> - |q|^2 / 2 vol, at q = weight p."""
+    """The least value with <p, u> for TV(u): <q, signal> - |q|^2 / 2 vol, at q = tv_weight p."""
     pull = statement.tv_weight * walk_divergence(walk, statement.signal.ndim)
     signal = _centred(statement.signal)
     value = np.sum(pull * signal) - np.sum(pull**2) / (2 * statement.volume)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from advtv_cvx._arrays import sum_by
 from advtv_cvx._limits import OutOfTimeError, time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.certificates.certificate import allowed_gap, bracket_text
@@ -88,15 +89,15 @@ class Contest:
     def _require_feasible(self, offence: Offence) -> None:
         statement = self.statement
         # No classifier's objective exceeds max(1, ratio), so a lower bound above it is a proof.
-        if isinstance(statement, Training) and statement.caps:
-            if offence.lower > max(1.0, statement.ratio):
-                caps = [
-                    c for c, m in zip(statement.caps, offence.multipliers, strict=True) if m > 0.1
-                ]
-                raise InfeasibleError(
-                    f"The caps cannot be met: an attack proves {' with '.join(map(repr, caps))} "
-                    "infeasible for every classifier. Raise a limit, or weaken the adversary."
-                )
+        is_capped = isinstance(statement, Training) and statement.caps
+        if is_capped and offence.lower > max(1.0, statement.ratio):
+            assert isinstance(statement, Training)
+            prices = zip(statement.caps, offence.multipliers, strict=True)
+            caps = [repr(cap) for cap, price in prices if price > 1e-3 * offence.multipliers.max()]
+            raise InfeasibleError(
+                f"The caps cannot be met: an attack proves {' with '.join(caps)} infeasible for "
+                "every classifier. Raise a limit, or weaken the adversary."
+            )
 
 
 def solve(
@@ -151,7 +152,7 @@ def _idle_pair(statement: Statement) -> Candidate:
     walk = Attack.to_nodes(space, space.sources.home)
     if isinstance(statement, Proximal):
         return Candidate(statement.signal, walk=walk)
-    f = np.bincount(space.sources.label, space.sources.mass, space.n_classes)
+    f = sum_by(space.sources.label, space.sources.mass, space.n_classes)
     if statement.is_zero_one:
         f = np.eye(space.n_classes)[f.argmax()]
     values = np.tile(f, (space.n_nodes, 1))

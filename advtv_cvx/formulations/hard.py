@@ -68,7 +68,7 @@ def _branch(
     for found in lazy.rounds(relaxation, engine, looseness=0, patience=0):
         scores = found.scores if found.search is None else found.search.safe
         contest.enter(replace(_rounded(statement, found.values, scores), claim=found.answer.claim))
-        broken = found.answer.x[relaxation.layout.n_sources : relaxation.layout.first_node]
+        broken = relaxation.layout.overshoots(found.answer.x)
         if found.loss <= found.allowed and not (broken > 1e-9).any():
             return
 

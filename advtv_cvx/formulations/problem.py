@@ -37,7 +37,7 @@ class Problem(Generic[S]):
         return as_finite(self.statement.space)
 
     def primal(self) -> "cp.Problem":
-        """The whole problem, written with the atoms. Its variable is u, on the nodes of ``space``."""
+        """The whole problem, written with the atoms. Its variable is u, on the nodes."""
         from advtv_cvx.solvers import complete
 
         return complete.primal(self.statement, self.space)
@@ -45,8 +45,8 @@ class Problem(Generic[S]):
     def dual(self) -> "cp.Problem":
         """The maximisation over the walk, with the same value. Its variable is Psi, on the arcs.
 
-        With caps there is a second, ``multipliers``, and each row of Psi sums to its source's weight
-        in the Lagrangian, relative to its mass.
+        With caps there is a second, ``multipliers``, and each row of Psi sums to its source's
+        weight in the Lagrangian, relative to its mass.
         """
         from advtv_cvx.solvers import complete
 
@@ -65,8 +65,10 @@ class Problem(Generic[S]):
     ) -> S:
         """Solve, and check the answer without trusting the solver.
 
-        ``solver`` is ``"flow"``, ``"primal_dual"``, any installed CVXPY solver, or ``"auto"``:
-        AUTO_RULE
+        ``solver`` is ``"flow"``, ``"primal_dual"``, any installed CVXPY solver, or ``"auto"``.
+        That is Clarabel below 1,000 sources, or when ``form``, ``lazy`` or ``solver_options`` is
+        set. From there on it is ``"flow"`` for two classes with balls and no caps, and otherwise
+        ``"primal_dual"``. If its first choice falls short, ``"auto"`` goes on to the others.
 
         ``tol`` bounds ``upper - lower``: absolutely for values up to 1, and relatively above. If it
         is not reached within ``time_limit`` seconds, the bracket is still true, ``certified`` is

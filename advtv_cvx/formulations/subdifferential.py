@@ -40,8 +40,8 @@ def is_subgradient(p: Any, u: Any, space: Discretization, *, tol: float = 1e-6) 
     """Whether TV(v) >= TV(u) + <p, v - u> for all v (Proposition 2.18 of Bungert and Schmitt).
 
     The worst v within the range R of u is a linear program, whose dual is the walk. Either answer
-    is confirmed by arithmetic. The inequality may fail by up to ``tol`` R / eps, so that p and u can
-    come from a solver.
+    is confirmed by arithmetic. The inequality may fail by up to ``tol`` R / eps, so that p and u
+    can come from a solver.
     """
     require_tv(require_discretization(space), "is_subgradient")
     point, slope = node_values(u, space, "u"), node_values(p, space, "p")

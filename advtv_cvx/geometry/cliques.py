@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._jit import compiled
 from advtv_cvx.geometry.enclosing_l1 import l1_centre
 from advtv_cvx.geometry.enclosing_l2 import l2_weights, spread
 from advtv_cvx.geometry.meeting import GRID, L1_BALLS, L2_BALLS, SQUARED_COST, ConflictGraph
@@ -50,7 +51,7 @@ def _may_meet(graph: ConflictGraph, path: Path, depth: int) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _edge(graph: ConflictGraph, source: int, other: int) -> float:
     """The distance between two sources if they are neighbours, else -1."""
     low, high = graph.starts[source], graph.starts[source + 1]
@@ -65,7 +66,7 @@ def _edge(graph: ConflictGraph, source: int, other: int) -> float:
     return -1.0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _extend(graph: ConflictGraph, path: Path, conflict: Ints, root: int) -> None:
     """Add what neighbours still fit. Their scores are low now, but the row will stop a rise."""
     size = 0
@@ -99,7 +100,7 @@ def _extend(graph: ConflictGraph, path: Path, conflict: Ints, root: int) -> None
                 return
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _gather(graph: ConflictGraph, root: int, scores: Floats, rank: Ints, edges: Ints) -> int:
     """List the root's edges to earlier sources that have a score, best score first."""
     count = 0
@@ -123,7 +124,7 @@ def _gather(graph: ConflictGraph, root: int, scores: Floats, rank: Ints, edges: 
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def search_roots(
     graph: ConflictGraph,
     scores: Floats,

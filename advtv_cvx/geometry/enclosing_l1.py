@@ -7,14 +7,14 @@ on the radius by plain arithmetic, so a set is never ruled out on the word of an
 """
 
 import numpy as np
-from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._jit import compiled
 
 NEGLIGIBLE = 1e-9  # beside prices and pivots, which are fractions with small denominators
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sorted_offsets(points: Floats, members: Ints) -> tuple[Floats, Ints]:
     """On each axis, the members' offsets from the first in increasing order, and whose they are."""
     offsets = np.empty((points.shape[1], len(members)))
@@ -31,7 +31,7 @@ def _sorted_offsets(points: Floats, members: Ints) -> tuple[Floats, Ints]:
     return offsets, owners
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _distances(offsets: Floats, owners: Ints, centre: Floats) -> Floats:
     distances = np.zeros(offsets.shape[1])
     for axis in range(len(offsets)):
@@ -40,7 +40,7 @@ def _distances(offsets: Floats, owners: Ints, centre: Floats) -> Floats:
     return distances
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _least_mean_distance(offsets: Floats, owners: Ints, prices: Floats) -> float:
     """The weighted mean distance from the weighted median: a lower bound on the radius."""
     size, total = len(prices), 0.0
@@ -56,7 +56,7 @@ def _least_mean_distance(offsets: Floats, owners: Ints, prices: Floats) -> float
     return total / above[0]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def l1_centre(points: Floats, members: Ints, inside: float, centre: Floats) -> float:
     """Write a centre's offset from the first member, and return a proven bound below the radius.
 
@@ -150,7 +150,7 @@ def l1_centre(points: Floats, members: Ints, inside: float, centre: Floats) -> f
     return _least_mean_distance(offsets, owners, prices)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def l1_centres(
     points: Floats, conflicts: Ints, sizes: Ints, inside: float, centres: Floats
 ) -> None:

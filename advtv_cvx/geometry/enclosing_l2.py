@@ -8,9 +8,10 @@ import numpy as np
 from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._jit import compiled
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def spread(squares: Floats, weights: Floats, size: int) -> float:
     """The weighted variance of the points: a lower bound on the squared l2 radius."""
     total = mass = 0.0
@@ -32,7 +33,7 @@ def _pull(squares: Floats, weights: Floats, size: int, point: int) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _project(squares: Floats, support: Ints, count: int, point: int, work: Floats) -> float:
     """Project a point on the support's affine hull, by Cholesky on the Gram matrix.
 
@@ -58,7 +59,7 @@ def _project(squares: Floats, support: Ints, count: int, point: int, work: Float
     return work[count, count] ** 2
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def l2_weights(squares: Floats, size: int, weights: Floats, support: Ints, work: Floats) -> None:
     """Find the weights whose mean is the centre, from the squared distances between the points.
 
@@ -102,7 +103,7 @@ def l2_weights(squares: Floats, size: int, weights: Floats, support: Ints, work:
                 count += 1
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _squared_distance(x: Floats, y: Floats) -> float:
     total = 0.0
     for axis in range(len(x)):
@@ -110,7 +111,7 @@ def _squared_distance(x: Floats, y: Floats) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def l2_centres(points: Floats, conflicts: Ints, sizes: Ints, centres: Floats) -> None:
     """For each row of members, write the centre's offset from the first."""
     width = conflicts.shape[1]

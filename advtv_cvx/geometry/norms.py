@@ -1,6 +1,7 @@
 """The three norms."""
 
 import math
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ def parse_norm(norm: object) -> Norm:
         if isinstance(norm, str):
             if norm.lower() in (name, name[1:]):
                 return name
-        elif np.ndim(norm) == 0 and not isinstance(norm, bool) and norm == order:
+        elif isinstance(norm, Real) and not isinstance(norm, bool) and norm == order:
             return name
     raise ValueError(f"norm must be 'l1', 'l2' or 'linf' (or 1, 2, inf), not {norm!r}.")
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
+from advtv_cvx._jit import compiled
 from advtv_cvx._threads import run_tasks, serial_blas
 from advtv_cvx.geometry.norms import ORDER, Norm
 from advtv_cvx.geometry.pairs import Block, Pairs, join_pairs
@@ -20,7 +20,7 @@ FLOAT32_ROUNDOFF = 2.0**-24
 class Side(NamedTuple):
     """Some of the points, with sketches that lie no farther apart than the points do."""
 
-    index: Ints
+    rows: Ints
     sketches: Array
 
 
@@ -112,9 +112,9 @@ def _search_block(
     a, b = a.view(), b.view()
     a.flags.writeable = b.flags.writeable = False  # one compiled signature for all callers
     parts = []
-    for j in row_chunks(len(right.index), 1, TILE_COLUMNS):
+    for j in row_chunks(len(right.rows), 1, TILE_COLUMNS):
         tile_columns = np.ascontiguousarray(columns[:, j])
-        for i in row_chunks(len(left.index), 1, TILE_ROWS):
+        for i in row_chunks(len(left.rows), 1, TILE_ROWS):
             shape = (i.stop - i.start, j.stop - j.start)
             scores = buffer[: shape[0] * shape[1]].reshape(shape)
             if norm == "l2":
@@ -122,13 +122,13 @@ def _search_block(
             else:
                 _negated_distances(np.array(rows[i]), tile_columns, norm == "l1", scores)
             count = _recheck(
-                scores, bars[i], a, left.index[i], b, right.index[j], radius, ORDER[norm], out
+                scores, bars[i], a, left.rows[i], b, right.rows[j], radius, ORDER[norm], out
             )
             parts.append(Pairs(*(array[:count].copy() for array in out)))
     return join_pairs(parts)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _negated_distances(rows: Array, columns: Array, is_l1: bool, scores: Array) -> None:
     for i in range(len(rows)):
         score = scores[i]
@@ -144,7 +144,7 @@ def _negated_distances(rows: Array, columns: Array, is_l1: bool, scores: Array) 
                     score[j] = gap if gap < score[j] else score[j]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz", "nnan"})
+@compiled(fastmath={"reassoc", "contract", "nsz", "nnan"})
 def _distance(x: Floats, y: Floats, order: float, radius: float) -> float:
     """The distance, or inf once it is plainly beyond ``radius``. Any order of summing will do."""
     total = 0.0
@@ -168,7 +168,7 @@ def _distance(x: Floats, y: Floats, order: float, radius: float) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _recheck(
     scores: Array,
     bars: Array,

@@ -12,6 +12,7 @@ import numpy as np
 from numba import njit
 
 from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx._jit import compiled
 from advtv_cvx._limits import MAX_PAIRS, check_size
 from advtv_cvx._threads import run_tasks
 from advtv_cvx.geometry.neighbourhood import Lists
@@ -48,7 +49,7 @@ def build_forest(parts: list[Floats]) -> tuple[Tree, Ints]:
     return tree, roots
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _split_boxes(tree: Tree, box: int, span: int) -> None:
     """Bound a box of ``span`` leaves, halve it along its widest axis, and go on with the halves."""
     n_leaves, root = len(tree.leaf_starts) - 1, box
@@ -73,7 +74,7 @@ def _split_boxes(tree: Tree, box: int, span: int) -> None:
                 span *= 2
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _select(tree: Tree, axis: int, first: int, last: int, middle: int) -> None:
     """Quickselect: afterwards no point before ``middle`` lies beyond one after it on ``axis``."""
     points, order = tree.points, tree.order
@@ -131,7 +132,7 @@ def next_box(box: int, root: int) -> int:
     return 0 if box == root else box + 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _lowest_in_range(
     tree: Tree, keys: Floats, queries: Floats, reach: float, order: float, least: Floats, at: Ints
 ) -> None:
@@ -165,7 +166,7 @@ def _lowest_in_range(
                     least[query], at[query] = keys[point], tree.order[point]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _list_in_range(
     tree: Tree, queries: Floats, reach: float, order: float, columns: Array, gaps: Floats
 ) -> Ints:

@@ -1,7 +1,7 @@
 """What the attacker may do, and what it pays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class Ball:
     eps: float
     norm: Norm | None
     closed: bool
-    precision: float = field(repr=False)  # of the type that eps was passed in
+    precision: float  # of the type that eps was passed in
 
     def __init__(self, eps: float, *, norm: str | float | None = None, closed: bool = True) -> None:
         rounding = precision(eps.dtype if isinstance(eps, np.floating) else np.dtype(float))
@@ -43,6 +43,10 @@ class Ball:
         _set(self, closed=bool(closed), precision=rounding)
         if self.eps == 0 and not closed:
             raise ValueError("An open ball with eps = 0 is empty. Use closed=True, or eps > 0.")
+
+    def __repr__(self) -> str:
+        norm = f", norm={self.norm!r}" if self.norm else ""
+        return f"Ball({self.eps!r}{norm}{'' if self.closed else ', closed=False'})"
 
 
 @dataclass(frozen=True, init=False)

@@ -65,7 +65,7 @@ class Classifier(FrozenArrays):
         bad = (nodes < 0) | (nodes >= space.n_nodes) | (nodes % 1 != 0)
         if bad.any():
             raise ValueError(
-                f"X must hold node indices below {space.n_nodes}, but does not in {first_rows(bad)}."
+                f"X must hold node indices below {space.n_nodes}, unlike {first_rows(bad)}."
             )
         return self.values[nodes.astype(int)]
 

@@ -164,7 +164,7 @@ class RestencilledGrid(NodeSpace):
         self._stencil = stencil
 
     @property
-    def reach(self) -> Stencil:  # type: ignore[override]
+    def reach(self) -> Stencil:
         return self._stencil
 
 
@@ -210,7 +210,7 @@ class WitnessSpace(Discretization):
 
 
 def _matrix_lists(inside: Array, costs: Floats | None) -> Lists:
-    check_size(np.count_nonzero(inside), 2 * MAX_ARCS, "arcs", "Use fewer nodes or a smaller eps.")
+    check_size(int(inside.sum()), 2 * MAX_ARCS, "arcs", "Use fewer nodes or a smaller eps.")
     starts = np.append(0, np.cumsum(inside.sum(axis=1)))
     columns = np.broadcast_to(np.arange(len(inside), dtype=np.int32), inside.shape)[inside]
     return Lists(starts, columns, len(inside), None if costs is None else costs[inside])

@@ -62,7 +62,7 @@ def real_array(value: Any, name: str) -> tuple[Floats, float]:
 def require_finite(array: Floats, name: str, *, by_row: bool = False) -> None:
     bad = ~np.isfinite(array)
     if bad.any():
-        where = first_rows(bad.any(axis=1) if by_row else np.atleast_1d(bad))
+        where = first_rows(np.atleast_1d(bad.any(axis=1) if by_row else bad))
         raise ValueError(f"{name} has NaN or infinite values in {where}. Drop or fill them.")
 
 

@@ -190,7 +190,7 @@ class LazyProblem:
         """A relaxation can be unbounded for want of rows. Find them at the edge of a large box."""
         for box in BOXES:
             found = self._solve(1e-7, box).status in cp.settings.SOLUTION_PRESENT
-            if found and sum(s.add_violated(1e-7 * box, may_drop=False) for s in self.scores):
+            if found and sum(s.add_violated(1e-7 * box, may_drop=False) for s in self.scores) > 0:
                 return
         # The problem itself seems unbounded, which only all the arcs can confirm.
         for s in self.scores:

@@ -8,7 +8,7 @@ from itertools import islice
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.pairs import classifier_on_nodes, without_witness_nodes
-from advtv_cvx.model.discretization import Discretization, as_finite
+from advtv_cvx.model.discretization import as_finite
 from advtv_cvx.model.statements import Proximal, Statement, Training
 from advtv_cvx.solvers import lazy
 from advtv_cvx.solvers.relaxation import Relaxation
@@ -70,8 +70,8 @@ def candidates(statement: Statement, solver: str, settings: Settings) -> Iterato
 
         yield from flow.candidates(statement, settings)
         return
-    space = statement.space if settings.lazy else as_finite(statement.space)
-    relaxation = Relaxation(replace(statement, space=space), settings.tol)
+    finite = None if settings.lazy else as_finite(statement.space)
+    relaxation = Relaxation(replace(statement, space=finite) if finite else statement, settings.tol)
     relaxation.add_all(None if settings.lazy else math.inf)
     if settings.start is not None and settings.lazy:
         relaxation.add_moves(settings.start)
@@ -80,10 +80,9 @@ def candidates(statement: Statement, solver: str, settings: Settings) -> Iterato
     else:
         steps = _conic_rounds(relaxation, solver, settings)
     for candidate in lazy.candidates(relaxation, steps):
-        if space is not statement.space:
-            assert isinstance(space, Discretization)
+        if finite is not None and finite is not statement.space:
             assert candidate.values is not None and candidate.walk is not None
-            on_samples = classifier_on_nodes(candidate.values, space)
+            on_samples = classifier_on_nodes(candidate.values, finite)
             walk = without_witness_nodes(candidate.walk)
             candidate = replace(
                 candidate, values=on_samples.values, scores=on_samples.scores, walk=walk

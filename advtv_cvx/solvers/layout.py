@@ -60,11 +60,12 @@ class Layout:
         nodes = x[self.first_node :]
         return by_class(nodes if self.is_vector else nodes.reshape(-1, self.width))
 
-    def program(self, arcs: Rows, conflicts: Rows, margins: Floats, penalty: float) -> Program:
-        """Rows for the caps, less their ``margins``, then the arcs, then the conflicts.
+    def overshoots(self, x: Floats) -> Floats:
+        """By how much each cap is broken."""
+        return x[self.n_sources : self.first_node] / self.n_sources
 
-        A cap may be broken at a ``penalty``, so that even caps that cannot be met get multipliers.
-        """
+    def program(self, arcs: Rows, conflicts: Rows, margins: Floats, penalty: float) -> Program:
+        """Rows for the caps, less their ``margins``, then the arcs, then the conflicts."""
         source, node = arcs.entries.T
         column, sign, offset = self._entry(self.space.sources.label[source], node)
         arc_rows = csr_array(

@@ -13,6 +13,7 @@ from numba import njit, prange
 from scipy.sparse import csr_array
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._jit import compiled
 from advtv_cvx._limits import time_left
 from advtv_cvx._threads import numba_threads
 from advtv_cvx.certificates.candidate import Claim
@@ -62,7 +63,7 @@ def _advance(side: Side, at: int, image: float, pull: float) -> None:
     side.point[at] = side.mirror[at] + pull * (side.anchor[at] - side.mirror[at])
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _descend(x: Side, prices: Floats, terms: Terms, pull: float, part: int, parts: int) -> None:
     for j in range(
         np.uint64(terms.n_single * part // parts), np.uint64(terms.n_single * (part + 1) // parts)
@@ -95,7 +96,7 @@ def _descend(x: Side, prices: Floats, terms: Terms, pull: float, part: int, part
             _advance(x, j, max(x.image[j] - shift, 0.0), pull)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _ascend(prices: Side, x: Floats, pull: float, part: int, parts: int) -> None:
     size = len(prices.point)
     for row in range(np.uint64(size * part // parts), np.uint64(size * (part + 1) // parts)):
@@ -105,14 +106,14 @@ def _ascend(prices: Side, x: Floats, pull: float, part: int, parts: int) -> None
         _advance(prices, row, max(value, 0.0), pull)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _iterate_alone(x: Side, prices: Side, terms: Terms, age: int, count: int, parts: int) -> None:
     for k in range(age, age + count):
         _descend(x, prices.point, terms, 1 / (k + 2), parts - 1, parts)
         _ascend(prices, x.mirror, 1 / (k + 2), parts - 1, parts)
 
 
-@njit(cache=True, nogil=True, parallel=True)
+@compiled(parallel=True)
 def _iterate_in_parts(
     x: Side, prices: Side, terms: Terms, age: int, count: int, parts: int
 ) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.certificates.repair import to_simplex, unit_interval
@@ -14,12 +14,10 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.discretization import Discretization
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.solvers.cap_terms import CapTerms
 from advtv_cvx.solvers.layout import Layout
 from advtv_cvx.solvers.program import Answer, Engine, Program
 from advtv_cvx.solvers.rows import FEW_ARCS, Rows, shares, significant
-
-FIRST_PENALTY, LAST_PENALTY = 1e2, 1e10
-SIMPLE_FRACTIONS = 252_000  # a multiple of 1 to 10, and of 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +42,8 @@ class Relaxation:
         self.arcs = Rows(2, self._arc_costs)
         self.conflicts = Rows(space.n_classes, self._conflict_costs)
         self.x = layout.base.minimiser(layout.base.linear)
-        self.cap_multipliers, self.penalty = np.zeros(layout.n_caps), FIRST_PENALTY
-        self.caps_have_room, self.is_complete = not hard, False
+        limits = statement.limits if isinstance(statement, Training) else np.empty(0)
+        self.caps, self.is_complete = CapTerms(limits, tol, have_room=not hard), False
         self._effort, self._value = FIRST_EFFORT, -np.inf
         self._rng = np.random.default_rng(0)
         if layout.has_nodes:
@@ -95,15 +93,15 @@ class Relaxation:
 
     def solve(self, engine: Engine, accuracy: float, patience: int) -> Answer | None:
         """Solve with the present rows, and drop those idle for ``patience`` rounds."""
-        program = self.layout.program(self.arcs, self.conflicts, self._margins(), self.penalty)
+        program = self.layout.program(
+            self.arcs, self.conflicts, self.caps.margins, self.caps.penalty
+        )
         if self.hard:
-            integer = np.arange(self.layout.size) >= self.layout.first_node
-            integer[: self.layout.n_sources] = isinstance(self.space, SampleSpace)
-            program = replace(program, integer=integer)
+            program = replace(program, integer=self._integer)
         x, answer = program.minimiser(program.linear), Answer(np.empty(0), np.empty(0))
         if len(program.limits):
             reduced, kept = program.without_idle_variables()
-            prices = [self.cap_multipliers, self.arcs.multipliers, self.conflicts.multipliers]
+            prices = [self.caps.multipliers, self.arcs.multipliers, self.conflicts.multipliers]
             found = engine(reduced, accuracy, Answer(self.x[kept], np.concatenate(prices)))
             if found is None:
                 return None
@@ -122,7 +120,7 @@ class Relaxation:
         scores, weights = x[: layout.n_sources], self._sensitivities(x)
         value = layout.base.value(answer.x) / layout.base.scale
         allowed = allowed_gap(self.tol, value)
-        allowance = allowed / 20 if self.caps_have_room or not layout.n_caps else 0.0
+        allowance = allowed / 20 if self.caps.have_room or not layout.n_caps else 0.0
         values, search = None, None
         arcs, conflicts, loss = self.arcs.entries[:0], self.conflicts.entries[:0], 0.0
         if layout.has_nodes:
@@ -145,25 +143,14 @@ class Relaxation:
     def learn(self, found: Round) -> bool:
         """Take in what a round showed, and say whether that changes the program."""
         changed = self.arcs.add(found.arcs) + self.conflicts.add(found.conflicts) > 0
-        broken = found.answer.x[self.layout.n_sources : self.layout.first_node]
-        at_penalty = broken.any() if self.hard else (self.cap_multipliers > self.penalty / 2).any()
-        if at_penalty and self.penalty < LAST_PENALTY:
-            # Caps broken by no more than their margins can be met, but only just.
-            margins = self._margins()
-            if margins.any() and (broken / self.layout.n_sources <= 4 * margins.sum()).all():
-                self.caps_have_room = False
-                return True
-            if broken.max() > 1e-9 * self.layout.n_sources:
-                self.penalty *= 100
-                return True
-        return changed
+        return self.caps.update(self.layout.overshoots(found.answer.x)) or changed
 
     def candidate(self, found: Round) -> Candidate:
         layout, values = self.layout, found.values
         if isinstance(self.statement, Proximal):
             nodes = found.answer.x[layout.first_node :]
             values = (layout.origin + layout.unit * nodes).reshape(self.statement.signal.shape)
-        multipliers = self.cap_multipliers
+        multipliers = self.caps.multipliers
         return Candidate(values, None, found.search, self._walk(), multipliers, found.answer.claim)
 
     def _walk(self) -> Attack:
@@ -186,7 +173,7 @@ class Relaxation:
     def _robust_weights(self) -> Floats:
         if isinstance(self.statement, Proximal):
             return self.space.sources.mass
-        return self.statement.weights(self.cap_multipliers)[1]
+        return self.statement.weights(self.caps.multipliers)[1]
 
     def _sensitivities(self, x: Floats) -> Floats:
         """How fast the objective rises as each score falls."""
@@ -200,25 +187,17 @@ class Relaxation:
             weights + self.statement.cap_weights[1].sum(axis=0) if self.layout.n_caps else weights
         )
 
-    def _margins(self) -> Floats:
-        """Aim a little inside the caps, so that an inexact answer still meets them."""
-        if not self.layout.n_caps or not self.caps_have_room:
-            return np.zeros(self.layout.n_caps)
-        assert isinstance(self.statement, Training)
-        price = 1 + self.cap_multipliers[self.statement.limits > 0].sum()
-        return np.minimum(self.tol / (4 * price), self.statement.limits / 2)
-
     def _snapped(self, x: Floats) -> Floats:
-        """Take entries that are nearly 0 or 1 to be so. Caps with no room need exact fractions."""
-        if self.hard:
-            return np.where(
-                self.space.has_costs & (np.arange(len(x)) < self.layout.n_sources), x, x.round()
-            )
-        if isinstance(self.statement, Proximal) or not self.statement.is_zero_one:
-            return x
-        steps, reach = (1, self.tol / 50) if self.caps_have_room else (SIMPLE_FRACTIONS, 1e-7)
-        rounded = np.round(x * steps) / steps
-        return np.where(np.abs(x - rounded) < reach, rounded, x)
+        if self.hard:  # against a cost, the scores of a hard classifier are not whole
+            return np.where(self._integer, x.round(), x)
+        is_linear = isinstance(self.statement, Training) and self.statement.is_zero_one
+        return self.caps.snap(x) if is_linear else x
+
+    @property
+    def _integer(self) -> Bools:
+        integer = np.arange(self.layout.size) >= self.layout.first_node
+        integer[: self.layout.n_sources] = isinstance(self.space, SampleSpace)
+        return integer
 
     def _completed(self, values: Floats, scores: Floats) -> tuple[Floats, Ints | None]:
         """Set f at the free nodes from the scores, and name the sources that force it there.
@@ -229,13 +208,11 @@ class Relaxation:
             return values, None
         if not self._free.any():
             return to_simplex(values), None
-        needed, forcing = self.space.demands(unit_interval(scores) + self._noise(len(scores)))
+        noise = self._rng.random(len(scores)) * 2.0**-52  # spreads ties between sources
+        needed, forcing = self.space.demands(unit_interval(scores) + noise)
         spare = np.maximum(1 - needed.sum(axis=1, keepdims=True), 0)
         completed = np.where(self._free[:, None], needed + spare * to_simplex(values), values)
         return to_simplex(completed), np.where(self._free[:, None], forcing, -1)
-
-    def _noise(self, shape: int | tuple[int, ...]) -> Floats:
-        return self._rng.random(shape) * 2.0**-52
 
     def _worst_arcs(self, values: Floats, sources: Ints, forcing: Ints | None) -> Ints:
         """Each source's most violated arc, and the arcs of those that it meets there."""
@@ -259,7 +236,7 @@ class Relaxation:
 
     def _keep_multipliers(self, program: Program, prices: Floats, patience: int) -> None:
         cuts = np.cumsum([self.layout.n_caps, len(self.arcs)])
-        self.cap_multipliers, self.arcs.multipliers, self.conflicts.multipliers = np.split(
+        self.caps.multipliers, self.arcs.multipliers, self.conflicts.multipliers = np.split(
             prices, cuts
         )
         room = program.limits - program.matrix @ self.x

@@ -19,7 +19,8 @@ class Rows:
     def __init__(self, width: int, price: Callable[[Ints], Floats]) -> None:
         self._price = price
         self.entries = np.empty((0, width), dtype=np.int64)
-        self.costs, self.multipliers = np.empty(0), np.empty(0)
+        self.costs: Floats = np.empty(0)
+        self.multipliers: Floats = np.empty(0)
         self._keys = self._lasting = self._dropped = np.empty(0, dtype=np.uint64)
         self._idle = np.empty(0, dtype=np.int64)
 

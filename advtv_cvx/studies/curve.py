@@ -109,7 +109,7 @@ def risk_curve(
     starts: list[TrainingSolution | None] = [None] * lanes
     for wave in row_chunks(len(order), 1, lanes):
         tasks = [
-            (statement, solver, replace(settings, start=start and start.attack))
+            (statement, solver, replace(settings, start=start.attack if start else None))
             for statement, start in zip(statements[wave], starts, strict=False)
         ]
         starts = list(run_tasks(_solve, tasks))

@@ -38,7 +38,7 @@ class StencilFinder(NamedTuple):
 
 
 class TreeFinder(NamedTuple):
-    """A k-d tree for each layer, joined as equal subtrees of one, with the vertices in its order."""
+    """A k-d tree for each layer, as subtrees of one, with the vertices in its order."""
 
     tree: Tree
     roots: Ints
@@ -60,7 +60,7 @@ def _find_in_lists(
     start = finder.starts[2 * vertex + way]
     for entry in range(start + cursor, finder.starts[2 * vertex + way + 1]):
         if labels[finder.columns[entry]] == label:
-            return np.int64(finder.columns[entry]), entry - start
+            return finder.columns[entry], entry - start
     return -1, 0
 
 

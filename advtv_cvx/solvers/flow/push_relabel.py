@@ -10,17 +10,17 @@ the vertex's distance to a deficit, along arcs and backwards along flow.
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._jit import compiled
 from advtv_cvx.solvers.flow.finders import ABSENT, BACKWARD, FORWARD, UNSEEN, find, moved
 
 # Entries of Network.counters.
 FREE, N_GROUPS, QUEUE_START, QUEUE_END, WORK, TOP_LABEL = range(6)
 
 # Nothing here allocates, and counting references to so many arrays would double the time.
-kernel = njit(cache=True, nogil=True, _nrt=False)
+kernel = compiled(_nrt=False)
 inlined = njit(_nrt=False, forceinline=True)
 
 
@@ -75,7 +75,7 @@ def _enqueue(net: Network, vertex: int) -> None:
 def _dequeue(net: Network) -> int:
     start = net.counters[QUEUE_START]
     net.counters[QUEUE_START] = start + 1 if start + 1 < len(net.queue) else 0
-    return np.int64(net.queue[start])
+    return net.queue[start]
 
 
 @inlined

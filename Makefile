@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint test-oldest bench stress
+
+demo: $(VENV)/.has-sklearn
+	$(BIN)/python -m examples.demo
+
+test: $(VENV)/.has-test
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/.has-test $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The atoms reach into CVXPY, so they are also tested on the oldest version that we support.
+test-oldest:
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(VENV)-oldest/bin/python -m pip install -q -e . -c .ci/oldest.txt pytest hypothesis
+	$(VENV)-oldest/bin/python -m pytest -q tests/test_atoms.py tests/test_own_problems.py
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+stress: $(VENV)/.has-test
+	$(BIN)/python -m tests.stress --count 20000 --seed 0 --jobs 2
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@

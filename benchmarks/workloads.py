@@ -1,0 +1,252 @@
+"""The jobs, the baseline of each, and the targets. A side gets arrays, and returns its answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+
+import advtv_cvx as atv
+from benchmarks import baselines
+from problems import mnist, moons_grid, moons_samples
+
+# On these problems it is quicker than Clarabel's default choice, so the baselines get it too.
+QDLDL = {"direct_solve_method": "qdldl"}
+RADII = np.linspace(0.2, 4, 20)
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    arrays: Callable[[], tuple]
+    run: Callable
+    warm_up: Callable[[], tuple] | None = None  # smaller arrays, to load the code with
+    patience: float = 90  # seconds, after which it is stopped
+
+
+@dataclass(frozen=True)
+class Workload:
+    """``speedup`` is the least baseline time over ours that meets the target."""
+
+    key: str
+    title: str
+    ours: Side
+    baselines: tuple[Side, ...] = ()
+    speedup: float | None = None
+    same_answer: bool = True
+
+
+def grid(n, radius, classes=2):
+    masses = moons_grid.grid(n).masses
+    if classes == 3:  # a bar across both moons
+        x = (np.arange(n) + 0.5) / n
+        along = np.exp(-((x[:, None] - np.linspace(0.2, 0.8, 40)) ** 2) / (2 * 0.07**2))
+        bar = np.outer(np.exp(-((x - 0.5) ** 2) / (2 * 0.07**2)), along.sum(axis=1))
+        masses = np.array([*masses, bar / bar.sum() / 2])
+    return masses, radius
+
+
+def moons(n):
+    return *moons_samples.arrays(n), 0.1
+
+
+def digits(classes, per_class, eps):
+    return *mnist.arrays(classes, per_class), eps
+
+
+def small_digits():
+    from sklearn.datasets import load_digits
+
+    X, y = load_digits(return_X_y=True)
+    return X / 16, y, 0.5
+
+
+def _grid_and_ball(masses, radius):
+    n = masses.shape[1]
+    return atv.Grid(masses, 1 / n), atv.Ball(radius / n)
+
+
+def on_grid(masses, radius, **options):
+    return atv.AdversarialTraining(*_grid_and_ball(masses, radius)).solve(**options)
+
+
+def on_samples(X, y, eps, norm="l2", **options):
+    return atv.AdversarialTraining(atv.Samples(X, y), atv.Ball(eps, norm=norm)).solve(**options)
+
+
+def unseeded(masses, radius):
+    with patch("advtv_cvx.solvers.choice.SEEDED_FROM", np.inf):
+        return on_grid(masses, radius, solver="CLARABEL")
+
+
+def own_capped_problem(masses, radius):
+    import cvxpy as cp
+
+    space = atv.discretize(*_grid_and_ball(masses, radius))
+    u = cp.Variable(space.n_nodes)
+    first = space.sources.mass * (space.sources.label == 0)
+    cap = first @ (1 - atv.c_transform(u, space)) <= 0.16 * first.sum()
+    objective = atv.clean_risk(u, space) + space.eps * atv.nonlocal_tv(u, space)
+    return atv.solve(cp.Problem(cp.Minimize(objective), [u >= 0, u <= 1, cap]), "CLARABEL")
+
+
+def _noisy(masses):
+    return (masses[1] > masses[0]) + 0.3 * np.random.default_rng(0).normal(size=masses.shape[1:])
+
+
+def denoise(masses, radius, **options):
+    return atv.Denoising(*_grid_and_ball(masses, radius), _noisy(masses), 0.02).solve(**options)
+
+
+def denoise_by_hand(masses, radius):
+    options = {"signal": _noisy(masses), "tv_weight": 0.02, **QDLDL}
+    return baselines.every_arc(masses, radius, "CLARABEL", **options)
+
+
+def curve(X, y, _):
+    return atv.risk_curve(atv.Samples(X, y), RADII)[-1]
+
+
+def separate_solves(X, y, _):
+    for eps in RADII:
+        solution = on_samples(X, y, eps)
+    return solution
+
+
+def by_hand(name, arrays, solver, classes=2, patience=90, **options):
+    run = partial(baselines.every_arc, solver=solver, **options)
+    return Side(f"every arc, {name}", arrays, run, partial(grid, 8, 1, classes), patience)
+
+
+def ours(arrays, run, warm_up=None, **options):
+    return Side("advtv_cvx", arrays, partial(run, **options), warm_up, patience=200)
+
+
+grid64, grid128, grid256 = (partial(grid, *size) for size in [(64, 4), (128, 8), (256, 8)])
+three = partial(grid, 128, 8, classes=3)
+moons200k, few_moons = partial(moons, 200_000), partial(moons, 20_000)
+pair, few_pair = partial(digits, (3, 7), None, 3.8), partial(digits, (3, 7), 1000, 3.8)
+ten, few_ten = partial(digits, range(10), 1000, 3.5), partial(digits, range(10), 150, 3.5)
+all_ten = partial(digits, range(10), None, 3.0)
+denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial(grid, 8, 1))
+pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
+
+WORKLOADS = [
+    Workload(
+        "clarabel",
+        "Moons grid 64², radius 4, Clarabel",
+        ours(grid64, on_grid, solver="CLARABEL"),
+        (by_hand("Clarabel", grid64, "CLARABEL", **QDLDL),),
+        20,
+    ),
+    Workload(
+        "default",
+        "Moons grid 64², radius 4",
+        ours(grid64, on_grid),
+        (by_hand("HiGHS", grid64, "HIGHS"),),
+        100,
+    ),
+    Workload(
+        "capped",
+        "Own capped problem on that grid, `atv.solve`",
+        ours(grid64, own_capped_problem),
+        (by_hand("Clarabel", grid64, "CLARABEL", cap=0.16, **QDLDL),),
+        20,
+    ),
+    Workload(
+        "denoise-clarabel",
+        "`Denoising` on that grid, Clarabel",
+        ours(grid64, denoise, solver="CLARABEL"),
+        (denoising_by_hand,),
+        5,
+    ),
+    Workload(
+        "denoise", "`Denoising` on that grid", ours(grid64, denoise), (denoising_by_hand,), 100
+    ),
+    Workload(
+        "seeded",
+        "Moons grid 128², radius 8, Clarabel",
+        ours(grid128, on_grid, grid64, solver="CLARABEL"),
+        (Side("our lazy rows from a cold start", grid128, unseeded, grid64),),
+        4,
+    ),
+    Workload(
+        "grid256",
+        "Moons grid 256², radius 8",
+        ours(grid256, on_grid, grid64),
+        (Side("every arc, OR-Tools", grid256, baselines.grid_max_flow, partial(grid, 8, 1)),),
+        20,
+    ),
+    Workload(
+        "grid1024",
+        "Moons grid 1024², radius 16",
+        ours(partial(grid, 1024, 16), on_grid, grid64),
+        (Side("ours on 324², same eps", partial(grid, 324, 324 / 64), on_grid, grid64),),
+        1 / 20,
+        same_answer=False,
+    ),
+    Workload(
+        "three",
+        "Three classes, grid 128², radius 8, gap 1e-4",
+        ours(three, on_grid, three, tol=1e-4),
+        (
+            by_hand("SCS", three, "SCS", 3, 45, eps_abs=1e-4, eps_rel=1e-4),
+            by_hand("PDLP", three, "HIGHS", 3, 45, highs_options=pdlp),
+        ),
+        5,
+    ),
+    Workload(
+        "moons200k",
+        "Moons samples, 200,000",
+        ours(moons200k, on_samples, few_moons),
+        (Side("k-d tree pairs, OR-Tools", moons200k, baselines.tree_pairs_max_flow, few_moons),),
+        5,
+    ),
+    Workload(
+        "moons1m",
+        "Moons samples, 1,000,000",
+        ours(partial(moons, 1_000_000), on_samples, few_moons),
+        (Side("ours on 100,000", partial(moons, 100_000), on_samples, few_moons),),
+        1 / 20,
+        same_answer=False,
+    ),
+    Workload(
+        "mnist37",
+        "MNIST 3 against 7, eps 3.8",
+        ours(pair, on_samples, few_pair),
+        (Side("scikit-learn pairs, OR-Tools", pair, baselines.radius_graph_max_flow, few_pair),),
+        2,
+    ),
+    Workload(
+        "curve",
+        "`risk_curve`, 20 radii to 4, MNIST 3 against 7",
+        ours(pair, curve, few_pair),
+        (Side("our 20 separate solves", pair, separate_solves, few_pair),),
+        4,
+    ),
+    Workload(
+        "mnist1000",
+        "MNIST, 1,000 a class, eps 3.5",
+        ours(ten, on_samples, few_ten),
+        (Side("every conflict, HiGHS", ten, baselines.every_conflict, few_ten),),
+        10,
+    ),
+    Workload(
+        "mnist",
+        "All MNIST, eps 3",
+        ours(all_ten, on_samples, ten),
+        (Side("scikit-learn pairs alone", all_ten, baselines.pairs_alone, few_ten),),
+        1,
+    ),
+    Workload(
+        "hard-mnist",
+        "MNIST, 1,000 a class, eps 4, `time_limit=60`",
+        ours(partial(digits, range(10), 1000, 4.0), on_samples, few_ten, time_limit=60),
+    ),
+    Workload(
+        "hard-digits",
+        "digits / 16, linf, eps 8/16, `time_limit=60`",
+        ours(small_digits, on_samples, norm="linf", time_limit=60),
+    ),
+]

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 MAX_CLASSES = 256
-MAX_CELLS = 50_000_000  # cells times classes of a grid, and entries of a stencil
-MAX_METRIC_NODES = 15_000
-MAX_PAIRS = 60_000_000
-MAX_ARCS = 30_000_000
+MAX_CELLS = 10_000_000  # cells times classes of a grid, and entries of a stencil
+MAX_METRIC_NODES = 10_000
+MAX_FLOW_VERTICES = 25_000_000  # cells of a grid padded by a ball's width, times 2 or 3
+MAX_PAIRS = 30_000_000
+MAX_ARCS = 10_000_000
 MAX_CONFLICTS = 2_000_000
-MAX_NODE_COORDINATES = 250_000_000
+MAX_NODE_COORDINATES = 150_000_000
 
 
 class TooLargeError(ValueError):

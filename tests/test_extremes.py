@@ -103,3 +103,12 @@ def test_the_slack_is_printed_and_is_a_few_units_in_the_last_place():
 def test_five_l1_balls_that_just_meet_around_nearly_equal_coordinates(points, eps):
     solution = AdversarialTraining(Samples(points, range(5)), Ball(eps, norm="l1")).solve()
     assert solution.certified and solution.lower <= 4 / 5 <= solution.upper
+
+
+@pytest.mark.parametrize("bounds", [(0, 1), (63.4, 64.4), (1023.4, 1024.4)])
+def test_a_grid_from_far_off_bounds_keeps_its_ties(bounds):
+    # Cells 0, 4, 8 against 2, 6: with a reach of one cell, both of the second class are lost.
+    densities = [lambda x, first=first: np.arange(10) % 4 == first for first in (0, 2)]
+    grid = atv.Grid.from_functions(densities, [bounds], 10)
+    solution = atv.AdversarialTraining(grid, atv.Ball(0.1)).solve()
+    assert solution.certified and solution.lower <= 0.4 <= solution.upper

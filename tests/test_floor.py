@@ -153,3 +153,12 @@ def test_population_bound_is_below_the_gaussian_risk():
 def test_population_bound_only_where_it_holds(data, options, message):
     with pytest.raises(ValueError, match=message):
         atv.population_lower_bound(solve(data, atv.Ball(1), **options))
+
+
+@pytest.mark.parametrize(("closed", "error"), [(True, 1), (False, 0)])
+def test_linear_ties_are_kept_where_the_values_are_large(closed, error):
+    class Model:
+        coef_, intercept_ = np.array([[1.0], [2.0], [3.0]]), np.array([0, -1000.0, -3000.0])
+
+    data = atv.Samples([[999], [1001], [2001]], [0, 1, 2])  # each exactly 1 from a boundary
+    assert atv.linear_robust_error(Model, data, atv.Ball(1, closed=closed)) == pytest.approx(error)

@@ -172,3 +172,25 @@ def test_nested_atoms_and_other_cones(space):
     constraints = [cp.SOC(t, f[:, 0] - SIGNAL), cp.sum(f, axis=1) == 1, square >> np.eye(2)]
     problem = cp.Problem(cp.Minimize(objective / 9 + atv.nonlocal_tv(f, space)), constraints)
     assert atv.solve(problem).value == pytest.approx(problem.solve("CLARABEL"), abs=1e-5)
+
+
+def test_a_limit_on_the_tv_holds_in_any_unit_of_length():
+    rng = np.random.default_rng(0)
+    masses, signal, values = rng.random((2, 20, 20)), rng.random(400), []
+    for unit in (1, 1e7):
+        space, u = atv.discretize(atv.Grid(masses, unit), atv.Ball(2 * unit)), cp.Variable(400)
+        tv = atv.nonlocal_tv(u, space)
+        values.append(
+            atv.solve(
+                cp.Problem(cp.Minimize(cp.sum_squares(u - signal)), [tv <= 0.02 / unit])
+            ).value
+        )
+        assert tv.value * unit == pytest.approx(0.02, rel=1e-4)
+    assert values[1] == pytest.approx(values[0], rel=1e-4)
+
+
+def test_a_constraint_listed_twice_keeps_its_dual():
+    space, u = atv.discretize(atv.Grid(np.ones((2, 5))), atv.Ball(1)), cp.Variable(5)
+    floor = u >= 1
+    atv.solve(cp.Problem(cp.Minimize(cp.sum(u) + atv.nonlocal_tv(u, space)), [floor, floor]))
+    assert floor.dual_value.sum() == pytest.approx(5 / 2, abs=1e-5)  # the two copies share it

@@ -44,9 +44,13 @@ def store_result(problem: cp.Problem, solved: cp.Problem, status: str, scale: fl
     Its first constraints stand for the problem's own, and its objective is ``scale`` times ours.
     """
     if status in cp.settings.SOLUTION_PRESENT:
-        for own, twin in zip(problem.constraints, solved.constraints, strict=False):
-            for mine, theirs in zip(own.dual_variables, twin.dual_variables, strict=True):
-                mine.save_value(None if theirs.value is None else theirs.value / scale)
+        duals = [  # all are read before any is written, as a constraint may be listed twice
+            (mine, None if theirs.value is None else theirs.value / scale)
+            for own, twin in zip(problem.constraints, solved.constraints, strict=False)
+            for mine, theirs in zip(own.dual_variables, twin.dual_variables, strict=True)
+        ]
+        for variable, value in duals:
+            variable.save_value(value)
         primal = {variable.id: variable.value for variable in problem.variables()}
         problem.unpack(Solution(status, problem.objective.value, primal, {}, {}))
     else:

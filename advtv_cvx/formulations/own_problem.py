@@ -161,4 +161,6 @@ def _atom_solution(atom: ArcAtom, shared: Scores, number: int, tol: float) -> At
     p = walk_divergence(walk, u.ndim) if is_tv else in_shape_of(-walk.arrivals(weights), u.ndim)
     size = float(atom.value) if is_tv else float(weights @ np.abs(scores))
     name = f"subgradient of atom {number}, {atom.public_name}"
-    return AtomSolution(atom, walk, p, total * unit, Check(name, residual, allowed_gap(tol, size)))
+    return AtomSolution(
+        atom, walk, p, total * unit, Check(name, residual, tol * max(size, min(1, 1 / unit)))
+    )

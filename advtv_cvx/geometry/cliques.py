@@ -2,7 +2,8 @@
 
 A conflict is a clique in the graph of close pairs whose balls also share a point, and its weight
 is the sum of its scores less its cost. It is searched for once, from its *root*: the member that
-comes last in a fixed ranking.
+comes last in a fixed ranking. With a cost, the search may skip sets that are not *minimal*: those
+with a part that is violated too. Scores that violate no minimal set violate none.
 """
 
 from typing import NamedTuple
@@ -101,25 +102,32 @@ def _extend(graph: ConflictGraph, path: Path, conflict: Ints, root: int) -> None
 
 
 @compiled()
-def _gather(graph: ConflictGraph, root: int, scores: Floats, rank: Ints, edges: Ints) -> int:
-    """List the root's edges to earlier sources that have a score, best score first."""
-    count = 0
+def _gather(
+    graph: ConflictGraph, root: int, scores: Floats, rank: Ints, edges: Ints, keys: Floats
+) -> int:
+    """List the root's edges to earlier sources that have a score, by falling key.
+
+    A key is the source's score, less what it would cost to move it all the way to the root.
+    """
+    count, rate = 0, 1 / graph.reach if graph.kind == SQUARED_COST else 0.0
     for edge in range(graph.starts[root], graph.starts[root + 1]):
         other = graph.columns[edge]
         if rank[other] < rank[root] and scores[other] > 0:
-            edges[count] = edge
+            edges[count], keys[count] = (
+                edge,
+                scores[other] - rate * graph.distances[edge] * graph.distances[edge],
+            )
             count += 1
     gap = 1  # Shell sort, which unlike np.argsort costs next to nothing to compile
     while gap < count // 3:
         gap = 3 * gap + 1
     while gap:
         for place in range(gap, count):
-            edge = edges[place]
-            score = scores[graph.columns[edge]]
-            while place >= gap and scores[graph.columns[edges[place - gap]]] < score:
-                edges[place] = edges[place - gap]
+            edge, key = edges[place], keys[place]
+            while place >= gap and keys[place - gap] < key:
+                edges[place], keys[place] = edges[place - gap], keys[place - gap]
                 place -= gap
-            edges[place] = edge
+            edges[place], keys[place] = edge, key
         gap //= 3
     return count
 
@@ -162,6 +170,7 @@ def search_roots(
     # to the others, or -1. Line t is scratch for depth t; later lines are kept while they last.
     edges, near = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
     score, label = np.empty(room), np.empty(room, dtype=np.int64)
+    keys, credit = np.empty(room), np.empty(n_classes)
     local = np.full(len(scores), -1, dtype=np.int32)
     table = np.empty(n_classes * room + min(TABLE_ENTRIES, room * room))
     kept_line, line = np.empty(room, dtype=np.int64), np.zeros(n_classes, dtype=np.int64)
@@ -172,14 +181,14 @@ def search_roots(
     is_cost = graph.kind == SQUARED_COST
     n_found = 0
     for root in roots:
-        width = _gather(graph, root, scores, rank, edges)
+        width = _gather(graph, root, scores, rank, edges, keys)
         for option in range(width):
             other = graph.columns[edges[option]]
             near[option], local[other], kept_line[option] = other, option, -1
             score[option], label[option] = scores[other], graph.label[other]
             table[option] = graph.distances[edges[option]] ** 2
         free_line = n_classes * width
-        path.members[0], total[0] = root, scores[root]
+        path.members[0], total[0], credit[0] = root, scores[root], scores[root] - 1 + 1e-9
         ceiling, bar, steps, has_found, cut_short = scores[root], 1 + tolerance, 0, False, False
         depth, arrived = 0, True
         while depth >= 0:
@@ -203,8 +212,15 @@ def search_roots(
                         for member in range(size):
                             share = 1 / size if is_cost else path.weights[depth, member]
                             gap += share * table[line[member] + option]
-                        if is_cost:  # all newcomers together can pull the mean only so far
-                            gain -= gap * (1 - 1e-9) * size / (n_classes * graph.reach)
+                        if is_cost:
+                            # A newcomer pays least alone or with all other classes, who pull the
+                            # mean toward it but keep their distance from it.
+                            gap *= size * (1 - 1e-9) / graph.reach
+                            if weight + gain - gap / (size + 1) < -1e-9:
+                                continue  # no part of a minimal violated set weighs below 0
+                            apart = graph.nearest[near[option]] ** 2 * (1 - 1e-9) / graph.reach
+                            crowd = (gap + (n_classes - size - 1) * apart / 2) / n_classes
+                            gain -= min(gap / (size + 1), crowd)
                         elif gap > variance and (gap + variance) ** 2 > (
                             4 * gap * graph.reach**2 * (1 + 1e-9)
                         ):  # the best weight on the newcomer already spreads them too far
@@ -224,6 +240,13 @@ def search_roots(
                 depth -= 1
                 continue
             option = options[depth, place[depth]]
+            # In a minimal violated set, sum_j (g_root + g_j - d_j^2 / tau) exceeds 1 - g_root. The
+            # terms only fall from here on.
+            profit = scores[root] + keys[option]
+            credit[size] = credit[depth] + profit
+            if is_cost and profit <= 0 and credit[size] <= 0:
+                depth -= 1
+                continue
             place[depth] += 1
             steps += 1
             path.members[size], total[size] = near[option], total[depth] + score[option]

@@ -104,9 +104,10 @@ class Conflicts:
             kind = meeting.L2_BALLS
         else:
             kind = meeting.L1_BALLS if self.norm == "l1" and dimension > 2 else meeting.PAIRWISE
+        nearest = lists.minimum(np.zeros(len(self.label))) if self.tau else np.empty(0)
         reach = self.radius if self.tau is None else self.tau
         return ConflictGraph(
-            lists.starts, lists.columns, lists.costs, self.label, self.points, kind, reach
+            lists.starts, lists.columns, lists.costs, nearest, self.label, self.points, kind, reach
         )
 
     def costs(self, conflicts: Ints) -> Floats:

@@ -22,6 +22,7 @@ class ConflictGraph(NamedTuple):
     starts: Ints
     columns: Ints
     distances: Floats
+    nearest: Floats  # each row's least distance
     label: Ints
     points: Floats
     kind: int  # PAIRWISE where every clique is a conflict

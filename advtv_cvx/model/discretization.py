@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
-from advtv_cvx._limits import MAX_ARCS, MAX_NODE_COORDINATES, check_size
+from advtv_cvx._limits import MAX_ARCS, MAX_NODE_COORDINATES, MAX_PAIRS, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
 from advtv_cvx.geometry.ties import Radius, tie_radius
@@ -210,7 +210,7 @@ class WitnessSpace(Discretization):
 
 
 def _matrix_lists(inside: Array, costs: Floats | None) -> Lists:
-    check_size(int(inside.sum()), 2 * MAX_ARCS, "arcs", "Use fewer nodes or a smaller eps.")
+    check_size(int(inside.sum()), MAX_PAIRS, "arcs", "Use fewer nodes or a smaller eps.")
     starts = np.append(0, np.cumsum(inside.sum(axis=1)))
     columns = np.broadcast_to(np.arange(len(inside), dtype=np.int32), inside.shape)[inside]
     return Lists(starts, columns, len(inside), None if costs is None else costs[inside])

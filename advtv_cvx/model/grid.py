@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -126,6 +127,7 @@ def _per_axis(value: Any, name: str, dimension: int) -> Floats:
 
 def _layout(bounds: Any, shape: Any, n_classes: int) -> tuple[tuple[int, ...], Floats, Floats]:
     edges = np.atleast_2d(finite_array(bounds, "bounds"))
+    rounding = real_array(bounds, "bounds")[1]
     if edges.shape[1:] != (2,) or (edges[:, 0] >= edges[:, 1]).any():
         raise ValueError("bounds must have a (low, high) with low < high for each axis.")
     counts: Array = _per_axis(shape, "shape", len(edges))
@@ -133,8 +135,22 @@ def _layout(bounds: Any, shape: Any, n_classes: int) -> tuple[tuple[int, ...], F
         raise ValueError(f"shape must hold positive whole numbers, not {shape!r}.")
     cells = tuple(int(count) for count in counts)
     _check_cells(n_classes * math.prod(cells))
-    spacing = (edges[:, 1] - edges[:, 0]) / counts
+    widths = [_width(low, high, rounding) for low, high in edges.tolist()]
+    spacing = np.array([float(width / count) for width, count in zip(widths, cells, strict=True)])
     return cells, spacing, edges[:, 0] + spacing / 2
+
+
+def _width(low: float, high: float, rounding: float) -> Fraction:
+    """The simplest fraction that high - low can stand for.
+
+    Far from 0 the difference has lost digits, and its error would break ties between eps and cells.
+    """
+    width = Fraction(high) - Fraction(low)
+    error = min(rounding * max(abs(low), abs(high)), (high - low) / 1000)
+    for digits in range(13):
+        if abs((simple := width.limit_denominator(10**digits)) - width) <= error:
+            return simple
+    return width
 
 
 def _centres(shape: tuple[int, ...], spacing: Floats, origin: Floats) -> Floats:

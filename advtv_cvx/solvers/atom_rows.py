@@ -43,7 +43,11 @@ class Scores:
 
     def stand_in(self, atom: ArcAtom) -> cp.Expression:
         self.atoms.setdefault(type(atom), atom)
-        return nonneg_wrap(self._tv) if isinstance(atom, NonlocalTV) else self.variable
+        return (
+            nonneg_wrap(self._tv / self.space.eps)
+            if isinstance(atom, NonlocalTV)
+            else self.variable
+        )
 
     def add_all(self) -> None:
         arcs, self.is_complete = self.space.arcs, True
@@ -57,10 +61,9 @@ class Scores:
             atom.arc_rows(self.argument, self.variable, source, node, self.rows.costs)
         ]
         if isinstance(atom, NonlocalTV):
-            # With masses of about 1, like the rest.
-            self._size = len(self.space.sources) * self.space.eps
-            excess = atom.of_scores(self.argument, self.variable) - self._tv
-            self._constraints.append(self._size * excess == 0)
+            # In units of the argument and with masses of about 1, like the rest.
+            excess = self.space.eps * atom.of_scores(self.argument, self.variable) - self._tv
+            self._constraints.append(len(self.space.sources) * excess == 0)
         return self._constraints
 
     def read(self, scale: float) -> None:
@@ -70,18 +73,20 @@ class Scores:
             for c in self._constraints
         )
         self.rows.multipliers = np.maximum(np.atleast_1d(prices), 0)
-        self.tv_multiplier = max(float(link[0]) * self._size, 0.0) if link else 0.0
+        self.tv_multiplier = max(float(sum(link)), 0.0) * len(self.space.sources) * self.space.eps
         source, node = self.rows.entries.T
         n_sources = len(self.space.sources)
         share = shares(source, self.rows.multipliers, np.zeros(n_sources))
         self.walk = Attack(self.space, source.copy(), node.copy(), share)
         self.prices = sum_by(source, self.rows.multipliers, n_sources)
-        self.violations = self.variable.value - self.space.response(by_class(self.argument.value))
+        f = by_class(self.argument.value)
+        self.violations = self.variable.value - self.space.response(f)
+        # An argument that is constant up to the solver's noise has no scale of its own.
+        self.spread = max(float(np.ptp(f, axis=0).max()), 1e-3)
 
     def add_violated(self, allowance: float, *, may_drop: bool) -> int:
         """Add each source's worst arc, but for sources whose violations together cost little."""
-        f = by_class(self.argument.value)
-        spread = float(np.ptp(f, axis=0).max()) or 1.0
+        f, spread = by_class(self.argument.value), self.spread
         # A source with no price now may get one, so its mass counts too.
         weights = np.maximum(self.prices, self.space.sources.mass * max(self.prices.sum(), 1))
         if may_drop:
@@ -175,16 +180,17 @@ class LazyProblem:
         return Outcome(status, relaxed, self.scale, float(gap), float(violation))
 
     def _violation(self, constraint: cp.Constraint) -> float:
-        """Relative to each entry's own sides, as far as the missing arcs are not to blame."""
+        """Relative to each entry's own sides, or to 1 as far as missing arcs are not to blame."""
         violation: Floats = np.asarray(constraint.violation())
-        size = np.ones(violation.shape)
+        size = np.full(violation.shape, 1e-300)
         for side in constraint.args:
             value = abs(side.value)
             size = np.maximum(size, value if np.shape(value) == size.shape else np.max(value))
-        missing = max(
-            (float(s.space.sources.mass @ s.violations.clip(0)) for s in self.scores), default=0
-        )
-        return float(np.maximum(np.max(violation / size), min(np.max(violation), missing)))
+        missing = 0.0
+        for s in self.scores:
+            missing += s.space.sources.mass @ s.violations.clip(0) / s.spread
+        strict = np.max(violation / np.minimum(size, 1))
+        return float(np.maximum(np.max(violation / np.maximum(size, 1)), min(strict, missing)))
 
     def _add_rows_along_ray(self) -> None:
         """A relaxation can be unbounded for want of rows. Find them at the edge of a large box."""

@@ -17,11 +17,14 @@ class CapTerms:
     def __init__(self, limits: Floats, tol: float, *, have_room: bool) -> None:
         self.limits, self.tol, self.have_room = limits, tol, have_room
         self.multipliers: Floats = np.zeros(len(limits))
-        self.penalty = FIRST_PENALTY
+        self.penalty, self._stuck, self._may_switch = FIRST_PENALTY, 0, have_room
         self.margins: Floats = self._margins()
 
-    def update(self, overshoots: Floats) -> bool:
-        """Follow an answer that passed each aim by this much. True if the terms are new."""
+    def update(self, overshoots: Floats, *, is_stuck: bool) -> bool:
+        """Follow an answer that passed each aim by this much. True if the terms are new.
+
+        ``is_stuck`` says that the answer missed no rows, and still was not good enough.
+        """
         # Without multipliers, as in a mixed-integer solve, the overshoot alone must tell.
         is_priced = (self.multipliers > self.penalty / 2).any() or not self.multipliers.any()
         is_broken = is_priced and overshoots.max(initial=0) > 1e-9
@@ -31,6 +34,9 @@ class CapTerms:
             self.have_room, changed = False, True
         elif is_broken and self.penalty < LAST_PENALTY:
             self.penalty, changed = 100 * self.penalty, True
+        elif is_stuck and len(self.limits) and self._may_switch:
+            self._stuck += 1
+            self.have_room ^= self._stuck % 2 == 0  # lack of room can hide below the accuracy
         self.margins = self._margins()
         return changed
 

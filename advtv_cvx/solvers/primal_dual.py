@@ -5,7 +5,8 @@ eps and sign: the walk climbs the one while the classifier descends the other.
 """
 
 import math
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -83,17 +84,17 @@ def _descend(x: Side, prices: Floats, terms: Terms, pull: float, part: int, part
         for j in range(first, last):
             x.image[j] = x.point[j] - x.step[j] * (x.offset[j] + _product(x, j, prices))
         # Project on the simplex: the shift only grows, and is final once nothing drops out.
-        shift, active = -1e300, -1
+        shift, active = -1e200, -1
         while True:
-            total, count = -1.0, 0
+            total, weight, count = -1.0, 0.0, 0
             for j in range(first, last):
-                if x.image[j] > shift:
-                    total, count = total + x.image[j], count + 1
+                if x.image[j] > shift * x.step[j]:
+                    total, weight, count = total + x.image[j], weight + x.step[j], count + 1
             if count == active or count == 0:
                 break
-            shift, active = max(shift, total / count), count
+            shift, active = max(shift, total / weight), count
         for j in range(first, last):
-            _advance(x, j, max(x.image[j] - shift, 0.0), pull)
+            _advance(x, j, max(x.image[j] - shift * x.step[j], 0.0), pull)
 
 
 @compiled(fastmath=True)
@@ -124,9 +125,31 @@ def _iterate_in_parts(
             _ascend(prices, x.mirror, 1 / (k + 2), np.int64(part), parts)
 
 
-def _iterate(x: Side, prices: Side, terms: Terms, age: int, count: int) -> None:
-    with numba_threads(len(x.entries) // ENTRIES_A_THREAD) as parts:
-        (_iterate_in_parts if parts > 1 else _iterate_alone)(x, prices, terms, age, count, parts)
+class Stepper:
+    """Iterates in threads or alone, whichever has been quicker. The result is the same.
+
+    Threads meet twice an iteration, which on busy cores costs many times what they save.
+    """
+
+    def __init__(self) -> None:
+        self._pace = {
+            False: math.inf,
+            True: math.inf,
+        }  # seconds an entry, by whether threads were used
+        self._debt = 0.0  # seconds to spend the quicker way before trying the other again
+
+    def __call__(self, x: Side, prices: Side, terms: Terms, age: int, count: int) -> None:
+        threaded = self._pace[True] < self._pace[False]
+        is_trial = self._debt <= 0 and count > 1
+        with numba_threads((threaded != is_trial) * len(x.entries) // ENTRIES_A_THREAD) as parts:
+            kernel = _iterate_in_parts if parts > 1 else _iterate_alone
+            kernel(x, prices, terms, age, 0, parts)  # loading it must not count
+            start = time.perf_counter()
+            kernel(x, prices, terms, age, count, parts)
+            seconds = time.perf_counter() - start
+        if count > 1:
+            self._pace[parts > 1] = seconds / len(x.entries)
+            self._debt = 20 * seconds if is_trial else self._debt - seconds
 
 
 @dataclass
@@ -134,6 +157,7 @@ class FirstOrderEngine:
     stopwatch: Stopwatch
     max_iterations: int
     balance: float = 1.0  # of the dual step against the primal; it carries over between rounds
+    iterate: Stepper = field(default_factory=Stepper)
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
         with self.stopwatch.running():
@@ -141,7 +165,7 @@ class FirstOrderEngine:
 
     def _solve(self, program: Program, accuracy: float, start: Answer) -> Answer:
         matrix, transposed = program.matrix, program.matrix.T.tocsr()
-        primal_step, dual_step = _steps(program)
+        sizes = abs(matrix)
         x = _side(transposed, program.linear, start.x)
         prices = _side(matrix, program.limits, start.multipliers)
         is_linear = not (program.quadratic.any() or program.logarithmic.any())
@@ -152,10 +176,12 @@ class FirstOrderEngine:
         age, first_residual, last_residual, status = 0, 0.0, math.inf, "iteration_limit"
         for done in range(CHECK_EVERY, self.max_iterations + CHECK_EVERY, CHECK_EVERY):
             if age == 0:
+                if done == CHECK_EVERY or program.logarithmic.any():
+                    primal_step, dual_step = _steps(program, sizes, x.point, prices.point)
                 x.step[:], prices.step[:] = primal_step / self.balance, dual_step * self.balance
-                _iterate(x, prices, terms, 0, 1)
+                self.iterate(x, prices, terms, 0, 1)
                 first_residual, last_residual, age = _residual(x, prices), math.inf, 1
-            _iterate(x, prices, terms, age, CHECK_EVERY)
+            self.iterate(x, prices, terms, age, CHECK_EVERY)
             age += CHECK_EVERY
             value = program.value(x.image)
             slopes = program.linear + transposed @ prices.image
@@ -196,15 +222,19 @@ def _dot(a: Floats, b: Floats) -> float:
     return float(np.einsum("i,i->", a, b))  # BLAS would wake its threads, which then spin
 
 
-def _steps(program: Program) -> tuple[Floats, Floats]:
-    """Pock and Chambolle's diagonal steps, with each row weighted by its mass."""
-    sizes = abs(program.matrix)
-    weights = np.maximum(program.row_weights, 1e-9)
-    load = sizes.T @ weights
-    if program.n_blocks:  # one step a block keeps the projection Euclidean
-        blocks = load[program.n_single :].reshape(program.n_blocks, -1)
-        blocks[:] = blocks.max(axis=1, keepdims=True)
-    return 0.999 / np.maximum(load, 1e-9), weights / sizes.sum(axis=1)
+def _steps(program: Program, sizes: csr_array, x: Floats, prices: Floats) -> tuple[Floats, Floats]:
+    """Pock and Chambolle's diagonal steps, weighted by how large each unknown is expected to be."""
+    weights, scales = np.maximum(program.row_weights, 1e-9), np.ones(len(x))
+    is_logged = program.logarithmic > 0
+    if is_logged.any():
+        # Under a logarithm a light source's score is as small as its mass, and its price as large
+        # as its opponents' masses. Each f is as large as the scores that it bounds.
+        weights = np.maximum(weights, prices)
+        scores = np.maximum(x, 1e-12) * is_logged
+        bounded = sizes.T @ (weights * (sizes @ scores)) / np.maximum(sizes.T @ weights, 1e-9)
+        scales = np.where(is_logged, scores, np.maximum(bounded, x))
+    load = np.maximum(sizes.T @ weights, 1e-9)
+    return 0.999 * np.maximum(scales, 1e-12) / load, weights / (sizes @ scales)
 
 
 def _side(matrix: csr_array, offset: Floats, start: Floats) -> Side:

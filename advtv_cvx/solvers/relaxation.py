@@ -143,7 +143,8 @@ class Relaxation:
     def learn(self, found: Round) -> bool:
         """Take in what a round showed, and say whether that changes the program."""
         changed = self.arcs.add(found.arcs) + self.conflicts.add(found.conflicts) > 0
-        return self.caps.update(self.layout.overshoots(found.answer.x)) or changed
+        overshoots = self.layout.overshoots(found.answer.x)
+        return self.caps.update(overshoots, is_stuck=not changed) or changed
 
     def candidate(self, found: Round) -> Candidate:
         layout, values = self.layout, found.values

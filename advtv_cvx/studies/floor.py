@@ -79,11 +79,14 @@ def linear_robust_error(model: Any, data: Samples | Grid, ball: Ball) -> float:
         f = meaning[values.argmax(axis=1), None] == np.arange(space.n_classes)
         return float(sources.mass @ (1 - space.response(f * 1.0)))
     radius, dual = space.radius.value / space.scale, ORDER[DUAL_NORM[space.norm]]
-    lost = np.ones(len(sources), dtype=bool)
+    lost, unit = np.ones(len(sources), dtype=bool), np.abs(slopes).max() or 1.0
     for k in np.flatnonzero(meaning >= 0):
         members = space.members[meaning[k]]
         at_home = values[sources.home[members]]
-        worst = at_home + radius * np.linalg.norm(slopes - slopes[k], dual, axis=1)
+        # Margins first: the slack would vanish in a sum with the values themselves.
+        worst = (at_home - at_home[:, [k]]) + radius * unit * np.linalg.norm(
+            (slopes - slopes[k]) / unit, dual, axis=1
+        )
         lost[members] = worst.argmax(axis=1) != k
     return float(sources.mass[lost].sum())
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advtv_cvx._arrays import Ints
+from advtv_cvx._limits import MAX_FLOW_VERTICES, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER
 from advtv_cvx.geometry.stencil import Stencil
@@ -105,6 +106,8 @@ def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiri
     strides = np.append(np.cumprod(padded[:0:-1])[::-1], 1).astype(np.int64)
     margin = int(half @ strides)
     layer_size, n_layers = math.prod(padded), 2 + needs_nodes
+    way_out = "Use a coarser grid, a smaller eps, or solver='primal_dual'."
+    check_size(n_layers * layer_size, MAX_FLOW_VERTICES, "vertices of a flow network", way_out)
     cell_vertex = (
         margin + np.arange(layer_size).reshape(padded)[tuple(map(slice, stencil.shape))].ravel()
     )

@@ -279,9 +279,11 @@ def test_the_lower_bound_covers_a_rounded_distance_raised_to_a_high_power():
 
 @pytest.mark.parametrize("jump", [10**k / 7 for k in range(5, 11)])
 def test_the_denoising_bounds_cover_the_rounding_of_a_tall_signal(jump):
-    problem = atv.Denoising(atv.Grid([[3, 0], [0, 7]], 0.5), BALL, [0, jump], 0.5)
-    optimum = Fraction(jump) - 2  # each value moves 2 towards the other
-    assert_brackets(problem.certify([2, jump - 2], [0, 1, 1, 0]), optimum, optimum, 1e-12 * jump)
+    problem = atv.Denoising(atv.Grid([[3, 0], [0, 7]], 0.5), BALL, [0, jump], 0.35)
+    pull = Fraction(0.35) / EPS  # each value moves pull / volume towards the other
+    optimum = pull * Fraction(jump) - 2 * pull**2
+    certificate = problem.certify([1.4, jump - 1.4], [0, 1, 1, 0])
+    assert_brackets(certificate, optimum, optimum, 1e-12 * jump)
 
 
 # Residuals of infeasible input, and what is made of it

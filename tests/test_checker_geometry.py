@@ -2,7 +2,7 @@
 
 import math
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
@@ -24,7 +24,9 @@ N_CLASSES = 5
 
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("dimension", [8, 100])
-@pytest.mark.parametrize("layout", ["ties", "float32 ties", "far off", "clusters", "outlier"])
+@pytest.mark.parametrize(
+    "layout", ["ties", "float32 ties", "far off", "clusters", "outlier", "stray"]
+)
 def test_tiles_on_threads_list_exactly_the_close_pairs(
     large_path, monkeypatch, layout, dimension, norm
 ):
@@ -40,6 +42,8 @@ def test_tiles_on_threads_list_exactly_the_close_pairs(
         points += 3001 * rng.integers(2, size=(len(points), 1))
     elif layout == "outlier":
         points[-1] = 1e24
+    elif layout == "stray":  # leaves the centre alone, so that the others' squares underflow
+        points[n_rows - 1] = 1e23
     a, b = np.split(points, [n_rows])
     direct = cdist(a, b, METRIC[norm])
     radius = np.quantile(direct[:50], 0.03, method="lower")
@@ -138,6 +142,17 @@ def test_searches_without_time_say_so_and_stay_safe(crowd):
     with time_budget(0):
         for hurried in (conflicts.search(scores), conflicts.settle(scores)):
             assert not hurried.complete and excess(hurried.safe) <= 0
+            assert hurried.excess >= (scores - hurried.safe).max() - 1e-12
+
+
+def test_a_pass_that_starts_too_late_changes_nothing(crowd, monkeypatch):
+    conflicts, _, _, scores = crowd
+    searches = []
+    for seconds in ([60, 0], [60, 60, -1, 0]):  # asked before and after each pass
+        monkeypatch.setattr(conflict_search, "time_left", partial(next, iter(seconds), 0))
+        searches.append(conflicts.search(scores, effort=1))
+    assert np.array_equal(searches[0].safe, searches[1].safe)
+    assert np.array_equal(searches[0].violated, searches[1].violated)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 5])
@@ -149,7 +164,7 @@ def test_at_radius_zero_every_two_classes_at_a_point_are_a_pair(n_classes):
 
 
 def test_the_cost_of_a_conflict_is_the_spread_about_its_mean():
-    points = np.array([[0, 0], [3, 0], [0, 3], [50, 50]]) + 2.0**52
+    points = np.array([[0, 0], [3, 0], [0, 3], [1e30, 0]]) + 2.0**52
     conflicts = Conflicts(points, np.array([0, 1, 2, 2]), 3, "l2", 2.0, 4.0)
     members = np.array([[0, 1, 2], [0, 1, -1], [-1, 1, 2]])
     assert conflicts.costs(members).tolist() == [12 / 4, 4.5 / 4, 9 / 4]

@@ -1,19 +1,27 @@
 """How kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from numba import njit
 
 
-def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Compile on first use, without the GIL, and keep the code on disk if there is a place for it.
+@cache
+def _digest() -> str:
+    """Numba notices a change in a kernel's own file, but not in the other files that it calls."""
+    root = Path(__file__).parent
+    files = sorted([*root.glob("geometry/*.py"), *root.glob("solvers/flow/*.py")])
+    return "_" + hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
 
-    Numba does not notice a change in a kernel that another file's kernel calls: after editing one,
-    delete the ``__pycache__`` folders.
-    """
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Compile on first use, without the GIL, and keep the code on disk where that is allowed."""
 
     def decorate(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += _digest()  # this names the cache's files
         try:
             return njit(cache=True, nogil=True, **options)(function)
         except RuntimeError:  # neither the package's folder nor the user's is writable

@@ -106,3 +106,8 @@ def test_a_false_subgradient_that_random_directions_miss():
     directions = np.random.default_rng(0).normal(size=(50, 40))
     assert all(atv.nonlocal_tv(v, space).value > 1.1 * p @ v for v in directions)
     assert not atv.is_subgradient(1.1 * p, u, space)
+
+
+def test_a_huge_entry_elsewhere_does_not_excuse_a_false_subgradient():
+    space = atv.discretize(atv.Grid([[0, 1, 0, 0, 0], [0, 0, 0, 1e-7, 0]]), atv.Ball(1))
+    assert not atv.is_subgradient(np.zeros(5), [0, 0, 1, 0, 1e7], space)

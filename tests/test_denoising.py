@@ -67,3 +67,12 @@ def test_a_plain_solve_of_both_forms_is_certified():
     primal.solve("CLARABEL")
     dual.solve("CLARABEL")
     assert problem.certify(primal.var_dict["u"].value, dual.var_dict["Psi"].value).certified
+
+
+@pytest.mark.parametrize("solver", ["auto", "flow", "primal_dual"])
+@pytest.mark.parametrize(("height", "step"), [(1e-3, 1e-5), (1, 1e-5)])
+def test_a_faint_jump_or_a_short_step_still_moves(solver, height, step):
+    # Two cells of volume 1 and TV = |u1 - u0| / 2: each side moves at speed 1/2.
+    space = atv.discretize(atv.Grid(np.ones((2, 2))), atv.Ball(1))
+    last = atv.tv_flow([0, height], space, step, 4, solver=solver)[-1]
+    assert [last[0], height - last[1]] == pytest.approx([2 * step] * 2, rel=0.02)

@@ -112,3 +112,15 @@ def test_a_grid_from_far_off_bounds_keeps_its_ties(bounds):
     grid = atv.Grid.from_functions(densities, [bounds], 10)
     solution = atv.AdversarialTraining(grid, atv.Ball(0.1)).solve()
     assert solution.certified and solution.lower <= 0.4 <= solution.upper
+
+
+def test_coordinates_whose_sums_overflow_hide_no_pair():
+    from advtv_cvx.geometry.pairs import close_pairs
+
+    X = np.random.default_rng(0).random((3000, 30))
+    X[1::2] = X[::2] + 1e-4
+    X[[0, 3], 0] = np.finfo(float).max
+    first, second, _ = close_pairs(X[::2].copy(), X[1::2].copy(), 0.01, "l2")
+    assert sorted(first) == sorted(second) == list(range(2, 1500))
+    with pytest.raises(ValueError, match="column 0"):
+        atv.AdversarialTraining(atv.Samples(X, np.arange(3000) % 2), atv.TransportCost(0.01))

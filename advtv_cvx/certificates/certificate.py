@@ -92,6 +92,6 @@ def round_text(value: float, digits: int, *, up: bool) -> str:
     return f"{float(context.create_decimal_from_float(value)):.{digits}g}"
 
 
-def allowed_gap(tol: float, value: float) -> float:
-    """``tol`` is absolute for values up to 1, and relative above."""
-    return tol * max(1.0, abs(value))
+def allowed_gap(tol: float, value: float, unit: float = 1.0) -> float:
+    """``tol`` is absolute for values up to ``unit``, and relative above."""
+    return tol * max(unit, abs(value))

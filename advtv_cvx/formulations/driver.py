@@ -68,7 +68,9 @@ class Contest:
         if self.defence is None or self.offence is None:
             return False
         lower = self.offence.lower
-        return self.defence.upper - lower <= allowed_gap(self.settings.tol, lower)
+        return self.defence.upper - lower <= allowed_gap(
+            self.settings.tol, lower, self.statement.unit
+        )
 
     def solution(self) -> Solution:
         if not self.is_close:
@@ -113,6 +115,9 @@ def solve_quietly(
 ) -> Solution:
     contest = Contest(statement, settings)
     names = choice.plan(statement, solver, settings)
+    if not statement.unit:  # there is nothing to smooth
+        contest.solvers.append(names[0])
+        return contest.solution()
     with time_budget(settings.time_limit), suppress(OutOfTimeError):
         for name in names:
             contest.solvers.append(name)
@@ -120,12 +125,10 @@ def solve_quietly(
                 progress(contest.solution())
             for candidate in choice.candidates(statement, name, settings):
                 contest.enter(candidate)
-                if contest.is_close or progress is not None:
-                    solution = contest.solution()
-                    if solution.certified:
-                        return solution
-                    if progress is not None:
-                        progress(solution)
+                if contest.is_close and (solution := contest.solution()).certified:
+                    return solution
+                if progress is not None:
+                    progress(contest.solution())
             if settings.time_limit - time_left() >= LATE * settings.time_limit:
                 break
     return contest.solution()

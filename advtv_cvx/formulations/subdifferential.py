@@ -58,6 +58,11 @@ def is_subgradient(p: Any, u: Any, space: Discretization, *, tol: float = 1e-6) 
         residual = float(np.abs(divergence - slope).sum() + tv - np.sum(divergence * point))
         return Verdict(residual <= limit, residual * size, walk=walk)
 
+    # A subgradient has <p, u> = TV(u). That is judged beside TV(u) too, which may be far below R.
+    shortfall = tv - float(np.sum(slope * point))
+    if abs(shortfall) > 100 * tol * tv + 1e-6 * limit:
+        direction = -np.sign(shortfall) * point * size
+        return Verdict(False, abs(shortfall) * size, direction=direction.reshape(shape))
     if verdict := walk_verdict(steepest_walk(point, space)):
         return verdict
     step = cp.Variable(point.shape)

@@ -35,9 +35,9 @@ def lengths(vectors: Floats, norm: Norm) -> Floats:
 def safe_scale(length: float, largest: float) -> float:
     """A power of two to multiply by, so that distances near ``length`` can be squared.
 
-    ``largest`` is the largest coordinate, which must stay finite.
+    ``largest`` is the largest coordinate, whose square must stay finite.
     """
     if length == 0 or 1e-30 < length < 1e30:
         return 1.0
-    exponent = min(-math.frexp(length)[1], 1000 - math.frexp(largest)[1], 1000)
+    exponent = min(-math.frexp(length)[1], 480 - math.frexp(largest)[1], 1000)
     return math.ldexp(1.0, exponent)

@@ -61,7 +61,7 @@ def close_pairs(
     if n_pairs > MAX_PAIRS:
         _check_count(_estimate_count(a, b, radius, norm, blocks))
     if _is_small(n_pairs, a.shape[1]):
-        search = _compare_all
+        search = compare_all
     elif suits_tree(n_pairs, a.shape[1]):
         search = _search_trees
     else:
@@ -116,7 +116,7 @@ def _estimate_count(a: Floats, b: Floats, radius: float, norm: Norm, blocks: lis
     return estimate
 
 
-def _compare_all(
+def compare_all(
     a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]
 ) -> Iterator[Pairs]:
     from scipy.spatial.distance import cdist

@@ -9,7 +9,7 @@ from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
 from advtv_cvx._jit import compiled
 from advtv_cvx._threads import run_tasks, serial_blas
 from advtv_cvx.geometry.norms import ORDER, Norm
-from advtv_cvx.geometry.pairs import Block, Pairs, join_pairs
+from advtv_cvx.geometry.pairs import Block, Pairs, compare_all, join_pairs
 
 TASK_ROWS, TASK_COLUMNS = 1024, 8192
 TILE_ROWS, TILE_COLUMNS = 256, 512
@@ -27,6 +27,11 @@ class Side(NamedTuple):
 def search_tiles(
     a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]
 ) -> Iterator[Pairs]:
+    if (
+        not max(max(side.max(), -side.min()) for side in ([a] if a is b else [a, b])) < 1e150
+    ):  # a sketch could overflow
+        yield from compare_all(a, b, radius, norm, blocks)
+        return
     # Our own threads do better than BLAS's on tiles this small.
     with serial_blas():
         sample = b[:: max(1, len(b) // 1000)]

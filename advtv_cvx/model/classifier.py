@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
+from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.duplicates import first_equal_row
-from advtv_cvx.geometry.pairs import close_pairs, nearest, within_radius
+from advtv_cvx.geometry.pairs import TREE_DIMENSIONS, close_pairs, nearest, within_radius
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.samples import read_points
@@ -70,14 +71,16 @@ class Classifier(FrozenArrays):
         return self.values[nodes.astype(int)]
 
     def _extend(self, space: SampleSpace, points: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            queries = np.clip(points * space.scale, -1e305, 1e305)
+        farthest = max(1e149, float(space.data.extent.max()) * space.scale * (1 + 1e-9))
+        with np.errstate(over="ignore"):  # a point out there is beyond every ball either way
+            queries = np.clip(points * space.scale, -farthest, farthest)
         f = np.zeros((len(points), space.n_classes))
         for k, members in enumerate(space.members):
             members = members[self.scores[members] > 0]
             if len(members):
                 targets, scores = space.points[members], self.scores[members]
-                for chunk in row_chunks(len(queries), len(members), budget=2**31):
+                by_tree = space.tau is None and points.shape[1] <= TREE_DIMENSIONS
+                for chunk in row_chunks(len(queries), 1 if by_tree else len(members), MAX_PAIRS):
                     f[chunk, k] = _best_offer(space, queries[chunk], targets, scores)
         total = f.sum(axis=1)
         f /= np.maximum(total, 1)[:, None]  # only within rounding of the rim of a ball

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import FrozenArrays
+from advtv_cvx._arrays import FrozenArrays, row_chunks
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
 from advtv_cvx.model.validation import class_labels, first_rows, normalised_masses, real_array
 
@@ -33,7 +33,9 @@ class MetricSpace(FrozenArrays):
                 f"classes x nodes, has {n} nodes."
             )
         check_move_matrix(self.distances, "distances")
-        uneven = ~np.isclose(self.distances, self.distances.T, rtol=1e-5, atol=0)
+        uneven = np.empty((n, n), dtype=bool)
+        for rows in row_chunks(n, n):
+            uneven[rows] = ~np.isclose(self.distances[rows], self.distances.T[rows], 1e-5, 0)
         if uneven.any():
             raise ValueError(f"distances must be symmetric, but is not in {first_rows(uneven)}.")
         self.__post_init__()

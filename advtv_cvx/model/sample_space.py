@@ -38,6 +38,7 @@ class SampleSpace(Space):
         data, self.adversary = self.data, adversary
         self.norm: Norm = adversary.norm or "l2"
         self.tau: float | None = None
+        names = [f"column {name!r} of X" for name in data.columns or range(len(data.extent))]
         n_terms = data.X.shape[1] + len(data.classes)
         if isinstance(adversary, Ball):
             radius = tie_radius(
@@ -45,7 +46,7 @@ class SampleSpace(Space):
                 closed=adversary.closed,
                 eps_precision=adversary.precision,
                 last_places=data.precisions * data.extent,
-                names=[f"column {name!r} of X" for name in data.columns or range(len(data.extent))],
+                names=names,
                 norm=self.norm,
                 n_terms=n_terms,
             )
@@ -61,6 +62,11 @@ class SampleSpace(Space):
             )
         self.slack = radius.slack
         self.scale = safe_scale(radius.value, float(data.extent.max()))
+        if self.has_costs and not float(data.extent.max()) < 1e140 * radius.value:
+            raise ValueError(
+                f"{names[data.extent.argmax()]} reaches {data.extent.max():g}, too far beside "
+                "sqrt(tau) for costs to be computed. Drop such rows, or rescale it."
+            )
         self.radius = Radius(radius.value * self.scale, radius.slack * self.scale, radius.margin)
         if isinstance(adversary, TransportCost):
             self.tau = adversary.tau * self.scale * self.scale

@@ -68,6 +68,11 @@ class Training:
         return self.tv_weight / self.space.eps
 
     @property
+    def unit(self) -> float:
+        """The size of value below which a solve aims at an absolute gap."""
+        return 1.0
+
+    @property
     def is_zero_one(self) -> bool:
         return self.loss.name == "zero_one"
 
@@ -150,6 +155,11 @@ class Proximal(FrozenArrays):
     @property
     def ratio(self) -> float:
         return self.tv_weight / self.space.eps
+
+    @property
+    def unit(self) -> float:
+        """As for ``Training``. With a faint signal or weight, any u would be within 1e-6."""
+        return min(1.0, self.ratio * float(np.ptp(self.signal)))
 
 
 Statement = Training | Proximal

@@ -40,6 +40,7 @@ class Layout:
             logarithmic=np.zeros(self.size),
             constant=0.0,
             scale=self.n_sources,
+            unit=self.n_sources,
             low=np.zeros(self.size),
             high=np.ones(self.size),
             boxed=np.ones(self.size, dtype=bool),
@@ -165,4 +166,6 @@ class Layout:
         # The minimiser stays within the range of the signal, so these bounds never bind.
         program.low[:], program.high[:], program.boxed[:] = -0.5, 1.5, False
         constant += curvature / 2 * float(signal @ signal)
-        return replace(program, linear=linear, constant=constant, scale=scale)
+        return replace(
+            program, linear=linear, constant=constant, scale=scale, unit=scale * statement.unit
+        )

@@ -192,7 +192,7 @@ class FirstOrderEngine:
             error = abs(value - bound) + _dot(
                 violation, np.maximum(program.row_weights, prices.image)
             )
-            if error <= accuracy * max(program.scale, abs(value)):
+            if error <= accuracy * max(program.unit, abs(value)):
                 status = "optimal"
                 break
             if time_left() <= 0:

@@ -23,6 +23,7 @@ class Program:
     logarithmic: Floats
     constant: float
     scale: float
+    unit: float  # accuracy is absolute for values up to this
     low: Floats
     high: Floats
     boxed: Bools  # where false, the bounds hold at the optimum without being imposed

@@ -119,7 +119,7 @@ class Relaxation:
         x = self._snapped(answer.x)
         scores, weights = x[: layout.n_sources], self._sensitivities(x)
         value = layout.base.value(answer.x) / layout.base.scale
-        allowed = allowed_gap(self.tol, value)
+        allowed = allowed_gap(self.tol, value, self.statement.unit)
         allowance = allowed / 20 if self.caps.have_room or not layout.n_caps else 0.0
         values, search = None, None
         arcs, conflicts, loss = self.arcs.entries[:0], self.conflicts.entries[:0], 0.0

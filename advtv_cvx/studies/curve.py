@@ -10,6 +10,7 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import OutOfTimeError, time_budget
 from advtv_cvx._threads import n_workers, run_tasks
+from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations import driver
 from advtv_cvx.geometry.norms import lengths, parse_norm
 from advtv_cvx.geometry.pairs import TREE_DIMENSIONS
@@ -154,7 +155,7 @@ def default_radii(data: Data, norm: str | float | None) -> Floats:
         return np.linspace(0, 1, N_RADII)
     # In a metric space there may be no midpoint to meet at.
     reach = np.quantile(distances, share) / (1 if isinstance(data, MetricSpace) else 2)
-    return np.arange(N_RADII) * float(f"{reach / (N_RADII - 1):.2g}")
+    return np.arange(N_RADII) * float(round_text(float(reach) / (N_RADII - 1), 2, up=True))
 
 
 def _statements(data: Data, balls: list[Ball], loss: str, settings: Settings) -> list[Training]:

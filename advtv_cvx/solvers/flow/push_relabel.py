@@ -17,7 +17,7 @@ from advtv_cvx._jit import compiled
 from advtv_cvx.solvers.flow.finders import ABSENT, BACKWARD, FORWARD, UNSEEN, find, moved
 
 # Entries of Network.counters.
-FREE, N_GROUPS, QUEUE_START, QUEUE_END, WORK, TOP_LABEL = range(6)
+FREE, N_GROUPS, QUEUE_START, QUEUE_END, WORK, TOP_LABEL, RETIRED, BAND = range(8)
 
 # Nothing here allocates, and counting references to so many arrays would double the time.
 kernel = compiled(_nrt=False)
@@ -278,7 +278,7 @@ def _cut(net: Network, finder: Any, start: int, stop: int, budget: int) -> int:
 
     Returns -1 if work or room for flows ran out first. Calling again goes on from there.
     """
-    middle, is_done, band = start, False, 4
+    middle, is_done, band = start + net.counters[RETIRED], False, max(net.counters[BAND], 4)
     while not is_done and net.counters[WORK] < budget and net.counters[FREE] >= 0:
         before = net.counters[WORK]
         _measure_labels(net, finder, middle, stop)
@@ -304,6 +304,7 @@ def _cut(net: Network, finder: Any, start: int, stop: int, budget: int) -> int:
             band = min(2 * band, len(net.census))
     for place in range(middle, stop):
         _set_label(net, finder, net.order[place], ABSENT)
+    net.counters[RETIRED], net.counters[BAND] = (0, 0) if is_done else (middle - start, band)
     return middle if is_done else -1
 
 

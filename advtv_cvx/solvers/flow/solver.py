@@ -11,14 +11,14 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training, by_class
 from advtv_cvx.solvers.flow import push_relabel
-from advtv_cvx.solvers.flow.finders import ABSENT
+from advtv_cvx.solvers.flow.finders import ABSENT, StencilFinder
 from advtv_cvx.solvers.flow.networks import Wiring, wire
 from advtv_cvx.solvers.flow.push_relabel import FREE, N_GROUPS, Network
 from advtv_cvx.solvers.rows import shares
 from advtv_cvx.solvers.settings import Settings
 
 RELATIVE_DUST = 1e-12
-SEARCHES_BETWEEN_CHECKS = 5_000_000
+SEARCHES_BETWEEN_CHECKS = 2_000_000
 
 
 def candidates(statement: Statement, settings: Settings) -> Iterator[Candidate]:
@@ -117,7 +117,7 @@ def _network(statement: Statement, wiring: Wiring) -> Network:
         level[:] = supply.sum() / slope.sum()
     groups = np.empty((len(order) if slope.any() else 1, 2), dtype=np.int64)
     groups[0] = 0, len(order)
-    counters = np.zeros(6, dtype=np.int64)
+    counters = np.zeros(8, dtype=np.int64)
     counters[N_GROUPS], counters[FREE] = 1, -1
 
     def filled(value: int, length: int = n) -> Ints:
@@ -163,7 +163,9 @@ def _with_room(net: Network, extra: int) -> Network:
 
 def _run(net: Network, wiring: Wiring) -> Network:
     """Cut until done or out of time. An unfinished flow is still a legal attack."""
-    recursive, budget = bool(net.slope.any()), SEARCHES_BETWEEN_CHECKS + 4 * len(net.order)
+    recursive, budget = bool(net.slope.any()), SEARCHES_BETWEEN_CHECKS
+    if isinstance(wiring.finder, StencilFinder):  # a search may scan every run
+        budget //= 1 + len(wiring.finder.run_starts) // 100
     while net.counters[N_GROUPS] and time_left() > 0:
         if net.counters[FREE] < 0:
             net = _with_room(net, len(net.amount))

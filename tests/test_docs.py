@@ -1,0 +1,61 @@
+"""The manual's snippets run, and what it points to exists."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from sklearn.datasets import load_iris
+
+import advtv_cvx as atv
+from advtv_cvx.frontends.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("advtv ")]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page, "python") or commands(page)],
+    ids=lambda p: p.name,
+)
+def test_snippets_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    iris = load_iris(as_frame=True)
+    iris.data.assign(species=iris.target_names[iris.target]).to_csv("iris.csv", index=False)
+    exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), {})
+    for arguments in commands(page):
+        result = CliRunner().invoke(main, arguments)
+        assert result.exit_code == 0, (arguments, result.output)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_has_a_docstring_and_is_listed():
+    listed = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in atv.__all__ if not re.search(rf"`{name}\b", listed)] == []
+    assert [name for name in atv.__all__ if not getattr(atv, name).__doc__] == []
+
+
+def test_the_table_of_results_names_real_code_and_tests():
+    text = (ROOT / "docs" / "mathematics.md").read_text("utf-8")
+    rows = re.findall(r"\| `([\w/.]+)` \| (\w+): `(\w+)` \|", text)
+    assert len(rows) == text.count("\n| [")
+    for code, file, test in rows:
+        assert (ROOT / "advtv_cvx" / code).is_file()
+        assert f"def test_{test}(" in (ROOT / "tests" / f"test_{file}.py").read_text("utf-8")

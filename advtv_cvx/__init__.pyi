@@ -33,6 +33,7 @@ from .results.solution import TrainingSolution as TrainingSolution
 __version__: str
 from .formulations.own_problem import ProblemSolution as ProblemSolution
 from .formulations.own_problem import solve as solve
+from .formulations.subdifferential import Verdict as Verdict
 from .formulations.subdifferential import is_subgradient as is_subgradient
 from .frontends.estimator import RobustClassifier as RobustClassifier
 from .frontends.plots import plot_classifier as plot_classifier
@@ -41,6 +42,7 @@ from .frontends.plots import plot_confusion as plot_confusion
 from .frontends.plots import plot_profile as plot_profile
 from .frontends.plots import plot_risk_curve as plot_risk_curve
 from .frontends.report import write_report as write_report
+from .model.calculus import Subgradient as Subgradient
 from .results.files import load as load
 from .studies.blame import blame as blame
 from .studies.blame import write_blame as write_blame

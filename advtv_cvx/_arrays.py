@@ -1,5 +1,6 @@
 """Array types and small array helpers that every layer uses."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -48,3 +49,8 @@ def ragged_range(starts: Ints, counts: Ints) -> Ints:
     """Concatenate ``range(start, start + count)`` over all starts and counts."""
     ends = np.cumsum(counts)
     return np.repeat(starts - ends + counts, counts) + np.arange(counts.sum())
+
+
+def c_strides(shape: Any) -> Ints:
+    """How far apart neighbours along each axis lie, in an array flattened in C order."""
+    return np.array([math.prod(shape[axis + 1 :]) for axis in range(len(shape))], dtype=np.int64)

@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 import advtv_cvx as atv
-from advtv_cvx.studies import comparison as module
+from advtv_cvx.studies import isolation as module
 from advtv_cvx.studies.comparison import Run
 from problems import moons_grid, three_points, wine
 

@@ -84,3 +84,18 @@ def test_progress_sees_brackets_that_only_narrow(large_path):
     final = atv.AdversarialTraining(grid, atv.Ball(1)).solve("CLARABEL", progress=seen.append)
     lowers, uppers = zip(*[(s.lower, s.upper) for s in (*seen, final)], strict=True)
     assert seen and sorted(lowers) == list(lowers) and sorted(uppers) == list(uppers[::-1])
+
+
+def test_an_interrupt_that_scs_catches_is_not_taken_for_a_failure(monkeypatch):
+    import scs
+
+    real = scs.solve
+
+    def interrupted(*arguments, **options):
+        result = real(*arguments, **options)
+        result["info"] |= {"status": "interrupted", "status_val": -5}
+        return result
+
+    monkeypatch.setattr(scs, "solve", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        atv.AdversarialTraining(atv.Samples([0, 1], [0, 1]), atv.Ball(1)).solve("SCS")

@@ -1,5 +1,6 @@
 """Everything that relies on CVXPY's internals. It has no public way to add an atom."""
 
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from cvxpy.atoms.atom import Atom
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.solution import Solution
 
-__all__ = ["Atom", "nonneg_wrap", "register", "store_result", "substitute"]
+__all__ = ["Atom", "nonneg_wrap", "register", "store_result", "substitute", "was_interrupted"]
 
 
 def register(atom: type[Atom], expand: Callable[[Any, cp.Expression], tuple[Any, Any]]) -> None:
@@ -56,3 +57,12 @@ def store_result(problem: cp.Problem, solved: cp.Problem, status: str, scale: fl
     else:
         problem.unpack(Solution(status, solved.value, {}, {}, {}))
     problem._solver_stats = solved.solver_stats
+
+
+def was_interrupted(failure: Exception) -> bool:
+    """SCS catches Ctrl-C itself, and only its raw result, which CVXPY drops, tells of it."""
+    raws = (frame.f_locals.get("solution") for frame, _ in traceback.walk_tb(failure.__traceback__))
+    return any(
+        isinstance(raw, dict) and "interrupted" in str(raw.get("info", {}).get("status"))
+        for raw in raws
+    )

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from html import escape
 
+from advtv_cvx._text import html_table
+
 
 @dataclass(frozen=True)
 class Check:
@@ -15,6 +17,7 @@ class Check:
 
     @property
     def passed(self) -> bool:
+        """residual <= limit."""
         return bool(self.residual <= self.limit)
 
 
@@ -34,6 +37,7 @@ class Certificate:
 
     @property
     def gap(self) -> float:
+        """upper - lower."""
         return self.upper - self.lower
 
     @property
@@ -43,6 +47,7 @@ class Certificate:
 
     @property
     def certified(self) -> bool:
+        """Whether every check passed."""
         return not self.failed
 
     def __bool__(self) -> bool:
@@ -58,12 +63,8 @@ class Certificate:
         return "\n".join([self._headline(), *lines, *self.notes])
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
-            for tag, row in zip(["th"] + ["td"] * len(self.checks), self._table(), strict=True)
-        )
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return f"<p><strong>{escape(self._headline())}</strong></p><table>{rows}</table>{notes}"
+        headline = f"<p><strong>{escape(self._headline())}</strong></p>"
+        return headline + html_table(self._table(), self.notes)
 
     def _headline(self) -> str:
         if self.lower == -math.inf:  # a user's own problem, whose optimum we do not bound

@@ -1,6 +1,5 @@
 """The proximal map of the nonlocal total variation, and its gradient flow."""
 
-import numbers
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.discretization import Discretization, discretize, require_discretization
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Proximal
-from advtv_cvx.model.validation import number
+from advtv_cvx.model.validation import number, whole_number
 from advtv_cvx.results.solution import DenoisingSolution
 from advtv_cvx.solvers.settings import Settings
 
@@ -63,8 +62,7 @@ def tv_flow(
     Each step is a certified ``Denoising`` with ``tv_weight=step``. Returns u at the times 0, step,
     ..., n_steps * step, along a new first axis.
     """
-    if isinstance(n_steps, bool) or not isinstance(n_steps, numbers.Integral) or n_steps < 0:
-        raise ValueError(f"n_steps must be a non-negative whole number, not {n_steps!r}.")
+    n_steps = whole_number(n_steps, "n_steps")
     start = Proximal.checked(require_discretization(space), u, number(step, "step", positive=True))
     states = [start.signal.reshape(start.shape)]
     for _ in range(n_steps):

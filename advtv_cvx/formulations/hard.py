@@ -21,6 +21,10 @@ from advtv_cvx.solvers.relaxation import Relaxation
 from advtv_cvx.solvers.settings import Settings
 
 ROWS_AT_ONCE = 300_000  # a mixed-integer solve is too dear to repeat for want of rows
+NOTE = (
+    "The upper bound is this hard classifier's verified risk. The lower bound holds for soft "
+    "classifiers too, so the optimality checks fail wherever those do better."
+)
 
 
 def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolution:
@@ -35,7 +39,7 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
             "problem. Use a Grid (see Grid.from_samples) or a MetricSpace."
         )
     solver = cvxpy_solver("HIGHS" if str(solver).lower() == "auto" else str(solver))
-    contest = driver.Contest(statement, settings)
+    contest, is_finished = driver.Contest(statement, settings), False
     with time_budget(settings.time_limit):
         soft = driver.solve(statement, "auto", replace(settings, solver_options={}))
         assert isinstance(soft, TrainingSolution)
@@ -45,22 +49,25 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
             contest.enter(_rounded(statement, soft.classifier.values, soft.potentials))
             if not contest.is_close and time_left() > 0:
                 contest.solvers.append(solver)
-                _branch(contest, statement, soft, solver)
-        finished = time_left() > 0
+                is_finished = _branch(contest, statement, soft, solver)
     hard = contest.solution()
-    if not finished and not hard.certified:
-        message = "Time ran out. The risk is true, but another hard classifier may do better."
+    if hard.certified:
+        return HardSolution(**vars(hard), soft=soft)
+    if hard.claim is None or hard.claim.status != "optimal" or not is_finished:
+        message = f"{solver} did not finish. The risk is true, but a hard classifier may do better."
         warnings.warn(message, driver.NotCertifiedWarning, stacklevel=3)
-    if finished and math.isinf(hard.upper):
+    elif math.isinf(hard.upper):
         raise driver.InfeasibleError(
             f"{solver} found no hard classifier that meets the caps. For a soft one, use solve()."
         )
-    return HardSolution(**vars(hard), soft=soft)
+    certificate = replace(hard.certificate, notes=(*hard.certificate.notes, NOTE))
+    return HardSolution(**vars(replace(hard, certificate=certificate)), soft=soft)
 
 
 def _branch(
     contest: driver.Contest, statement: Training, soft: TrainingSolution, solver: str
-) -> None:
+) -> bool:
+    """Enter the mixed-integer solver's classifiers. True if the last one violates no row."""
     relaxation = Relaxation(statement, contest.settings.tol, hard=True)
     relaxation.add_all(ROWS_AT_ONCE)
     relaxation.add_moves(soft.attack)  # its conflicts tighten the bound that pairs give
@@ -69,8 +76,10 @@ def _branch(
         scores = found.scores if found.search is None else found.search.safe
         contest.enter(replace(_rounded(statement, found.values, scores), claim=found.answer.claim))
         broken = relaxation.layout.overshoots(found.answer.x)
-        if found.loss <= found.allowed and not (broken > 1e-9).any():
-            return
+        is_last = relaxation.caps.penalty >= 1e6 or not (broken > 1e-9).any()
+        if found.loss <= found.allowed and is_last:
+            return True
+    return False
 
 
 def _rounded(statement: Training, values: Floats | None, safe_scores: Floats) -> Candidate:

@@ -25,10 +25,12 @@ class Problem(Generic[S]):
 
     @property
     def data(self) -> Data:
+        """The data that the problem was declared with."""
         return self.statement.space.data
 
     @property
     def adversary(self) -> Adversary:
+        """The adversary; a cost function is replaced by its values."""
         return self.statement.space.adversary
 
     @cached_property

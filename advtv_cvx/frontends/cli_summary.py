@@ -1,6 +1,5 @@
 """What the commands say: plain words, JSON, and a line of progress."""
 
-import json
 import math
 import shutil
 import sys
@@ -11,7 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
-from advtv_cvx._text import for_terminal
+from advtv_cvx._text import and_more, for_terminal, strict_json
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.frontends.tables import listing
 from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
@@ -20,7 +19,7 @@ from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Statement, Training
-from advtv_cvx.results.solution import HardSolution, Solution
+from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 
 SHOWN = 8  # classes and columns
 
@@ -30,18 +29,7 @@ def say(lines: Iterable[str]) -> None:
 
 
 def say_json(value: object) -> None:
-    click.echo(json.dumps(_strict(value), indent=2, allow_nan=False))
-
-
-def _strict(value: Any) -> Any:
-    """JSON has no NaN and no infinity, so they become null."""
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, str | int | None) else str(value)
+    click.echo(strict_json(value))
 
 
 def _counted(count: int, noun: str) -> str:
@@ -49,7 +37,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _some(items: Sequence[str]) -> list[str]:
-    return [*items[:SHOWN], *([f"and {len(items) - SHOWN:,} more"] if len(items) > SHOWN else [])]
+    return [*items[:SHOWN], *([and_more(len(items), SHOWN).strip()] if len(items) > SHOWN else [])]
 
 
 def data_record(data: Data) -> dict[str, Any]:
@@ -135,6 +123,11 @@ def solution_lines(solution: Solution) -> list[str]:
     else:
         hard = "hard " if isinstance(solution, HardSolution) else ""
         lines.append(f"The {hard}{who} that was found reaches {high}.")
+    if isinstance(solution, TrainingSolution) and space.has_costs:
+        lines.append(
+            f"The attack forces an error of {solution.error:.6g}, "
+            f"and pays {solution.transport_cost:.6g}."
+        )
     if isinstance(statement, Training) and isinstance(space.data, Samples):
         is_error = statement.is_zero_one and statement.ratio == 1 and not space.has_costs
         if is_error and solution.certified:
@@ -162,7 +155,10 @@ def solution_record(solution: Solution) -> dict[str, Any]:
     problem["tv_weight"] = statement.tv_weight
     if isinstance(statement, Training):
         problem |= {"loss": statement.loss.name, "caps": [vars(cap) for cap in statement.caps]}
-    return bracket_record(solution) | {
+    record = bracket_record(solution)
+    if isinstance(solution, TrainingSolution) and statement.space.has_costs:
+        record |= {"error": solution.error, "transport_cost": solution.transport_cost}
+    return record | {
         "tol": solution.tol,
         "slack": certificate.slack,
         "checks": [vars(check) | {"passed": check.passed} for check in certificate.checks],

@@ -12,10 +12,9 @@ from advtv_cvx.frontends import cells, tables
 from advtv_cvx.frontends.tables import Table, listing
 from advtv_cvx.geometry.ties import precision
 from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples
+from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
 from advtv_cvx.model.validation import normalised_masses
 from advtv_cvx.results.files_archive import MAX_UNPACKED_BYTES
-from advtv_cvx.results.files_problem import measured_samples
 
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row([\W_]?(id|names?|no|num|number))?|#|no\.|nr\.?"

@@ -12,6 +12,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._extras import require
+from advtv_cvx._text import and_more
 from advtv_cvx.results.files_archive import parse_array, read_members
 
 TEXT = np.dtypes.StringDType()
@@ -38,7 +39,7 @@ class Table:
     def where(self, rows: Array) -> str:
         """Name the first of the rows that a mask or an index picks."""
         places = self.places[rows]
-        more = f" and {len(places) - 5:,} more" if len(places) > 5 else ""
+        more = and_more(len(places), 5)
         shown = ", ".join(map(str, places[:5]))
         return f"{self.unit}{'s' if len(places) > 1 else ''} {shown}{more}"
 
@@ -48,7 +49,7 @@ class Table:
 
 
 def listing(names: list[str], limit: int = 12) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    more = and_more(len(names), limit)
     return ", ".join(repr(name[:60]) for name in names[:limit]) + more
 
 

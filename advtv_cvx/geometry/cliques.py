@@ -3,7 +3,8 @@
 A conflict is a clique in the graph of close pairs whose balls also share a point, and its weight
 is the sum of its scores less its cost. It is searched for once, from its *root*: the member that
 comes last in a fixed ranking. With a cost, the search may skip sets that are not *minimal*: those
-with a part that is violated too. Scores that violate no minimal set violate none.
+with a part that is violated too. Scores that violate no minimal set violate none. Lowering scores
+only makes the search skip more, so a set that is minimal for the repaired scores was not skipped.
 """
 
 from typing import NamedTuple

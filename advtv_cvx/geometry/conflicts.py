@@ -31,7 +31,7 @@ class Search:
     """
 
     safe: Floats
-    excess: float  # no conflict is violated by more
+    excess: float  # no conflict is violated by more; with a cost, no minimal one
     violated: Ints  # some of the conflicts that are: a member for each class, or -1
     complete: bool = True
 
@@ -160,7 +160,7 @@ class Conflicts:
             roots = roots[ceilings[roots] < 0]
             if sum(map(len, found)) >= enough or time_left() <= 0:
                 break
-            effort *= 8
+            effort = 8 * effort + 1
         # Lowering each root by its excess is enough: where that takes it to zero, the rest of the
         # conflict is a conflict with a root of its own.
         excess = np.maximum(np.abs(ceilings) - 1, 0)

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
+from advtv_cvx._arrays import Array, Floats, Ints, c_strides, row_chunks
 from advtv_cvx._limits import MAX_CELLS, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import Norm
@@ -90,7 +90,7 @@ class Stencil:
 
     def lists(self, rows: Ints) -> Lists:
         cells = np.unravel_index(rows, self.shape)
-        jumps = self.offsets @ np.append(np.cumprod(self.shape[:0:-1])[::-1], 1).astype(np.int64)
+        jumps = self.offsets @ c_strides(self.shape)
         prices = self.table[np.isfinite(self.table)]
         counts, columns, costs = [[0]], [], []
         for chunk in row_chunks(len(rows), len(jumps)):

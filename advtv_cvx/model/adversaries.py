@@ -66,6 +66,7 @@ class TransportCost:
         require_moderate(self.tau, "tau", 1e290)
 
     def price(self, distances: Floats) -> Floats:
+        """The cost of moving a unit of mass over each distance."""
         with np.errstate(over="ignore"):
             return distances**self.power / self.tau
 
@@ -122,6 +123,7 @@ class CustomCost:
         return CustomCost(CostTable(points, costs), norm=self.norm)
 
     def price(self, distances: Floats) -> Floats:
+        """The cost of moving a unit of mass over each distance."""
         assert callable(self.cost)
         return np.where(np.isfinite(distances), self.cost(distances), np.inf)
 

@@ -48,14 +48,17 @@ class Attack(FrozenArrays):
 
     @property
     def n_targets(self) -> int:
+        """Nodes and witnesses together."""
         return self.space.n_nodes + (len(self.witnesses) if self.witnesses else 0)
 
     @property
     def mass(self) -> Floats:
+        """The mass of each move. They sum to 1."""
         return self.space.sources.mass[self.source] * self.share
 
     @property
     def labels(self) -> Array:
+        """The label of each move."""
         return self.space.classes[self.space.sources.label[self.source]]
 
     @property
@@ -67,6 +70,7 @@ class Attack(FrozenArrays):
 
     @property
     def origins(self) -> Array:
+        """The coordinates at which each move starts."""
         return self.locate(self.space.sources.home[self.source])
 
     @property
@@ -159,6 +163,7 @@ class Attack(FrozenArrays):
         return members[mass > 0], at[mass > 0], mass[mass > 0]
 
     def row_sums(self) -> Floats:
+        """The sum of each source's shares."""
         return sum_by(self.source, self.share, len(self.space.sources))
 
     def __repr__(self) -> str:

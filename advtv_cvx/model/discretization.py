@@ -57,6 +57,7 @@ class Discretization(Space):
 
     @property
     def n_arcs(self) -> int:
+        """The length of a field on the arcs."""
         return len(self.arcs)
 
     @property

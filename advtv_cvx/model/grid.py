@@ -104,6 +104,7 @@ class Grid(FrozenArrays):
 
     @property
     def cell_volume(self) -> float:
+        """The product of the spacings."""
         return math.prod(self.spacing.tolist())
 
     def cell_of(self, points: Floats) -> Ints:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
 from advtv_cvx._limits import MAX_CLASSES, check_size
 from advtv_cvx.geometry.ties import precision
 from advtv_cvx.model.validation import first_rows, normalised_masses, real_array, require_finite
@@ -47,11 +47,23 @@ class Samples(FrozenArrays):
 
     @property
     def y(self) -> Array:
+        """The label of each row."""
         return self.classes[self.label]
 
     def __repr__(self) -> str:
         n, d = self.X.shape
         return f"Samples({n:,} points, {d} dimensions, {len(self.classes)} classes)"
+
+
+def measured_samples(
+    X: Floats, y: Array, weights: Floats | None, precisions: Floats, columns: list[Any] | None
+) -> Samples:
+    """Samples held in float64, whose columns were measured at these precisions."""
+    samples = Samples(X, y, weights)
+    if precisions.shape != samples.extent.shape or (columns and len(columns) != len(precisions)):
+        raise ValueError("There must be one precision and one name for each column.")
+    samples.precisions, samples.columns = frozen(precisions), columns
+    return samples
 
 
 def read_points(X: Any) -> tuple[Floats, Floats, list[Any] | None]:

@@ -61,6 +61,7 @@ class Space(ABC):
 
     @property
     def reach_row(self) -> Ints:
+        """Each source's row in ``reach``."""
         return self.sources.home
 
     @abstractmethod
@@ -72,6 +73,7 @@ class Space(ABC):
 
     @property
     def classes(self) -> Array:
+        """The labels, in the order of the columns of f."""
         return self.data.classes
 
     @property
@@ -80,6 +82,7 @@ class Space(ABC):
 
     @property
     def has_costs(self) -> bool:
+        """Whether the adversary pays for moves, and so is no ball."""
         return not isinstance(self.adversary, Ball)
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats
+from advtv_cvx._text import and_more
 from advtv_cvx.geometry.ties import precision
 
 
@@ -14,9 +15,8 @@ def first_rows(bad: Array) -> str:
     """Name the first entries where ``bad`` is true."""
     where = np.argwhere(bad)
     shown = [str(at[0]) if len(at) == 1 else str(tuple(at)) for at in where[:5].tolist()]
-    more = f" and {len(where) - 5:,} more" if len(where) > 5 else ""
     noun = "row" if bad.ndim == 1 else "position"
-    return f"{noun}{'s' if len(where) > 1 else ''} {', '.join(shown)}{more}"
+    return f"{noun}{'s' if len(where) > 1 else ''} {', '.join(shown)}{and_more(len(where), 5)}"
 
 
 def number(value: Any, name: str, *, positive: bool = False, finite: bool = True) -> float:
@@ -32,6 +32,16 @@ def number(value: Any, name: str, *, positive: bool = False, finite: bool = True
         wanted = "positive" if positive else "non-negative"
         raise ValueError(f"{name} must be {wanted}, not {value:g}.")
     return value
+
+
+def whole_number(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 0:
+        raise ValueError(f"{name} must be a non-negative whole number, not {value!r}.")
+    return int(value)
+
+
+def seconds(time_limit: Any) -> float:
+    return math.inf if time_limit is None else number(time_limit, "time_limit", finite=False)
 
 
 def require_moderate(value: float, name: str, largest: float) -> None:

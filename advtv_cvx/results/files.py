@@ -24,7 +24,7 @@ from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Proximal, Statement
-from advtv_cvx.model.validation import number
+from advtv_cvx.model.validation import number, seconds
 from advtv_cvx.results import files_archive as archive
 from advtv_cvx.results.assembly import assemble
 from advtv_cvx.results.files_archive import MAX_UNPACKED_BYTES, FilePath
@@ -123,7 +123,6 @@ class SolutionFile:
         if not isinstance(data, Data | None):
             raise TypeError(f"data must be Samples, a Grid or a MetricSpace, not {type(data)}.")
         tol = None if tol is None else number(tol, "tol", positive=True)
-        seconds = math.inf if time_limit is None else number(time_limit, "time_limit", finite=False)
         # Absurd numbers overflow to inf or NaN, on which the checks fail.
         with _refusing(self.path), np.errstate(all="ignore"):
             kind = self.header["kind"]
@@ -132,7 +131,7 @@ class SolutionFile:
             statement = decode_statement(
                 self.header["problem"], self.arrays, denoising=kind == "denoising"
             )
-            with time_budget(seconds):
+            with time_budget(seconds(time_limit)):
                 solution = self._judge(statement, "solution", tol)
                 if kind == "hard":
                     soft = self._judge(statement, "soft", tol)

@@ -12,7 +12,7 @@ from advtv_cvx.model.caps import MaxClassError, MaxCleanError
 from advtv_cvx.model.discretization import WitnessSpace, discretize, make_space
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.metric_space import MetricSpace
-from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples
+from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Proximal, Statement, Training
 
@@ -36,17 +36,6 @@ class Arrays(dict[str, Array]):
         if self[name].dtype.kind != kind or not self[name].ndim:
             raise ValueError(f"The array {name!r} has the wrong type.")
         return self[name].astype(dtype, copy=False)
-
-
-def measured_samples(
-    X: Floats, y: Array, weights: Floats | None, precisions: Floats, columns: list[Any] | None
-) -> Samples:
-    """Samples held in float64, whose columns were measured at these precisions."""
-    samples = Samples(X, y, weights)
-    if precisions.shape != samples.extent.shape or (columns and len(columns) != len(precisions)):
-        raise ValueError("There must be one precision and one name for each column.")
-    samples.precisions, samples.columns = frozen(precisions), columns
-    return samples
 
 
 def encode_statement(statement: Statement, arrays: Arrays) -> Json:

@@ -46,14 +46,17 @@ class Solution(FrozenArrays):
 
     @property
     def lower(self) -> float:
+        """The value of the attack: nothing does better."""
         return self.certificate.lower
 
     @property
     def upper(self) -> float:
+        """The value that this solution reaches."""
         return self.certificate.upper
 
     @property
     def gap(self) -> float:
+        """upper - lower."""
         return self.certificate.gap
 
     @property
@@ -125,6 +128,7 @@ class HardSolution(TrainingSolution):
 
     @property
     def risk(self) -> float:
+        """The verified objective of the hard classifier; the same as ``upper``."""
         return self.upper
 
     def __repr__(self) -> str:
@@ -148,3 +152,12 @@ class DenoisingSolution(Solution):
     def distance_bound(self) -> float:
         """sqrt(sum vol (u - minimiser)^2) is at most this, by strong convexity."""
         return math.sqrt(2 * self.gap) * (1 + 1e-15)
+
+
+def require_training(solution: object, what: str) -> TrainingSolution:
+    if not isinstance(solution, TrainingSolution):
+        raise TypeError(
+            f"{what} needs the solution of an AdversarialTraining problem, "
+            f"not a {type(solution).__name__}. Pass what its solve() returns."
+        )
+    return solution

@@ -9,6 +9,7 @@ from typing import Any
 import cvxpy as cp
 
 from advtv_cvx._limits import time_left
+from advtv_cvx.atoms.internals import was_interrupted
 from advtv_cvx.solvers.settings import Settings
 
 TIME_LIMITS = {
@@ -73,7 +74,7 @@ def run(problem: cp.Problem, solver: str, accuracy: float, settings: Settings) -
         try:
             problem.solve(solver=solver, **(options | settings.solver_options))
         except cp.SolverError as failure:
-            if "interrupt" in str(failure).lower():
+            if was_interrupted(failure):
                 raise KeyboardInterrupt from None
             _require_able(problem, solver)
             return FAILED

@@ -1,6 +1,5 @@
 """What a user asks of a solve."""
 
-import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.validation import number
+from advtv_cvx.model.validation import number, seconds
 
 
 @dataclass
@@ -47,6 +46,5 @@ class Settings:
             raise ValueError(f"form must be 'primal' or 'dual', not {form!r}.")
         if not isinstance(solver_options, Mapping | None):
             raise TypeError(f"solver_options must be a dict, not {solver_options!r}.")
-        seconds = math.inf if time_limit is None else number(time_limit, "time_limit", finite=False)
         tol = number(tol, "tol", positive=True)
-        return cls(tol, seconds, form, bool(lazy), dict(solver_options or {}))
+        return cls(tol, seconds(time_limit), form, bool(lazy), dict(solver_options or {}))

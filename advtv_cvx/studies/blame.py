@@ -1,6 +1,5 @@
 """Which points are to blame for the optimal risk."""
 
-import numbers
 import os
 from typing import TYPE_CHECKING
 
@@ -9,8 +8,8 @@ import numpy as np
 from advtv_cvx._arrays import Array, Ints, row_chunks
 from advtv_cvx._text import for_spreadsheet
 from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.studies.floor import require_training
+from advtv_cvx.model.validation import whole_number
+from advtv_cvx.results.solution import TrainingSolution, require_training
 from advtv_cvx.studies.opponents import find_opponents, row_sources
 
 if TYPE_CHECKING:
@@ -36,8 +35,7 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
     import pandas as pd
 
     statement = require_training(solution, "blame").statement
-    if isinstance(limit, bool) or not isinstance(limit, numbers.Integral) or limit < 0:
-        raise ValueError(f"limit must be a non-negative whole number, not {limit!r}.")
+    limit = whole_number(limit, "limit")
     space = statement.space
     source = row_sources(space)
     present = source >= 0

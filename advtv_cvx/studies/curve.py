@@ -43,14 +43,17 @@ class RiskCurve(FrozenArrays):
 
     @property
     def lower(self) -> Floats:
+        """The lower bound at each radius."""
         return np.array([solution.lower for solution in self.solutions])
 
     @property
     def upper(self) -> Floats:
+        """The upper bound at each radius."""
         return np.array([solution.upper for solution in self.solutions])
 
     @property
     def certified(self) -> Bools:
+        """Whether each radius is certified."""
         return np.array([solution.certified for solution in self.solutions])
 
     def to_frame(self) -> "pd.DataFrame":

@@ -14,18 +14,9 @@ from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.samples import Samples
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.validation import finite_array, first_rows, number
-from advtv_cvx.results.solution import TrainingSolution
+from advtv_cvx.results.solution import TrainingSolution, require_training
 
 DUAL_NORM: dict[Norm, Norm] = {"l1": "linf", "l2": "l2", "linf": "l1"}
-
-
-def require_training(solution: object, what: str) -> TrainingSolution:
-    if not isinstance(solution, TrainingSolution):
-        raise TypeError(
-            f"{what} needs the solution of an AdversarialTraining problem, "
-            f"not a {type(solution).__name__}. Pass what its solve() returns."
-        )
-    return solution
 
 
 def is_linear(model: object) -> bool:

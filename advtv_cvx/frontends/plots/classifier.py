@@ -10,8 +10,7 @@ from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.samples import Samples
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.validation import number
-from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.studies.floor import require_training
+from advtv_cvx.results.solution import TrainingSolution, require_training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,8 +9,7 @@ from advtv_cvx._arrays import Ints
 from advtv_cvx.frontends.plots.canvas import axes, plain
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.validation import number
-from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.studies.floor import require_training
+from advtv_cvx.results.solution import TrainingSolution, require_training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advtv_cvx._arrays import Ints
+from advtv_cvx._arrays import Ints, c_strides
 from advtv_cvx._limits import MAX_FLOW_VERTICES, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER
@@ -103,7 +103,7 @@ def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiri
     # Padding keeps a ball at the border from wrapping round into the next line.
     half = np.append(np.abs(offsets).max(axis=0, initial=0), widths.max())
     padded = tuple((half + stencil.shape).tolist())
-    strides = np.append(np.cumprod(padded[:0:-1])[::-1], 1).astype(np.int64)
+    strides = c_strides(padded)
     margin = int(half @ strides)
     layer_size, n_layers = math.prod(padded), 2 + needs_nodes
     way_out = "Use a coarser grid, a smaller eps, or solver='primal_dual'."
@@ -137,7 +137,7 @@ def _doubled(stencil: Stencil) -> tuple[Ints, Ints, Callable[[Ints, Ints], Ints]
     # Two steps that do not oppose each other reach as far as any, and stay on the grid.
     first, second = np.nonzero((offsets[:, None] * offsets >= 0).all(axis=2))
     half = 2 * stencil.half[:-1]
-    strides = np.append(np.cumprod(2 * half[:0:-1] + 1)[::-1], 1)[: len(half)].astype(np.int64)
+    strides = c_strides(2 * half + 1)
     codes = (offsets[first] + offsets[second] + half) @ strides
     total = widths[first] + widths[second]
     order = np.lexsort((-total, codes))

@@ -11,6 +11,8 @@ import warnings
 from functools import cache
 from typing import NamedTuple
 
+import psutil
+
 from benchmarks import command
 from benchmarks.workloads import WORKLOADS, Side, Workload
 
@@ -20,6 +22,7 @@ REPEAT_SECONDS, MOST_REPEATS = 10, 5
 class Result(NamedTuple):
     seconds: float
     megabytes: float = math.nan  # the whole process's peak, with Python, libraries and data
+    rise: float = math.nan  # how far that is above the process once it has warmed up
     lower: float = math.nan
     upper: float = math.nan
     note: str = ""
@@ -27,6 +30,7 @@ class Result(NamedTuple):
 
 def _measure(side: Side, pipe) -> None:
     warnings.simplefilter("ignore")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some solvers print whatever they are told
     try:
         arrays = side.arrays()
     except FileNotFoundError as error:
@@ -34,6 +38,7 @@ def _measure(side: Side, pipe) -> None:
         return
     side.run(*(side.warm_up() if side.warm_up else arrays))
     pipe.send(None)
+    before = psutil.Process().memory_info().rss / 1e6
     times: list[float] = []
     while len(times) < MOST_REPEATS and sum(times) < REPEAT_SECONDS:
         answer, start = None, time.perf_counter()
@@ -44,7 +49,7 @@ def _measure(side: Side, pipe) -> None:
     value = getattr(answer, "value", math.nan if answer is None else answer)
     bounds = (getattr(answer, name, value) for name in ("lower", "upper"))
     note = "" if getattr(answer, "certified", True) else "not certified"
-    pipe.send(Result(min(times), peak, *bounds, note))
+    pipe.send(Result(min(times), peak, peak - before, *bounds, note))
 
 
 @cache
@@ -68,7 +73,7 @@ def measure(side: Side) -> Result:
 def _cell(result: Result) -> str:
     if result.note == "stopped":
         return f"stopped at {result.seconds:g} s"
-    return f"{result.seconds:.3g} s, {result.megabytes:,.0f} MB"
+    return f"{result.seconds:.3g} s, {result.megabytes:,.0f} MB (+{result.rise:,.0f})"
 
 
 def row(workload: Workload) -> str:

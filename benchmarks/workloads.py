@@ -76,7 +76,7 @@ def on_samples(X, y, eps, norm="l2", **options):
 
 
 def unseeded(masses, radius):
-    with patch("advtv_cvx.solvers.choice.SEEDED_FROM", np.inf):
+    with patch("advtv_cvx.solvers.lazy.SEEDED_FROM", np.inf):
         return on_grid(masses, radius, solver="CLARABEL")
 
 
@@ -151,7 +151,12 @@ WORKLOADS = [
         "capped",
         "Own capped problem on that grid, `atv.solve`",
         ours(grid64, own_capped_problem),
-        (by_hand("Clarabel", grid64, "CLARABEL", cap=0.16, **QDLDL),),
+        (
+            by_hand("Clarabel", grid64, "CLARABEL", cap=0.16, **QDLDL),
+            by_hand(
+                "Clarabel with its default settings", grid64, "CLARABEL", cap=0.16, patience=60
+            ),
+        ),
         20,
     ),
     Workload(
@@ -229,7 +234,7 @@ WORKLOADS = [
         "mnist1000",
         "MNIST, 1,000 a class, eps 3.5",
         ours(ten, on_samples, few_ten),
-        (Side("every conflict, HiGHS", ten, baselines.every_conflict, few_ten),),
+        (Side("every conflict, HiGHS", ten, baselines.every_conflict, few_ten, 45),),
         10,
     ),
     Workload(

@@ -20,7 +20,7 @@ from tests import brute_force
 CAP_SLACK = Fraction(1, 2**42)  # by how much the package says that a cap may be exceeded
 SHORTCUTS = (
     "solvers.relaxation.FEW_ARCS",
-    "solvers.atom_rows.FEW_ARCS",
+    "solvers.atom_scores.FEW_ARCS",
     "geometry.pairs.DIRECT_WORK",
 )
 NORMS = ("l1", "l2", "linf")

@@ -194,3 +194,24 @@ def test_a_constraint_listed_twice_keeps_its_dual():
     floor = u >= 1
     atv.solve(cp.Problem(cp.Minimize(cp.sum(u) + atv.nonlocal_tv(u, space)), [floor, floor]))
     assert floor.dual_value.sum() == pytest.approx(5 / 2, abs=1e-5)  # the two copies share it
+
+
+@pytest.mark.parametrize("kind", ["linear", "squares", "cone", "unbounded at first"])
+def test_rows_from_first_order_rounds_lead_to_the_same_optimum(kind, monkeypatch):
+    monkeypatch.setattr("advtv_cvx.solvers.atom_rows.SEEDED_FROM", 0)
+    rng = np.random.default_rng(0)
+    space = atv.discretize(atv.Grid(rng.random((2, 16, 16))), atv.Ball(2))
+    u, signal = cp.Variable(256), rng.random(256)
+    tv, risk = atv.nonlocal_tv(u, space), atv.adversarial_risk(u, space)
+    slope = atv.subgradient(signal, space).p / 2
+    problem = {
+        "linear": cp.Problem(cp.Minimize(risk + cp.norm1(u - signal) / 300), [tv <= 0.05]),
+        "squares": cp.Problem(
+            cp.Maximize(-cp.sum_squares(u - signal) - 200 * tv), [cp.sum(u) == 99]
+        ),
+        "cone": cp.Problem(cp.Minimize(cp.norm(u - signal) + 20 * tv)),
+        "unbounded at first": cp.Problem(cp.Minimize(tv - slope @ u + cp.abs(u[0] - 1))),
+    }[kind]
+    expected = problem.solve("CLARABEL")
+    result = atv.solve(problem)
+    assert result.certified and result.value == pytest.approx(expected, rel=1e-5, abs=1e-5)

@@ -20,7 +20,8 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import in_shape_of, walk_divergence
 from advtv_cvx.model.statements import by_class
 from advtv_cvx.solvers import backends
-from advtv_cvx.solvers.atom_rows import LazyProblem, Outcome, Scores
+from advtv_cvx.solvers.atom_rows import LazyProblem, Outcome
+from advtv_cvx.solvers.atom_scores import Scores
 from advtv_cvx.solvers.choice import OWN_SOLVERS
 from advtv_cvx.solvers.settings import Settings
 

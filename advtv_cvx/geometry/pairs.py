@@ -119,13 +119,18 @@ def _estimate_count(a: Floats, b: Floats, radius: float, norm: Norm, blocks: lis
 def compare_all(
     a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]
 ) -> Iterator[Pairs]:
-    from scipy.spatial.distance import cdist
-
     metric = {"l1": "cityblock", "l2": "euclidean", "linf": "chebyshev"}[norm]
     for rows, columns in blocks:
         targets = b[columns]
-        for chunk in row_chunks(len(rows), len(columns)):
-            distances = cdist(a[rows[chunk]], targets, metric)
+        is_tiny = len(blocks) * len(rows) * len(columns) * (a.shape[1] + 20) < DIRECT_WORK / 20
+        for chunk in row_chunks(len(rows), targets.size if is_tiny else len(columns)):
+            if is_tiny:  # importing scipy.spatial would take longer
+                with np.errstate(over="ignore"):
+                    distances = lengths(a[rows[chunk], None] - targets, norm)
+            else:
+                from scipy.spatial.distance import cdist
+
+                distances = cdist(a[rows[chunk]], targets, metric)
             i, j = np.nonzero(distances <= radius)
             yield Pairs(rows[chunk][i], columns[j], distances[i, j])
 

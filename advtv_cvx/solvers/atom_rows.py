@@ -7,96 +7,18 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from advtv_cvx._arrays import Floats, sum_by
-from advtv_cvx._limits import time_left
-from advtv_cvx.atoms.internals import nonneg_wrap, substitute
-from advtv_cvx.atoms.tv import ArcAtom, NonlocalTV
+from advtv_cvx._arrays import Floats
+from advtv_cvx._limits import time_budget, time_left
+from advtv_cvx.atoms.internals import substitute
+from advtv_cvx.atoms.tv import ArcAtom
 from advtv_cvx.certificates.certificate import allowed_gap
-from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.statements import by_class
 from advtv_cvx.solvers import backends
-from advtv_cvx.solvers.lazy import LOOSENESS, MAX_ROUNDS, PATIENCE, Accuracy
-from advtv_cvx.solvers.rows import FEW_ARCS, Rows, shares, significant
+from advtv_cvx.solvers.atom_scores import Scores
+from advtv_cvx.solvers.lazy import LOOSENESS, MAX_ROUNDS, SEEDED_FROM, Accuracy
 from advtv_cvx.solvers.settings import Settings
 
 BOXES = (1e1, 1e3, 1e6)
 UNBOUNDED = (cp.UNBOUNDED, cp.UNBOUNDED_INACCURATE, "infeasible_or_unbounded")
-
-
-class Scores:
-    """The scores g of one argument on one space, which all atoms of those two share.
-
-    DCP lets every atom only gain from larger scores, so rows that limit them from above are enough.
-    """
-
-    def __init__(self, atom: ArcAtom, argument: cp.Expression) -> None:
-        self.argument, self.space = argument, atom.space
-        self.atoms: dict[type, ArcAtom] = {type(atom): atom}  # one of each kind
-        sources = self.space.sources
-        self.variable, self._tv = cp.Variable(len(sources)), cp.Variable()
-        self.rows = Rows(2, lambda arcs: self.space.move_costs(arcs[:, 0], arcs[:, 1]))
-        self.rows.add(np.column_stack([np.arange(len(sources)), sources.home]), lasting=True)
-        self._rng = np.random.default_rng(0)
-        self.is_complete = False
-        if self.space.arc_estimate <= FEW_ARCS:
-            self.add_all()
-
-    def stand_in(self, atom: ArcAtom) -> cp.Expression:
-        self.atoms.setdefault(type(atom), atom)
-        return (
-            nonneg_wrap(self._tv / self.space.eps)
-            if isinstance(atom, NonlocalTV)
-            else self.variable
-        )
-
-    def add_all(self) -> None:
-        arcs, self.is_complete = self.space.arcs, True
-        self.rows.add(np.column_stack([arcs.source, arcs.node]), lasting=True)
-
-    def constraints(self) -> list[cp.Constraint]:
-        """The arcs so far, and then the definition of the TV, whose dual is its multiplier."""
-        source, node = self.rows.entries.T
-        atom = self.atoms.get(NonlocalTV) or next(iter(self.atoms.values()))
-        self._constraints = [
-            atom.arc_rows(self.argument, self.variable, source, node, self.rows.costs)
-        ]
-        if isinstance(atom, NonlocalTV):
-            # In units of the argument and with masses of about 1, like the rest.
-            excess = self.space.eps * atom.of_scores(self.argument, self.variable) - self._tv
-            self._constraints.append(len(self.space.sources) * excess == 0)
-        return self._constraints
-
-    def read(self, scale: float) -> None:
-        """Take the multipliers from a solve whose objective was multiplied by ``scale``."""
-        prices, *link = (
-            np.zeros(c.shape) if c.dual_value is None else np.nan_to_num(c.dual_value) / scale
-            for c in self._constraints
-        )
-        self.rows.multipliers = np.maximum(np.atleast_1d(prices), 0)
-        self.tv_multiplier = max(float(sum(link)), 0.0) * len(self.space.sources) * self.space.eps
-        source, node = self.rows.entries.T
-        n_sources = len(self.space.sources)
-        share = shares(source, self.rows.multipliers, np.zeros(n_sources))
-        self.walk = Attack(self.space, source.copy(), node.copy(), share)
-        self.prices = sum_by(source, self.rows.multipliers, n_sources)
-        f = by_class(self.argument.value)
-        self.violations = self.variable.value - self.space.response(f)
-        # An argument that is constant up to the solver's noise has no scale of its own.
-        self.spread = max(float(np.ptp(f, axis=0).max()), 1e-3)
-
-    def add_violated(self, allowance: float, *, may_drop: bool) -> int:
-        """Add each source's worst arc, but for sources whose violations together cost little."""
-        f, spread = by_class(self.argument.value), self.spread
-        # A source with no price now may get one, so its mass counts too.
-        weights = np.maximum(self.prices, self.space.sources.mass * max(self.prices.sum(), 1))
-        if may_drop:
-            is_slack = self._constraints[0].expr.value < -1e-4 * spread
-            is_unpriced = self.rows.multipliers < 1e-4 * weights[self.rows.entries[:, 0]]
-            self.rows.drop(is_slack & is_unpriced, PATIENCE)
-        sources = significant(weights * self.violations, allowance)
-        # The noise spreads ties over the ball.
-        nodes = self.space.best_targets(f + 1e-10 * spread * self._rng.random(f.shape))
-        return self.rows.add(np.column_stack([sources, nodes[sources]]))
 
 
 @dataclass(frozen=True)
@@ -124,7 +46,8 @@ class LazyProblem:
     def outcomes(self) -> Iterator[Outcome]:
         """Go on for as long as the caller asks for more, and there is something left to try."""
         tol = self.settings.tol
-        accuracy = Accuracy(tol, 0 if all(s.is_complete for s in self.scores) else LOOSENESS)
+        is_ready = all(s.is_complete for s in self.scores) or self._seed()
+        accuracy = Accuracy(tol, 0 if is_ready else LOOSENESS)
         for _ in range(MAX_ROUNDS):
             outcome = self._solve(accuracy.value)
             if outcome.status in UNBOUNDED and not all(s.is_complete for s in self.scores):
@@ -158,14 +81,29 @@ class LazyProblem:
         self.atoms[id(node)] = (node, self._scores[key])
         return self._scores[key].stand_in(node)
 
+    @property
+    def _scaled_objective(self) -> Any:
+        return type(self.objective)(self.scale * self.objective.args[0])
+
+    def _seed(self) -> bool:
+        is_affine = all(s.argument.is_affine() for s in self.scores)
+        if self.scale < SEEDED_FROM or self.problem.is_mixed_integer() or not is_affine:
+            return False
+        from advtv_cvx.solvers.atom_seeds import seed
+
+        constraints = self.constraints + [c for s in self.scores for c in s.definitions()]
+        with time_budget(time_left() / 2):
+            return seed(
+                self._scaled_objective, constraints, self.scores, self.scale, self.settings.tol
+            )
+
     def _solve(self, accuracy: float, box: float | None = None) -> Outcome:
         constraints = self.constraints + [c for s in self.scores for c in s.constraints()]
         if box is not None:
             for s in self.scores:  # the scores lie below a concave argument, and so bound it too
                 boxed = [s.variable, s.argument] if s.argument.is_affine() else [s.variable]
                 constraints += [cp.abs(part) <= box for part in boxed]
-        objective = type(self.objective)(self.scale * self.objective.args[0])
-        relaxed = cp.Problem(objective, constraints)
+        relaxed = cp.Problem(self._scaled_objective, constraints)
         status = backends.run(relaxed, self.solver, accuracy, self.settings)
         if status not in cp.settings.SOLUTION_PRESENT:
             return Outcome(status, relaxed, self.scale)
@@ -186,9 +124,7 @@ class LazyProblem:
         for side in constraint.args:
             value = abs(side.value)
             size = np.maximum(size, value if np.shape(value) == size.shape else np.max(value))
-        missing = 0.0
-        for s in self.scores:
-            missing += s.space.sources.mass @ s.violations.clip(0) / s.spread
+        missing = sum(s.missing for s in self.scores)
         strict = np.max(violation / np.minimum(size, 1))
         return float(np.maximum(np.max(violation / np.maximum(size, 1)), min(strict, missing)))
 

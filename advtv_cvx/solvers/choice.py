@@ -16,9 +16,7 @@ from advtv_cvx.solvers.settings import Settings, Stopwatch
 
 OWN_SOLVERS = ("flow", "primal_dual")
 COMPILED_FROM = 1000  # sources; below this, Clarabel is done before our kernels are loaded
-SEEDED_FROM = 5000  # sources
-SEED_ROUNDS, SEED_ITERATIONS = 40, 4000
-ITERATIONS = 60_000  # of the first-order method, in one round
+ITERATIONS, SEED_ITERATIONS = 60_000, 4000  # of the first-order method, in one round
 
 
 def suits_flow(statement: Statement) -> bool:
@@ -103,7 +101,7 @@ def _conic_rounds(relaxation: Relaxation, solver: str, settings: Settings) -> It
     from advtv_cvx.solvers.conic import ConicEngine
 
     looseness = lazy.LOOSENESS if settings.lazy and not relaxation.is_complete else 0.0
-    if looseness and len(relaxation.space.sources) >= SEEDED_FROM:
+    if looseness and len(relaxation.space.sources) >= lazy.SEEDED_FROM:
         _seed(relaxation)
         looseness = 0.0
     engine = ConicEngine(solver, settings)
@@ -114,7 +112,7 @@ def _seed(relaxation: Relaxation) -> None:
     """Find the rows by cheap first-order rounds. The conic solver gets those, and no point."""
     with time_budget(time_left() / 2):
         for found in islice(
-            _first_order_rounds(relaxation, Stopwatch(), SEED_ITERATIONS), SEED_ROUNDS
+            _first_order_rounds(relaxation, Stopwatch(), SEED_ITERATIONS), lazy.SEED_ROUNDS
         ):
             if found.loss <= found.allowed:
                 break

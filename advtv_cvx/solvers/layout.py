@@ -34,23 +34,7 @@ class Layout:
         self.width = 1 if self.is_vector else space.n_classes
         self.size = self.first_node + self.has_nodes * space.n_nodes * self.width
         self.origin, self.unit = 0.0, 1.0
-        blank = Program(
-            linear=np.zeros(self.size),
-            quadratic=np.zeros(self.size),
-            logarithmic=np.zeros(self.size),
-            constant=0.0,
-            scale=self.n_sources,
-            unit=self.n_sources,
-            low=np.zeros(self.size),
-            high=np.ones(self.size),
-            boxed=np.ones(self.size, dtype=bool),
-            integer=np.zeros(self.size, dtype=bool),
-            n_blocks=0,
-            block_size=self.width,
-            matrix=csr_array((0, self.size)),
-            limits=np.empty(0),
-            row_weights=np.empty(0),
-        )
+        blank = Program.blank(self.size, self.n_sources)
         if isinstance(statement, Proximal):
             self.base = self._proximal(statement, blank)
         else:
@@ -131,7 +115,7 @@ class Layout:
             program.boxed[:n] = False  # the arc to its home bounds each score
         program.high[n : self.first_node] = n
         if self.has_nodes and not self.is_vector:
-            program = replace(program, n_blocks=self.space.n_nodes)
+            program = replace(program, n_blocks=self.space.n_nodes, block_size=self.width)
         if not statement.is_zero_one:
             program.logarithmic[:n] = self.mass
             return program

@@ -11,6 +11,8 @@ from advtv_cvx.solvers.relaxation import Relaxation, Round
 
 MAX_ROUNDS = 1000
 LOOSENESS = 0.01  # for a conic solver; see Accuracy
+SEEDED_FROM = 5000  # sources, from which first-order rounds find the rows for a conic solver
+SEED_ROUNDS = 40
 PATIENCE = 2  # rounds for which a row may be idle
 FINEST_ACCURACY = 1e-13
 SHARE_FOR_SETTLING = 0.18

@@ -34,6 +34,27 @@ class Program:
     limits: Floats
     row_weights: Floats  # the size that each row's multiplier can be expected to have
 
+    @classmethod
+    def blank(cls, size: int, scale: float = 1.0) -> "Program":
+        """Variables in [0, 1], with no objective and no rows."""
+        return cls(
+            linear=np.zeros(size),
+            quadratic=np.zeros(size),
+            logarithmic=np.zeros(size),
+            constant=0.0,
+            scale=scale,
+            unit=scale,
+            low=np.zeros(size),
+            high=np.ones(size),
+            boxed=np.ones(size, dtype=bool),
+            integer=np.zeros(size, dtype=bool),
+            n_blocks=0,
+            block_size=1,
+            matrix=csr_array((0, size)),
+            limits=np.empty(0),
+            row_weights=np.empty(0),
+        )
+
     @property
     def n_single(self) -> int:
         return len(self.linear) - self.n_blocks * self.block_size

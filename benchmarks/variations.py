@@ -1,0 +1,97 @@
+"""Our own time on inputs that nothing was tuned to: python -m benchmarks.variations"""
+
+import time
+import warnings
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+import advtv_cvx as atv
+from problems import moons_grid, moons_samples
+
+TIME_LIMIT = 20
+
+
+def clouds(n, dimension, classes=2, share=None):
+    """Unit Gaussians whose means are 2 apart."""
+    rng = np.random.default_rng(0)
+    y = rng.choice(classes, n, p=share)
+    return rng.normal(size=(n, dimension)) + np.sqrt(2) * np.eye(classes, dimension)[y], y
+
+
+def samples(arrays, eps, norm="l2", weights=None, **options):
+    data = atv.Samples(*arrays, weights)
+    return atv.AdversarialTraining(data, atv.Ball(eps, norm=norm), **options)
+
+
+def cube(n, radius, classes):
+    x = np.stack(np.meshgrid(*[np.linspace(-4, 4, n)] * 3), axis=-1)
+    densities = [np.exp(-((x - 1.4 * mean) ** 2).sum(axis=-1) / 2) for mean in np.eye(3)[:classes]]
+    return atv.AdversarialTraining(atv.Grid(densities), atv.Ball(radius))
+
+
+def image(n):
+    rng = np.random.default_rng(0)
+    signal = np.pad(np.ones((n // 2, n // 2)), n // 4) + 0.2 * rng.normal(size=(n, n))
+    return atv.Denoising(atv.Grid(np.ones((2, n, n)), 1 / n), atv.Ball(2 / n), signal, 0.01)
+
+
+def variations():
+    rng, moons = np.random.default_rng(0), moons_samples.arrays(100_000)
+    chain, (pixels, digit) = rng.permutation(200_000), load_digits(return_X_y=True)
+    cap = [atv.MaxClassError(0, 0.05)]
+    return {
+        "Moons 100,000, log-normal weights": lambda: samples(
+            moons, 0.1, "l2", rng.lognormal(0, 2, 10**5)
+        ),
+        "The same, equal weights, l1": lambda: samples(moons, 0.1, "l1"),
+        "linf": lambda: samples(moons, 0.1, "linf"),
+        "eps 0.001": lambda: samples(moons, 0.001),
+        "eps 10": lambda: samples(moons, 10),
+        "tv_weight 0.2": lambda: samples(moons, 0.1, tv_weight=0.2),
+        "cross-entropy": lambda: samples(moons, 0.1, loss="cross_entropy"),
+        "Moons 50,000, with a cap": lambda: samples(
+            moons_samples.arrays(50_000), 0.1, constraints=cap
+        ),
+        "A chain of 200,000 touching balls": lambda: samples((chain, chain % 2), 0.5),
+        "Gaussians 100,000, 2-D, classes 99 to 1": lambda: samples(
+            clouds(10**5, 2, 2, [0.99, 0.01]), 0.2
+        ),
+        "Gaussians 50,000, 5-D": lambda: samples(clouds(50_000, 5), 0.4),
+        "10-D": lambda: samples(clouds(50_000, 10), 0.9),
+        "20-D, l1": lambda: samples(clouds(50_000, 20), 6, "l1"),
+        "20-D, linf": lambda: samples(clouds(50_000, 20), 0.75, "linf"),
+        "50-D": lambda: samples(clouds(50_000, 50), 3.6),
+        "Five Gaussians 20,000, 5-D": lambda: samples(clouds(20_000, 5, 5), 0.4),
+        "digits / 16, l1, eps 5": lambda: samples((pixels / 16, digit), 5, "l1"),
+        "cross-entropy, l2, eps 1": lambda: samples((pixels / 16, digit), 1, loss="cross_entropy"),
+        "cost with tau 2": lambda: atv.AdversarialTraining(
+            atv.Samples(pixels / 16, digit), atv.TransportCost(2)
+        ),
+        "Grid 64³, radius 3": lambda: cube(64, 3, 2),
+        "Grid 32³, radius 2, three classes": lambda: cube(32, 2, 3),
+        "Moons grid 256², radius 64": lambda: moons_grid.problem(256, 64),
+        "Moons grid 128², cost with tau 0.01": lambda: atv.AdversarialTraining(
+            moons_grid.grid(128), atv.TransportCost(0.01)
+        ),
+        "Denoising an image of 256², radius 2": lambda: image(256),
+    }
+
+
+def main():
+    warnings.simplefilter("ignore", atv.NotCertifiedWarning)
+    print("| Input | Solver | Seconds | Risk |\n|---|---|---|---|")
+    for name, build in variations().items():
+        times = []
+        for _ in range(2):  # the first run may compile
+            start = time.perf_counter()
+            solution = build().solve(time_limit=TIME_LIMIT)
+            times.append(time.perf_counter() - start)
+        risk = f"{solution.upper:.4f}"
+        if not solution.certified:
+            risk = f"{solution.lower:.4f} to {risk}, not certified"
+        print(f"| {name} | {solution.solver} | {min(times):.2g} | {risk} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

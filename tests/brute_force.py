@@ -404,6 +404,8 @@ def denoising(model, signal, ratio, volume=1):
         np.append(start, np.full(n, 3.0)),
         gap=1e-14,
     )
+    # Any point and any prices give a true bracket, so a breakdown only makes it wide.
+    x, prices = (np.where(np.isfinite(part), part, 0) for part in (x, prices))
     shares = [int(price * 2.0**120) + 1 for price in prices.tolist()]
     totals, pull = [0] * n, [0] * size
     for (i, _), share in zip(arcs, shares, strict=True):

@@ -124,3 +124,9 @@ def test_coordinates_whose_sums_overflow_hide_no_pair():
     assert sorted(first) == sorted(second) == list(range(2, 1500))
     with pytest.raises(ValueError, match="column 0"):
         atv.AdversarialTraining(atv.Samples(X, np.arange(3000) % 2), atv.TransportCost(0.01))
+
+
+def test_a_speck_in_a_conflict_does_not_stall_the_first_order_method():
+    data = atv.Samples([0, 1, 2], [0, 1, 2], [1, 3, 1e-12])
+    solution = atv.AdversarialTraining(data, atv.Ball(1.5)).solve("primal_dual")
+    assert solution.certified and solution.upper == pytest.approx(1 / 4, abs=1e-6)

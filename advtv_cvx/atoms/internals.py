@@ -62,7 +62,7 @@ def store_result(problem: cp.Problem, solved: cp.Problem, status: str, scale: fl
 def was_interrupted(failure: Exception) -> bool:
     """SCS catches Ctrl-C itself, and only its raw result, which CVXPY drops, tells of it."""
     raws = (frame.f_locals.get("solution") for frame, _ in traceback.walk_tb(failure.__traceback__))
+    infos = (raw.get("info") for raw in raws if isinstance(raw, dict))
     return any(
-        isinstance(raw, dict) and "interrupted" in str(raw.get("info", {}).get("status"))
-        for raw in raws
+        isinstance(info, dict) and "interrupted" in str(info.get("status")) for info in infos
     )

@@ -73,7 +73,8 @@ class Contest:
         )
 
     def solution(self) -> Solution:
-        if not self.is_close:
+        # A bound of 0 may hide a walk that is worse than none.
+        if not self.is_close or self.offence is None or self.offence.lower == 0:
             self.enter(_idle_pair(self.statement))
         assert self.defence is not None and self.offence is not None
         tol, solving = self.settings.tol, self.settings.solving.seconds

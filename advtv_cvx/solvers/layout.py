@@ -67,6 +67,8 @@ class Layout:
         conflict_rows = csr_array(
             (np.ones(len(members)), members, starts), (len(conflicts), self.size)
         )
+        # A conflict is worth using until all but its heaviest member are used up.
+        runner_up = np.sort(self.mass[conflicts.entries] * present, axis=1)[:, -2:].min(axis=1)
         linear = self.base.linear.copy()
         linear[self.n_sources : self.first_node] = penalty
         return replace(
@@ -84,7 +86,7 @@ class Layout:
                 [
                     self.base.row_weights,
                     self.mass[source] * self._score_weight,
-                    np.minimum.reduceat(self.mass[members], starts[:-1]) * self._score_weight,
+                    runner_up * self._score_weight,
                 ]
             ),
         )

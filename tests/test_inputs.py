@@ -115,6 +115,12 @@ def test_what_is_too_large_is_refused_at_once(what):
     assert time.process_time() - start < 5
 
 
+def test_too_many_sources_for_lazy_rows_are_refused():
+    problem = atv.AdversarialTraining(atv.Grid(np.ones((3, 1001, 1000))), atv.Ball(1))
+    with pytest.raises(atv.TooLargeError, match="3,003,000 sources"):
+        problem.solve()
+
+
 def test_too_many_conflicts_are_not_listed_but_still_solved(monkeypatch):
     monkeypatch.setattr("advtv_cvx.geometry.conflicts.MAX_CONFLICTS", 1000)
     problem = crowd(25, 2, 5)  # 250 pairs, and 6^5 - 26 conflicts

@@ -54,6 +54,7 @@ def _options(solver: str, accuracy: float) -> dict[str, Any]:
     elif solver == "HIGHS":
         names = ["primal_feasibility_tolerance", "dual_feasibility_tolerance"]
         options = dict.fromkeys(names, min(max(accuracy, 1e-10), 1e-7))
+        options["qp_iteration_limit"] = 200_000  # its active-set method can cycle
         options["mip_rel_gap"] = min(accuracy, 1e-7)
     if math.isfinite(time_left()):
         seconds = max(time_left(), 1e-3)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx._limits import MAX_LAZY_SOURCES, check_size
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.certificates.repair import to_simplex, unit_interval
@@ -37,6 +38,8 @@ class Round:
 class Relaxation:
     def __init__(self, statement: Statement, tol: float, *, hard: bool = False) -> None:
         self.statement, self.space, self.tol, self.hard = statement, statement.space, tol, hard
+        way_out = "Use a coarser grid or fewer points. 'flow' takes more, where it applies."
+        check_size(len(self.space.sources), MAX_LAZY_SOURCES, "sources for lazy rows", way_out)
         self.layout = layout = Layout(statement)
         space, sources = self.space, self.space.sources
         self.arcs = Rows(2, self._arc_costs)

@@ -111,3 +111,14 @@ def test_a_false_subgradient_that_random_directions_miss():
 def test_a_huge_entry_elsewhere_does_not_excuse_a_false_subgradient():
     space = atv.discretize(atv.Grid([[0, 1, 0, 0, 0], [0, 0, 0, 1e-7, 0]]), atv.Ball(1))
     assert not atv.is_subgradient(np.zeros(5), [0, 0, 1, 0, 1e7], space)
+
+
+def test_is_subgradient_on_a_large_plateau():
+    # Inside a plateau every walk is steepest, so half of one's divergence is a subgradient too.
+    space = atv.discretize(atv.Grid(np.ones((2, 30, 30))), atv.Ball(1.5))
+    flat, noise = np.zeros(900), np.random.default_rng(0).random(900)
+    p = atv.subgradient(noise, space).p
+    assert atv.is_subgradient(p / 2, flat, space).walk is not None
+    verdict = atv.is_subgradient(1.01 * p, flat, space)  # <1.01 p, noise> exceeds TV(noise)
+    assert not verdict
+    assert atv.nonlocal_tv(verdict.direction, space).value < 1.01 * p @ verdict.direction

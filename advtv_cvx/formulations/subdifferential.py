@@ -1,6 +1,7 @@
 """Deciding whether p is a subgradient of the nonlocal total variation."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cvxpy as cp
@@ -12,9 +13,10 @@ from advtv_cvx.certificates.repair import repair_walk
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import steepest_walk, total_variation, walk_divergence
 from advtv_cvx.model.discretization import Discretization, require_discretization
-from advtv_cvx.model.statements import node_values, require_tv
+from advtv_cvx.model.statements import Proximal, node_values, require_tv
 from advtv_cvx.model.validation import number
 from advtv_cvx.solvers.atom_rows import LazyProblem
+from advtv_cvx.solvers.choice import COMPILED_FROM, candidates
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -63,22 +65,36 @@ def is_subgradient(p: Any, u: Any, space: Discretization, *, tol: float = 1e-6) 
     if abs(shortfall) > 100 * tol * tv + 1e-6 * limit:
         direction = -np.sign(shortfall) * point * size
         return Verdict(False, abs(shortfall) * size, direction=direction.reshape(shape))
-    if verdict := walk_verdict(steepest_walk(point, space)):
-        return verdict
-    step = cp.Variable(point.shape)
+    for walk, step in _evidence(point, slope, space, tol):
+        if verdict := walk_verdict(walk):
+            return verdict
+        gain = float(tv + np.sum(slope * step) - total_variation(point + step, space))
+        if gain > limit / 2:
+            return Verdict(False, gain * size, direction=(step * size).reshape(shape))
+    raise cp.SolverError(f"No solver was accurate enough to decide at tol={tol:g}. Raise tol.")
+
+
+def _evidence(
+    u: Floats, p: Floats, space: Discretization, tol: float
+) -> Iterator[tuple[Attack, Floats]]:
+    """Walks that may prove it, each with a step that may disprove it. The cheapest come first."""
+    yield steepest_walk(u, space), np.zeros(u.shape)
     # A divergence is at most 2 / eps in total; a huge p only has to point the way.
-    pull = slope * space.eps / max(1.0, np.abs(slope).sum() * space.eps / 100)
-    objective = space.eps * nonlocal_tv(point + step, space) - cp.sum(cp.multiply(pull, step))
-    problem = cp.Problem(cp.Minimize(objective), [step >= -1, step <= 1])
+    pull = p * space.eps / max(1.0, np.abs(p).sum() * space.eps / 100)
+    if u.ndim == 1 and len(space.sources) >= COMPILED_FROM:
+        # p is a subgradient exactly when denoising u + t p, with the weight t, gives u back.
+        unweighted = Proximal(space, u, 0.0, u.shape)
+        weight = space.n_nodes * unweighted.volume * space.eps
+        statement = replace(unweighted, signal=u + space.n_nodes * pull, tv_weight=weight)
+        for found in candidates(statement, "flow", Settings.checked(tol)):
+            assert found.walk is not None and found.values is not None
+            step = found.values - u
+            yield repair_walk(found.walk)[0], step / max(1.0, np.abs(step).max())
+    v = cp.Variable(u.shape)
+    objective = space.eps * nonlocal_tv(u + v, space) - cp.sum(cp.multiply(pull, v))
+    problem = cp.Problem(cp.Minimize(objective), [v >= -1, v <= 1])
     for solver in ("CLARABEL", "HIGHS"):
         lazy = LazyProblem(problem, solver, Settings.checked(tol / 10))
         for outcome in lazy.outcomes():
-            if outcome.status not in cp.settings.SOLUTION_PRESENT:
-                continue
-            if verdict := walk_verdict(repair_walk(lazy.scores[0].walk)[0]):
-                return verdict
-            direction = np.clip(step.value, -1, 1)
-            gain = float(tv + np.sum(slope * direction) - total_variation(point + direction, space))
-            if gain > limit / 2:
-                return Verdict(False, gain * size, direction=(direction * size).reshape(shape))
-    raise cp.SolverError(f"No solver was accurate enough to decide at tol={tol:g}. Raise tol.")
+            if outcome.status in cp.settings.SOLUTION_PRESENT:
+                yield repair_walk(lazy.scores[0].walk)[0], np.clip(v.value, -1, 1)

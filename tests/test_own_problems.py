@@ -215,3 +215,12 @@ def test_rows_from_first_order_rounds_lead_to_the_same_optimum(kind, monkeypatch
     expected = problem.solve("CLARABEL")
     result = atv.solve(problem)
     assert result.certified and result.value == pytest.approx(expected, rel=1e-5, abs=1e-5)
+
+
+def test_a_loose_first_round_is_not_the_answer():
+    # The atom never binds, so no arc is missing, but the rest must still be solved in full.
+    space = atv.discretize(atv.Grid(np.ones((2, 20, 20))), atv.Ball(2))
+    u, t = cp.Variable(400), cp.Variable()
+    constraints = [atv.nonlocal_tv(u, space) <= 50, u >= 0, u <= 1]
+    result = atv.solve(cp.Problem(cp.Minimize(cp.exp(t) - 2 * t), constraints))
+    assert result.value == pytest.approx(2 - 2 * np.log(2), abs=1e-7)

@@ -50,6 +50,10 @@ class LazyProblem:
         accuracy = Accuracy(tol, 0 if is_ready else LOOSENESS)
         for _ in range(MAX_ROUNDS):
             outcome = self._solve(accuracy.value)
+            if outcome.status == cp.OPTIMAL_INACCURATE and accuracy.value < tol and time_left() > 0:
+                outcome = self._solve(tol)  # we asked for more than the user did
+            if outcome.status == cp.OPTIMAL and accuracy.value > tol:
+                outcome = replace(outcome, status=cp.OPTIMAL_INACCURATE)  # we asked for less
             if outcome.status in UNBOUNDED and not all(s.is_complete for s in self.scores):
                 outcome = replace(outcome, status=backends.FAILED)  # it says nothing of the problem
                 if time_left() > 0:

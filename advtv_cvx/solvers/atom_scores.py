@@ -99,13 +99,11 @@ class Scores:
         return self.rows.add(np.column_stack([sources, nodes[sources]]))
 
     def keep_used_rows(self) -> None:
-        """Drop the rows that carry next to nothing, but leave no node free to go astray."""
-        used = self.rows.multipliers > 1e-3 * self._weights[self.rows.entries[:, 0]]
-        loose = np.setdiff1d(np.arange(self.space.n_nodes), self.rows.entries[used, 1])
-        self.rows.restart(used)
-        forcing = self.space.demands(self._scores - self._scores.min() + self._spread)[1][loose]
-        row, column = np.nonzero(forcing >= 0)
-        self.rows.add(np.column_stack([forcing[row, column], loose[row]]))
+        """Drop the rows that carry next to nothing, but keep each node's tightest, to pin it."""
+        self.rows.restart(self.rows.multipliers > 1e-3 * self._weights[self.rows.entries[:, 0]])
+        forcing = self.space.demands(self._scores - self._scores.min() + self._spread)[1]
+        node, label = np.nonzero(forcing >= 0)
+        self.rows.add(np.column_stack([forcing[node, label], node]))
 
     @property
     def _weights(self) -> Floats:

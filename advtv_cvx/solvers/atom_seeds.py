@@ -22,7 +22,7 @@ from advtv_cvx.solvers.program import Answer, Program
 from advtv_cvx.solvers.settings import Stopwatch
 
 FAR = 1e9  # stands for no bound
-EARLY_ITERATIONS, LATE_ITERATIONS = 128, 576  # a round; with no bounds there is no gap to stop on
+EARLY_ITERATIONS, LATE_ITERATIONS = 192, 448  # a round; with no bounds there is no gap to stop on
 
 
 class AffineMap(NamedTuple):

@@ -1,0 +1,73 @@
+"""Which solver runs, and the paths that only large problems take."""
+
+import math
+
+import cvxpy as cp
+import joblib
+import numpy as np
+import pytest
+
+import advtv_cvx as atv
+
+TRIANGLE = atv.Samples([[0, 0], [6, 0], [3, 4]], [0, 1, 2])
+
+
+def chain(n, n_classes, **options):
+    """Each run of ``n_classes`` points meets, so the risk is 1 - 1 / n_classes."""
+    data = atv.Samples(np.arange(n), np.arange(n) % n_classes)
+    return atv.AdversarialTraining(data, atv.Ball((n_classes - 1) / 2), **options)
+
+
+@pytest.mark.parametrize(
+    ("n", "n_classes", "options", "solver"),
+    [
+        (12, 2, {}, "CLARABEL"),
+        (1200, 2, {}, "flow"),
+        (1200, 3, {}, "primal_dual"),
+        (1200, 2, {"form": "dual"}, "CLARABEL"),
+        (6000, 2, {"solver": "Clarabel"}, "CLARABEL"),  # its rows are seeded
+    ],
+)
+def test_the_rule_of_auto(n, n_classes, options, solver):
+    solution = chain(n, n_classes).solve(**options)
+    assert solution.solver == solver and solution.certified
+    assert solution.lower <= 1 - 1 / n_classes <= solution.upper
+
+
+def test_a_solver_that_cannot_take_a_problem_says_which_can():
+    with pytest.raises(ValueError, match="primal_dual"):
+        chain(6, 3).solve("flow")
+    with pytest.raises(ValueError, match="CLARABEL or SCS"):
+        chain(6, 2, loss="cross_entropy").solve("HIGHS")
+
+
+def test_cross_entropy_finishes_when_clarabel_stalls(monkeypatch):
+    def stall(*_, **__):
+        raise cp.SolverError("no progress")
+
+    monkeypatch.setattr(cp.Problem, "solve", stall)
+    problem = atv.AdversarialTraining(TRIANGLE, atv.Ball(3.2), loss="cross_entropy")
+    solution = problem.solve("CLARABEL")
+    assert solution.solver == "CLARABEL+primal_dual" and solution.certified
+    assert solution.lower <= math.log(3) <= solution.upper
+
+
+def test_threads_do_not_change_the_first_order_answer(monkeypatch):
+    monkeypatch.setattr("advtv_cvx.solvers.primal_dual.ENTRIES_A_THREAD", 100)
+    grid = atv.Grid(np.random.default_rng(0).random((3, 14, 14)) ** 8)
+    problem = atv.AdversarialTraining(grid, atv.Ball(1))
+    expected = problem.primal().solve("HIGHS")
+    for n_jobs in (1, 2):
+        with joblib.parallel_config(n_jobs=n_jobs):
+            solution = problem.solve("primal_dual")
+        assert solution.lower - 1e-9 <= expected <= solution.upper + 1e-9
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "cross_entropy"])
+def test_a_flow_resumes_where_it_paused(loss, monkeypatch):
+    monkeypatch.setattr("advtv_cvx.solvers.flow.solver.SEARCHES_BETWEEN_CHECKS", 1)
+    grid = atv.Grid(np.random.default_rng(0).random((2, 12, 12)) ** 8)
+    problem = atv.AdversarialTraining(grid, atv.Ball(1), loss=loss)
+    assert problem.solve("flow").upper == pytest.approx(
+        problem.primal().solve("CLARABEL"), abs=1e-6
+    )

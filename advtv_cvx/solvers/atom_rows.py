@@ -40,6 +40,7 @@ class LazyProblem:
         self.objective = substitute(problem.objective, self._replace)
         self.constraints = [substitute(c, self._replace) for c in problem.constraints]
         self.scores = list(self._scores.values())
+        self._vouched = np.nan  # the last value that the solver called optimal to within tol
         # Masses sum to 1, and solvers do best when each is about 1.
         self.scale = float(max((len(s.space.sources) for s in self.scores), default=1))
 
@@ -49,11 +50,7 @@ class LazyProblem:
         is_ready = all(s.is_complete for s in self.scores) or self._seed()
         accuracy = Accuracy(tol, 0 if is_ready else LOOSENESS)
         for _ in range(MAX_ROUNDS):
-            outcome = self._solve(accuracy.value)
-            if outcome.status == cp.OPTIMAL_INACCURATE and accuracy.value < tol and time_left() > 0:
-                outcome = self._solve(tol)  # we asked for more than the user did
-            if outcome.status == cp.OPTIMAL and accuracy.value > tol:
-                outcome = replace(outcome, status=cp.OPTIMAL_INACCURATE)  # we asked for less
+            outcome = self._solve_for_user(accuracy.value)
             if outcome.status in UNBOUNDED and not all(s.is_complete for s in self.scores):
                 outcome = replace(outcome, status=backends.FAILED)  # it says nothing of the problem
                 if time_left() > 0:
@@ -100,6 +97,21 @@ class LazyProblem:
             return seed(
                 self._scaled_objective, constraints, self.scores, self.scale, self.settings.tol
             )
+
+    def _solve_for_user(self, accuracy: float) -> Outcome:
+        """Solve, with a status that is optimal only if the solver vouches for ``tol``."""
+        tol, outcome = self.settings.tol, self._solve(accuracy)
+        if outcome.status == cp.OPTIMAL:
+            if accuracy > tol:
+                return replace(outcome, status=cp.OPTIMAL_INACCURATE)
+            self._vouched = self.objective.value
+        elif outcome.status == cp.OPTIMAL_INACCURATE and accuracy < tol:
+            # It fell short only of what we asked for on top.
+            if abs(self.objective.value - self._vouched) <= allowed_gap(tol, self._vouched) / 2:
+                return replace(outcome, status=cp.OPTIMAL)
+            if time_left() > 0:
+                return self._solve_for_user(tol)
+        return outcome
 
     def _solve(self, accuracy: float, box: float | None = None) -> Outcome:
         constraints = self.constraints + [c for s in self.scores for c in s.constraints()]

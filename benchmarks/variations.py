@@ -1,4 +1,4 @@
-"""Our own time on inputs that nothing was tuned to: python -m benchmarks.variations"""
+"""Our own time on other kinds of input: python -m benchmarks.variations"""
 
 import time
 import warnings

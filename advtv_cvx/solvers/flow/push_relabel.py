@@ -302,10 +302,13 @@ def _cut(net: Network, finder: Any, start: int, stop: int, budget: int) -> int:
             _discharge(net, finder, _dequeue(net))
         if net.counters[WORK] < due:
             band = min(2 * band, len(net.census))
+    if not is_done:
+        net.counters[RETIRED], net.counters[BAND] = middle - start, band
+        return -1
+    net.counters[RETIRED] = net.counters[BAND] = 0
     for place in range(middle, stop):
         _set_label(net, finder, net.order[place], ABSENT)
-    net.counters[RETIRED], net.counters[BAND] = (0, 0) if is_done else (middle - start, band)
-    return middle if is_done else -1
+    return middle
 
 
 @kernel

@@ -16,11 +16,12 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The atoms reach into CVXPY, so they are also tested on the oldest version that we support.
+# The atoms reach into CVXPY, so they and the known values are tested on the oldest versions too.
 test-oldest:
 	$(PYTHON) -m venv $(VENV)-oldest
 	$(VENV)-oldest/bin/python -m pip install -q -e . -c .ci/oldest.txt pytest hypothesis
-	$(VENV)-oldest/bin/python -m pytest -q tests/test_atoms.py tests/test_own_problems.py
+	$(VENV)-oldest/bin/python -m pytest -q tests/test_atoms.py tests/test_own_problems.py \
+		tests/test_tiny_cases.py
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

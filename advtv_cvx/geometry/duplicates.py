@@ -23,7 +23,9 @@ def first_equal_row(points: Floats) -> Ints:
             rows = columns[suspects[chunk]] + 0.0  # adding zero turns -0.0 into 0.0
             hashes[chunk] = row_hashes(rows.view(np.uint64))
         ordered = np.sort(hashes)
-        suspects = suspects[np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])]
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        # NumPy 2.0 overflows on such large values with its other kind.
+        suspects = suspects[np.isin(hashes, repeated, kind="sort")]
     first = np.arange(len(points))
     rows = np.ascontiguousarray(points[suspects] + 0.0)
     whole_rows = rows.view(f"V{8 * points.shape[1]}").ravel()

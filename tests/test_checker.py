@@ -11,8 +11,8 @@ import advtv_cvx as atv
 from advtv_cvx.certificates import checks, repair
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import Certificate, Check, allowed_gap
-from advtv_cvx.geometry import ties
 from advtv_cvx.geometry.meeting import round_down
+from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.geometry.witnesses import Witnesses
 from advtv_cvx.model.classifier import Classifier
 from tests import brute_force
@@ -20,6 +20,8 @@ from tests.instances import CAP_SLACK
 
 STEP, EPS, TAU = Fraction(1, 4), Fraction(1, 2), Fraction(5, 4)
 BALL, COST = atv.Ball(float(EPS)), atv.TransportCost(float(TAU))
+
+THREE = atv.Samples([0, 0.1, 0.2], [0, 1, 2])
 
 
 def near(expected):
@@ -524,13 +526,24 @@ def test_objects_carry_over_between_spaces_with_the_same_sources():
         cells.certify(scored(cells, *second), meeting(points))
 
 
-def test_a_search_stands_in_for_scores_only_when_it_is_the_solvers():
-    problem, scores = two_points(), np.array([0.0, 1.0])
-    search = problem.statement.space.conflicts.search(scores)
-    defence = checks.judge_classifier(problem.statement, Candidate(search=search), as_given=False)
-    assert defence.upper == near(1 / 4) and defence.faults["conflicts"] == 0
-    greedy = Candidate(scores=np.ones(2), search=search, walk=meeting(problem))
-    assert "conflicts" in checks.certify_candidate(problem.statement, greedy, 1e-6)[0].failed
+@pytest.mark.parametrize("make", [two_points, lambda: atv.AdversarialTraining(THREE, BALL)])
+def test_scores_that_changed_after_their_search_are_searched_again(make):
+    problem = make()
+    space = problem.statement.space
+    search = space.conflicts.search(np.ones(len(space.sources)))
+    with pytest.raises(ValueError, match="read-only"):
+        search.safe[:] = 1
+    search.safe.base[:] = 1
+    candidate = Candidate(scores=search.safe)
+    assert checks.judge_classifier(problem.statement, candidate, as_given=False).upper > 0.2499
+
+
+def test_what_the_checker_remembers_of_the_geometry_cannot_be_written():
+    space = atv.AdversarialTraining(THREE, BALL).statement.space
+    conflicts, cells = space.conflicts, two_cells().space
+    arrays = [*conflicts.pairs, *conflicts.members, *conflicts.graph, space.row_source]
+    arrays += [*vars(space.reach).values(), *vars(cells.reach).values()]
+    assert not any(array.flags.writeable for array in arrays if isinstance(array, np.ndarray))
 
 
 # Ties and legal moves
@@ -539,16 +552,14 @@ def test_a_search_stands_in_for_scores_only_when_it_is_the_solvers():
 @pytest.mark.parametrize(("norm", "length"), [("l1", 7), ("l2", 5), ("linf", 4)])
 @pytest.mark.parametrize("closed", [True, False])
 def test_the_slack_adds_the_rounding_of_the_data_of_eps_and_of_the_arithmetic(closed, norm, length):
-    unit, margin = 2.0**-48, (5 + 4) * 2.0**-53
-    places = {"last_places": np.array([3, 4]) * unit, "names": ["a", "b"]}
-    rule = {"closed": closed, "eps_precision": unit, "norm": norm, "n_terms": 5, **places}
-    radius, slack = ties.tie_radius(4.0, **rule), 2 * length * unit + 4 * (6 * margin + unit)
-    assert (radius.slack, radius.value) == (slack, 4 + slack if closed else 4 - slack)
+    data = atv.Samples(np.float32([[0.1, 0.1], [3, 4]]), [0, 1])
+    ball = atv.Ball(np.float32(4.1), norm=norm, closed=closed)
+    space = atv.AdversarialTraining(data, ball).statement.space
+    slack = 2 * length * 2.0**-23 + ball.eps * (2.0**-23 + 1e-11 + 6 * 8 * 2.0**-53)
+    assert space.ties.slack == pytest.approx(slack, rel=1e-12, abs=0)
+    radius = space.radius
+    assert radius.value == ball.eps + (space.ties.slack if closed else -space.ties.slack)
     assert radius.inner < radius.value < radius.outer
-    assert radius.inner > 4 if closed else radius.outer < 4
-    assert ties.tie_radius(0.0, **rule) == ties.Radius(0, 0, margin)
-    with pytest.raises(ValueError, match="b is only known"):
-        ties.tie_radius(1900 * length * unit, **rule)
 
 
 @pytest.mark.parametrize("unit", [1, 2.0**-200, 2.0**200])
@@ -556,7 +567,7 @@ def test_a_move_on_the_rim_of_the_slack_is_open_to_neither_side(unit):
     data = atv.Samples(np.array([0, 4]) * unit, [0, 1])
     problem = atv.AdversarialTraining(data, atv.Ball(unit))
     space = problem.statement.space
-    rim = unit + space.slack
+    rim = unit + space.ties.slack
     witnesses = Witnesses(np.array([0, 0, 1]), np.array([[unit], [rim], [-4 * unit]]))
     costs = space.move_costs(np.zeros(4, dtype=int), np.array([2, 3, 4, 1]), witnesses)
     assert costs.tolist() == [0, np.inf, np.inf, np.inf]  # the third has too far an anchor
@@ -565,7 +576,7 @@ def test_a_move_on_the_rim_of_the_slack_is_open_to_neither_side(unit):
 
 def test_no_float_is_more_precise_than_the_float64_that_holds_it():
     dtypes = map(np.dtype, [np.int64, np.float32, np.float64, np.longdouble])
-    assert list(map(ties.precision, dtypes)) == [0, 2.0**-23, 2.0**-52, 2.0**-52]
+    assert list(map(precision, dtypes)) == [0, 2.0**-23, 2.0**-52, 2.0**-52]
 
 
 def test_the_search_for_conflicts_underprices_moves_by_more_than_a_square_can_err():

@@ -76,3 +76,32 @@ def test_a_faint_jump_or_a_short_step_still_moves(solver, height, step):
     space = atv.discretize(atv.Grid(np.ones((2, 2))), atv.Ball(1))
     last = atv.tv_flow([0, height], space, step, 4, solver=solver)[-1]
     assert [last[0], height - last[1]] == pytest.approx([2 * step] * 2, rel=0.02)
+
+
+NOISY = np.pad(np.ones((4, 4)), 2) + 0.2 * np.random.default_rng(0).normal(size=(8, 8))
+
+
+@pytest.mark.parametrize("height", [1, 1e-6])
+@pytest.mark.parametrize("spacing", [1 / 16, 1e-5, 1e3])
+def test_the_units_change_neither_the_verdicts_nor_the_answer(spacing, height):
+    def denoising(spacing, height):
+        grid, weight = atv.Grid(np.ones((2, 8, 8)), spacing), 20 * spacing**3 * height
+        return atv.Denoising(grid, atv.Ball(spacing), height * NOISY, weight)
+
+    problem = denoising(spacing, height)
+    solution = problem.solve()
+    assert solution.certified
+    assert solution.u / height == pytest.approx(denoising(1, 1).solve().u, abs=5e-3)
+    assert not problem.certify(np.zeros((8, 8)), solution.attack)
+    with pytest.warns(atv.NotCertifiedWarning):
+        problem.solve(time_limit=0)
+
+
+@pytest.mark.parametrize("columns", [(), (2,)])
+@pytest.mark.parametrize("spacing", [1e-3, 1e-5, 1e-8])
+def test_an_overwhelming_weight_gives_the_mean(spacing, columns):
+    signal = np.multiply.outer(NOISY, np.ones(columns))
+    problem = atv.Denoising(atv.Grid(np.ones((2, 8, 8)), spacing), atv.Ball(spacing), signal, 0.02)
+    solution = problem.solve()
+    assert solution.certified and solution.u == pytest.approx(NOISY.mean(), abs=1e-3)
+    assert not problem.certify(np.zeros(signal.shape), solution.attack)

@@ -77,8 +77,8 @@ BAD = {
     "signal has shape": lambda: atv.Denoising(CELLS, Ball(1), [0, 1, 2], 1),
     "signal has NaN": lambda: atv.Denoising(CELLS, Ball(1), [0, nan], 1),
     "n_steps": lambda: atv.tv_flow([0, 1], atv.discretize(CELLS, Ball(1)), 1, 1.5),
-    "cannot resolve.*'time'": lambda: train(
-        Samples(pd.DataFrame({"x": [0, 1], "time": np.float32([1e9, 2e9])}), [0, 1])
+    "cannot resolve.*'time'": lambda: atv.discretize(
+        Samples(pd.DataFrame({"x": [0, 1], "time": np.float32([1e9, 1e9 + 64])}), [0, 1]), Ball(1)
     ),
 }
 

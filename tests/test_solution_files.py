@@ -128,6 +128,30 @@ def test_format_1_stays_readable(name):
 
 
 @pytest.mark.parametrize(
+    ("name", "value", "note"),
+    [
+        ("float32", 12 / 150, "Slack"),
+        ("float32_widened", 8 / 150, "narrower ties"),
+        ("float32_far_row", 1 / 3, "wider ties"),
+        ("float32_metric", 1 / 3, "wider ties"),
+        ("grid_one_cell_short", 0.18411, "Slack"),
+        ("cost_one_cell_short", 0, "cell centres"),
+        ("class_of_weight_0", 1 / 11, "weight 0"),
+        ("denoising_fine_grid", 0, "Slack"),
+    ],
+)
+def test_a_file_of_format_1_poses_the_problem_that_was_solved(name, value, note, path):
+    recorded = unpack(FIXTURES / f"{name}.advtv")[0]["solution"]
+    old = atv.load(FIXTURES / f"{name}.advtv")
+    old.save(path)
+    for loaded in (old, atv.load(path, data=old.statement.space.data)):
+        assert loaded.certified and note in str(loaded.certificate)
+        assert loaded.upper == pytest.approx(value, abs=1e-6)
+        bracket = (recorded["lower"], recorded["upper"])
+        assert (loaded.lower, loaded.upper) == pytest.approx(bracket, rel=1e-9, abs=1e-15)
+
+
+@pytest.mark.parametrize(
     "labels",
     [
         [False, True],
@@ -197,6 +221,43 @@ def test_a_file_cannot_choose_its_slack(part, value, path):
 
 
 @pytest.mark.parametrize(
+    ("part", "entry"),
+    [
+        ("ties", {"slack": 1e-7}),
+        ("ties", {"slack": 0.3}),
+        ("data", {"precision": ["float32"]}),
+        ("data", {"precision": ["float16"]}),
+    ],
+)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_cannot_widen_its_ties_unseen(part, entry, version, path):
+    data = atv.Samples([0, 1 + 1e-8], [0, 1])
+    atv.AdversarialTraining(data, atv.Ball(0.6)).solve().save(path)
+    header, arrays = unpack(path)
+    header["problem"]["adversary"]["eps"], header["format"] = 0.5, version
+    header["problem"]["ties"]["slack"] = 1e-7
+    header["problem"][part] |= entry
+    with suppress(ValueError):
+        assert not atv.load(forge(path, header, arrays)).certified
+
+
+def test_a_file_cannot_settle_ties_that_are_in_doubt(path):
+    data = atv.Samples(np.float32([1e6 + 0.1, 1e6 + 1.1]), [0, 1])
+    atv.AdversarialTraining(data, atv.Ball(0.9)).solve().save(path)
+    header, arrays = unpack(path)
+    header["problem"]["adversary"]["eps"] = 0.4
+    header["problem"]["ties"] = {"slack": 0.2, "doubt": None}
+    assert atv.load(forge(path, header, arrays)).certificate.failed == ("recorded ties",)
+
+
+def test_a_precision_that_scaling_may_hide_is_pointed_out(path):
+    atv.AdversarialTraining(atv.Samples([0, 1 + 1e-8], [0, 1]), atv.Ball(0.6)).solve().save(path)
+    header, arrays = unpack(path)
+    header["problem"]["data"]["precision"], header["reading"] = ["float32"], ["--scale=3"]
+    assert "was rounded to float32" in str(atv.load(forge(path, header, arrays)).certificate)
+
+
+@pytest.mark.parametrize(
     ("other", "cause"),
     [
         (atv.Samples(np.add(TRIANGLE, 1e-9), list("abc")), "coordinates"),
@@ -212,8 +273,8 @@ def test_other_data_is_named(other, cause):
 
 def test_refusals_name_the_cause(path):
     header, arrays = unpack(FIXTURES / "samples.advtv")
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
-        atv.load(forge(path, header | {"format": 2}, arrays))
+    with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
+        atv.load(forge(path, header | {"format": 3}, arrays))
     with pytest.raises(ValueError, match="pickled"):
         atv.load(forge(path, header, arrays | {"classes.npy": np.array([{}, {}, {}])}))
     with pytest.raises(atv.TooLargeError, match="limit is 100"):
@@ -277,7 +338,8 @@ def test_forged_contents_raise_only_value_error(name, path):
     changes += [lambda a: a.flat[0], lambda a: a.astype(str)]
     changes += [lambda a, v=v: np.full(a.shape, v) for v in (np.nan, np.inf, 1e308, -1, 2**62)]
     for _ in range(100):
-        header, arrays = unpack(FIXTURES / f"{name}.advtv")
+        solved(name).save(path)
+        header, arrays = unpack(path if rng.random() < 0.5 else FIXTURES / f"{name}.advtv")
         if rng.random() < 0.5:
             places = list(slots(header))
             node, key = places[rng.integers(len(places))]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from advtv_cvx._arrays import Floats
-from advtv_cvx.geometry.conflicts import Search
 from advtv_cvx.model.attack import Attack
 
 
@@ -19,17 +18,16 @@ class Claim(NamedTuple):
 class Candidate:
     """An unchecked pair. Any entry may be infeasible or NaN, and a side may be missing.
 
-    ``values`` is f at the nodes, or for denoising u. Samples need ``scores`` too, or the
-    ``search`` that the geometry already ran on them, and may then do without ``values``.
+    ``values`` is f at the nodes, or for denoising u. Samples need ``scores`` too, and may then
+    do without ``values``.
     """
 
     values: Floats | None = None
     scores: Floats | None = None
-    search: Search | None = None
     walk: Attack | None = None
     multipliers: Floats | None = None
     claim: Claim | None = None
 
     @property
     def has_classifier(self) -> bool:
-        return any(part is not None for part in (self.values, self.scores, self.search))
+        return self.values is not None or self.scores is not None

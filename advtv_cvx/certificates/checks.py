@@ -1,7 +1,7 @@
 """Judging candidates: each side is repaired and bounded alone, and then the two together."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from advtv_cvx.certificates.repair import best_level_set, repair_classifier, rep
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.statements import Proximal, Statement, Training
 
 
@@ -65,7 +64,7 @@ def judge_classifier(statement: Statement, candidate: Candidate, *, as_given: bo
     if scores is not None:
         outside += [-scores.min(), scores.max() - 1]
     faults = {FINITE: _count_not_finite(values, scores), SIMPLEX: float(np.max(outside)) + 0.0}
-    if candidate.scores is not None or candidate.search is not None:
+    if candidate.scores is not None:
         faults[CONFLICTS] = float(excess)
     return Defence(bounds.upper_bound(statement, classifier), classifier, None, faults)
 
@@ -106,7 +105,7 @@ def issue_certificate(
     checks = [
         Check(name, size, 0.0 if name in EXACT_CHECKS else tol) for name, size in faults.items()
     ]
-    gap, limit = defence.upper - offence.lower, allowed_gap(tol, offence.lower)
+    gap, limit = defence.upper - offence.lower, allowed_gap(tol, offence.lower, statement.unit)
     if isinstance(statement, Proximal):
         assert defence.u is not None
         names = ["subgradient", "residual is a divergence"]
@@ -134,14 +133,15 @@ def issue_certificate(
     # Crossed bounds would be a fault in this package, and must never pass.
     checks.append(Check("duality gap", gap if gap >= 0 else math.nan, limit))
     notes = _notes(statement, offence.multipliers)
-    return Certificate(offence.lower, defence.upper, tuple(checks), statement.space.slack, notes)
+    return Certificate(
+        offence.lower, defence.upper, tuple(checks), statement.space.ties.slack, notes
+    )
 
 
 def certify_candidate(
     statement: Statement, candidate: Candidate, tol: float
 ) -> tuple[Certificate, Defence, Offence]:
     """Check a pair exactly as it was given."""
-    candidate = replace(candidate, search=None)
     defence = judge_classifier(statement, candidate, as_given=True)
     offence = judge_walk(statement, candidate, as_given=True)
     return issue_certificate(statement, defence, offence, tol), defence, offence
@@ -152,11 +152,7 @@ def _count_not_finite(*arrays: Floats | None) -> float:
 
 
 def _notes(statement: Statement, multipliers: Floats) -> tuple[str, ...]:
-    space, notes = statement.space, []
-    if space.eps:
-        notes.append(f"Slack {space.slack:.2e}: a distance this close to eps counts as a tie.")
-    if isinstance(space.data, Grid):
-        notes.append("The bounds are for the problem on the grid, not for the continuum.")
+    notes = statement.space.notes
     if len(multipliers):
         notes.append("Multipliers of the caps: " + ", ".join(f"{m:.6g}" for m in multipliers))
     return tuple(notes)

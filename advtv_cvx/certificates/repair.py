@@ -38,10 +38,8 @@ def repair_classifier(statement: Training, candidate: Candidate) -> tuple[Classi
     if not isinstance(space, SampleSpace):
         assert f is not None
         return Classifier(space, space.response(f), f), 0.0
-    search = candidate.search
-    if search is None:
-        assert candidate.scores is not None
-        search = space.conflicts.search(unit_interval(candidate.scores))
+    assert candidate.scores is not None
+    search = space.conflicts.search(unit_interval(candidate.scores))
     scores = search.safe
     if scores.min() < floor / (2 * space.n_classes):  # mix in a little of the uniform classifier
         scores = round_down((1 - floor) * scores + floor / (2 * space.n_classes))

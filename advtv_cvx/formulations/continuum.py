@@ -38,5 +38,5 @@ def continuum_bounds(statement: Training, solver: str, settings: Settings) -> Br
         return Bracket(solution.lower, solution.upper)
 
     # Without an attack nothing leaves its cell, although neighbouring cells touch.
-    above = bracket(-1.0, ball.eps + space.slack) if ball.eps else bracket(0.0, 0.0)
+    above = bracket(-1.0, ball.eps + space.ties.slack) if ball.eps else bracket(0.0, 0.0)
     return Bracket(bracket(0.5, space.radius.inner).lower, above.upper)

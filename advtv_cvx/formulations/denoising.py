@@ -13,7 +13,12 @@ from advtv_cvx.formulations import driver
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.model.adversaries import Ball
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.discretization import Discretization, discretize, require_discretization
+from advtv_cvx.model.discretization import (
+    Discretization,
+    make_space,
+    require_discretization,
+    with_listed_nodes,
+)
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Proximal
 from advtv_cvx.model.validation import number, whole_number
@@ -32,7 +37,9 @@ class Denoising(Problem[DenoisingSolution]):
     statement: Proximal
 
     def __init__(self, data: Data, ball: Ball, signal: Any, tv_weight: float) -> None:
-        self.statement = Proximal.checked(discretize(data, ball), signal, tv_weight)
+        self.statement = Proximal.checked(
+            with_listed_nodes(make_space(data, ball)), signal, tv_weight
+        )
 
     def certify(self, u: Any, attack: Any, *, tol: float = 1e-6) -> Certificate:
         """Check a function on the nodes and a walk, whoever computed them."""

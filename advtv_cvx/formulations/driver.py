@@ -4,11 +4,13 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from advtv_cvx._arrays import sum_by
-from advtv_cvx._limits import OutOfTimeError, time_budget, time_left
+from advtv_cvx._limits import OutOfTimeError, TooLargeError, time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.certificates.certificate import allowed_gap, bracket_text
 from advtv_cvx.certificates.checks import (
@@ -22,7 +24,7 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training
 from advtv_cvx.results.assembly import assemble
-from advtv_cvx.results.solution import Solution, Timings
+from advtv_cvx.results.solution import DenoisingSolution, Solution, Timings, TrainingSolution
 from advtv_cvx.solvers import choice
 from advtv_cvx.solvers.settings import Settings, Stopwatch
 
@@ -76,6 +78,9 @@ class Contest:
         # A bound of 0 may hide a walk that is worse than none.
         if not self.is_close or self.offence is None or self.offence.lower == 0:
             self.enter(_idle_pair(self.statement))
+            if isinstance(self.statement, Proximal):  # under a large weight, the mean is optimal
+                signal = self.statement.signal
+                self.enter(Candidate(np.broadcast_to(signal.mean(axis=0), signal.shape)))
         assert self.defence is not None and self.offence is not None
         tol, solving = self.settings.tol, self.settings.solving.seconds
         with self._checking.running():
@@ -116,7 +121,9 @@ def solve_quietly(
 ) -> Solution:
     contest = Contest(statement, settings)
     names = choice.plan(statement, solver, settings)
-    if not statement.unit:  # there is nothing to smooth
+    if statement.space.ties.doubt:
+        return _solve_both_readings(contest, solver, progress)
+    if isinstance(statement, Proximal) and not statement.roughness:
         contest.solvers.append(names[0])
         return contest.solution()
     with time_budget(settings.time_limit), suppress(OutOfTimeError):
@@ -124,7 +131,7 @@ def solve_quietly(
             contest.solvers.append(name)
             if progress is not None:
                 progress(contest.solution())
-            for candidate in choice.candidates(statement, name, settings):
+            for candidate in choice.candidates(statement, name, settings, contest.solvers):
                 contest.enter(candidate)
                 if contest.is_close and (solution := contest.solution()).certified:
                     return solution
@@ -135,12 +142,51 @@ def solve_quietly(
     return contest.solution()
 
 
+def _solve_both_readings(contest: Contest, solver: str, progress: Progress | None) -> Solution:
+    """Where ties are in doubt: the attack within the narrowest balls, against the widest."""
+    statement, settings = contest.statement, contest.settings
+    narrow, wide = statement.space.readings()
+
+    def solve_reading(space: Any, seconds: float) -> Solution:
+        half = replace(settings, tol=settings.tol / 2, time_limit=max(seconds, 0.0), start=None)
+        solution = solve_quietly(replace(statement, space=space), solver, half)
+        contest.solvers[:] = dict.fromkeys([*contest.solvers, *solution.solver.split("+")])
+        return solution
+
+    def enter(candidate: Candidate) -> None:
+        contest.enter(candidate)
+        if progress is not None:
+            progress(contest.solution())
+
+    with time_budget(settings.time_limit):
+        enter(Candidate())
+        attacker = solve_reading(narrow, time_left() / 2)
+        walk = replace(attacker.attack, space=statement.space)
+        enter(Candidate(walk=walk, multipliers=getattr(attacker, "multipliers", None)))
+        # What goes wrong against the widest balls leaves the lower bound standing.
+        with suppress(InfeasibleError, TooLargeError, OutOfTimeError):
+            enter(_classifier_of(solve_reading(wide, LATE * time_left())))
+    return contest.solution()
+
+
+def _classifier_of(solution: Solution) -> Candidate:
+    if isinstance(solution, DenoisingSolution):
+        values = solution.u.reshape(solution.statement.signal.shape)
+        return Candidate(values, claim=solution.claim)
+    assert isinstance(solution, TrainingSolution)
+    scores = solution.potentials if isinstance(solution.statement.space, SampleSpace) else None
+    return Candidate(solution.classifier.values, scores, claim=solution.claim)
+
+
 def warn_unless_certified(solution: Solution, settings: Settings, stacklevel: int) -> None:
     if solution.certified:
         return
     cause, remedy = f"{solution.solver} got no further", "Try another solver, or a larger tol"
     if solution.timings.total >= LATE * settings.time_limit:
         cause, remedy = "Time ran out", "Raise time_limit"
+    elif doubt := solution.statement.space.ties.doubt:
+        cause = f"The answer turns on ties that the rounding of {doubt} leaves open"
+        remedy = "Centre or rescale it before it is rounded, or pass it in a wider dtype"
     warnings.warn(
         f"Not certified. {cause}, with these checks failing: "
         f"{', '.join(solution.certificate.failed)}. It still holds that "

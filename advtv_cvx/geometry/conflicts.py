@@ -1,13 +1,14 @@
 """The conflicts among labelled points: which ones do given scores violate?"""
 
+import hashlib
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, row_chunks
+from advtv_cvx._arrays import Floats, FrozenArrays, Ints, frozen, row_chunks
 from advtv_cvx._limits import MAX_CONFLICTS, check_size, time_left
 from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.geometry import meeting
@@ -23,7 +24,7 @@ STEPS_PER_BATCH = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class Search(FrozenArrays):
     """The outcome of a search over all conflicts.
 
     ``safe`` is the scores, lowered so that they provably violate nothing. That holds even if the
@@ -36,9 +37,13 @@ class Search:
     complete: bool = True
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Conflicts:
-    """The conflicts of balls of ``radius``, or, where ``tau`` is given, of the cost d^2 / tau."""
+    """The conflicts of balls of ``radius``, or, where ``tau`` is given, of the cost d^2 / tau.
+
+    It remembers, by their digest, the scores that it has proved safe. So the checker can search
+    whatever a solver hands it, and still does not repeat the solver's last search.
+    """
 
     points: Floats
     label: Ints
@@ -47,14 +52,18 @@ class Conflicts:
     radius: float
     tau: float | None = None
     wider: Pairs | None = None  # the pairs at a larger radius, where they are known
+    _proved: set[bytes] = field(default_factory=set, init=False)
 
     @cached_property
     def members(self) -> list[Ints]:
-        return [np.flatnonzero(self.label == k) for k in range(self.n_classes)]
+        return [frozen(np.flatnonzero(self.label == k)) for k in range(self.n_classes)]
 
     @cached_property
     def pairs(self) -> Pairs:
         """The pairs of distinct classes whose balls meet. The first is of the earlier class."""
+        return Pairs(*map(frozen, self._find_pairs()))
+
+    def _find_pairs(self) -> Pairs:
         if self.wider is not None:
             return self.wider.within(2 * self.radius)
         if self.radius == 0:
@@ -106,9 +115,8 @@ class Conflicts:
             kind = meeting.L1_BALLS if self.norm == "l1" and dimension > 2 else meeting.PAIRWISE
         nearest = lists.minimum(np.zeros(len(self.label))) if self.tau else np.empty(0)
         reach = self.radius if self.tau is None else self.tau
-        return ConflictGraph(
-            lists.starts, lists.columns, lists.costs, nearest, self.label, self.points, kind, reach
-        )
+        edges = (lists.starts, lists.columns, lists.costs)
+        return ConflictGraph(*edges, frozen(nearest), self.label, self.points, kind, reach)
 
     def costs(self, conflicts: Ints) -> Floats:
         """The least that the members of each conflict pay to meet."""
@@ -135,7 +143,7 @@ class Conflicts:
         conflicts are found or time is up. A finite ``enough`` asks for varied conflicts.
         """
         scores = round_down(scores)
-        if self.n_classes == 1 or self._is_plainly_safe(scores):
+        if self.n_classes == 1 or self._is_plainly_safe(scores) or _digest(scores) in self._proved:
             return Search(scores, 0.0, np.empty((0, self.n_classes), dtype=np.int32))
         if self.n_classes == 2:
             return self._search_pairs(scores, tolerance)
@@ -165,7 +173,7 @@ class Conflicts:
         # conflict is a conflict with a root of its own.
         excess = np.maximum(np.abs(ceilings) - 1, 0)
         safe = round_down(np.maximum(scores - excess, 0))
-        return Search(safe, excess.max(), np.concatenate(found), complete=not len(roots))
+        return self._record(Search(safe, excess.max(), np.concatenate(found), not len(roots)))
 
     def settle(self, scores: Floats) -> Search:
         """Make scores safe in the time left, lowering each only as far as the higher ones force.
@@ -189,7 +197,8 @@ class Conflicts:
             if lead < 1 or (ceilings[roots[chunk]] < 0).any():
                 effort = int((effort + 1) * min(lead, 2))
         none = np.empty((0, self.n_classes), dtype=np.int32)
-        return Search(safe, np.abs(ceilings).max() - 1, none, bool((ceilings > 0).all()))
+        is_complete = bool((ceilings > 0).all())
+        return self._record(Search(safe, np.abs(ceilings).max() - 1, none, is_complete))
 
     def list_all(self) -> Ints:
         """Every conflict that scores up to 1 can violate."""
@@ -262,7 +271,15 @@ class Conflicts:
             if not excess.any():
                 break
         safe = round_down(np.maximum(scores - excess / 2, 0))
-        return Search(safe, excess.max(), np.concatenate(violated, dtype=np.int32))
+        return self._record(Search(safe, excess.max(), np.concatenate(violated, dtype=np.int32)))
+
+    def _record(self, search: Search) -> Search:
+        self._proved.add(_digest(search.safe))
+        return search
+
+
+def _digest(scores: Floats) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(scores).data).digest()
 
 
 def _ranking(scores: Floats) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, ragged_range
+from advtv_cvx._arrays import Floats, FrozenArrays, Ints, ragged_range
 
 
 class Neighbourhood(Protocol):
@@ -30,7 +30,7 @@ class Neighbourhood(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Lists:
+class Lists(FrozenArrays):
     """Row r reaches ``columns[starts[r]:starts[r + 1]]``. ``costs`` is None inside balls."""
 
     starts: Ints

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, Ints, c_strides, row_chunks
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, c_strides, row_chunks
 from advtv_cvx._limits import MAX_CELLS, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import Norm
@@ -34,7 +34,7 @@ def offset_distances(
 
 
 @dataclass(frozen=True, eq=False)
-class Stencil:
+class Stencil(FrozenArrays):
     """Every cell reaches the cells at the same offsets, cut off at the border.
 
     ``table`` holds the cost of each offset, with the zero offset at its centre and inf out of

@@ -1,31 +1,63 @@
 """The tie rule. Every comparison of a distance with eps goes through a ``Radius``."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
+from advtv_cvx._arrays import ROUNDOFF
+from advtv_cvx.geometry.rounding import precision as precision  # TEMP
 
-from advtv_cvx._arrays import ROUNDOFF, Floats
-from advtv_cvx.geometry.norms import Norm, lengths
+# These are relative to eps.
+EARLIER_ARITHMETIC = 1e-11  # what float64 operations before ours may have cost
+TOO_COARSE = 1e-3  # from this much rounding on, a tie cannot be told from a near miss
+HOPELESS = 1e100
 
-LARGEST_RELATIVE_SLACK = 1e-3
+
+class Blur(NamedTuple):
+    """How far rounding may have moved a radius, and the input that is most to blame."""
+
+    size: float
+    cause: str
+    is_ambiguous: bool = False  # it also covers a near miss that rounding does not explain
+
+
+@dataclass(frozen=True)
+class Ties:
+    """A distance within ``slack`` of eps is a tie: inside a closed ball, and outside an open one.
+
+    Where ``doubt`` names an input, that is too coarse to say so. Such a distance may then be
+    either, and the bounds must hold for both readings.
+    """
+
+    slack: float = 0.0
+    doubt: str | None = None
 
 
 @dataclass(frozen=True)
 class Radius:
-    """The radius of the problem's balls: eps + slack if they are closed, eps - slack if open.
+    """The radius of the problem's balls lies from ``least`` to ``value``. Only doubt parts them.
 
     A computed distance is within the relative ``margin`` of the true one. So a move of computed
     length up to ``inner`` is surely legal, and one beyond ``outer`` surely is not. The slack is
-    several margins wide, which puts exact ties clear of the doubtful band between the two.
+    several margins wide, which puts exact ties clear of the band between the two.
     """
 
+    least: float
     value: float
-    slack: float
     margin: float
+
+    @classmethod
+    def of_ball(cls, eps: float, ties: Ties, margin: float, *, closed: bool) -> "Radius":
+        narrow, wide = max(eps - ties.slack, 0.0), eps + ties.slack
+        if ties.doubt:
+            return cls(narrow, wide, margin)
+        return cls(wide, wide, margin) if closed else cls(narrow, narrow, margin)
+
+    def scaled(self, factor: float) -> "Radius":
+        return Radius(self.least * factor, self.value * factor, self.margin)
 
     @property
     def inner(self) -> float:
-        return self.value * (1 - self.margin)
+        return self.least * (1 - self.margin)
 
     @property
     def outer(self) -> float:
@@ -37,33 +69,15 @@ def arithmetic_margin(n_terms: int) -> float:
     return (n_terms + 4) * ROUNDOFF
 
 
-def precision(dtype: np.dtype) -> float:
-    """The relative spacing of a dtype's numbers once they are held as float64."""
-    return max(float(np.finfo(dtype).eps), 2 * ROUNDOFF) if dtype.kind == "f" else 0.0
-
-
-def tie_radius(
-    eps: float,
-    *,
-    closed: bool,
-    eps_precision: float,
-    last_places: Floats,
-    names: list[str],
-    norm: Norm,
-    n_terms: int,
-) -> Radius:
-    """Apply the rule. ``last_places[c]`` is a unit in the last place of the input ``names[c]``."""
-    margin = arithmetic_margin(n_terms)
-    if eps == 0:
-        return Radius(0.0, 0.0, margin)
-    worst = int(np.argmax(last_places))
-    largest = float(last_places[worst])
-    from_data = 2 * largest * float(lengths(last_places / largest, norm)) if largest else 0.0
-    if from_data > LARGEST_RELATIVE_SLACK * eps:
+def decide_ties(eps: float, of_data: Blur, of_eps: Blur, margin: float, *, is_whole: bool) -> Ties:
+    """Apply the rule. ``is_whole`` says that the data came as integers."""
+    worst = max(of_data, of_eps, key=lambda blur: blur.size)
+    if worst.size / eps > HOPELESS:
         raise ValueError(
-            f"The data cannot resolve eps = {eps:g}: {names[worst]} is only known to about "
-            f"{largest:.1g}. Centre or rescale it before it is rounded, pass a wider dtype "
-            "(integers are exact), or use a larger eps."
+            f"The data cannot resolve eps = {eps:g}: {worst.cause} is far too coarse. Centre or "
+            "rescale it before it is rounded, or use a larger eps."
         )
-    slack = from_data + (6 * margin + eps_precision) * eps
-    return Radius(eps + slack if closed else eps - slack, slack, margin)
+    earlier = 0.0 if is_whole and eps % 0.5 == 0 else EARLIER_ARITHMETIC
+    rounding = of_data.size + of_eps.size
+    is_in_doubt = rounding > TOO_COARSE * eps or of_data.is_ambiguous
+    return Ties(rounding + (6 * margin + earlier) * eps, worst.cause if is_in_doubt else None)

@@ -1,6 +1,7 @@
 """What the attacker may do, and what it pays."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays, frozen
 from advtv_cvx.geometry.norms import Norm, parse_norm
-from advtv_cvx.geometry.ties import precision
+from advtv_cvx.geometry.rounding import FLOAT64, last_place, precision
+from advtv_cvx.geometry.ties import Blur
+from advtv_cvx.model.cost_jumps import meant_distances
 from advtv_cvx.model.metric_space import check_move_matrix
 from advtv_cvx.model.validation import number, real_array, require_moderate
 
@@ -36,13 +39,17 @@ class Ball:
     precision: float  # of the type that eps was passed in
 
     def __init__(self, eps: float, *, norm: str | float | None = None, closed: bool = True) -> None:
-        rounding = precision(eps.dtype if isinstance(eps, np.floating) else np.dtype(float))
         if not isinstance(closed, bool | np.bool_):
             raise TypeError(f"closed must be True or False, not {closed!r}.")
         _set(self, eps=number(eps, "eps"), norm=_optional_norm(norm))
-        _set(self, closed=bool(closed), precision=rounding)
+        _set(self, closed=bool(closed), precision=precision(np.asarray(eps).dtype) or FLOAT64)
         if self.eps == 0 and not closed:
             raise ValueError("An open ball with eps = 0 is empty. Use closed=True, or eps > 0.")
+
+    @property
+    def blur(self) -> Blur:
+        """How well eps itself is known."""
+        return Blur(last_place(self.eps, self.precision), "eps")
 
     def __repr__(self) -> str:
         norm = f", norm={self.norm!r}" if self.norm else ""
@@ -91,7 +98,8 @@ class CustomCost:
     """On a grid or a metric space, the attacker pays what ``cost`` says a unit of mass.
 
     ``cost`` is a nodes x nodes matrix, from row to column, or a function of distance (in ``norm``,
-    on a grid). Costs are non-negative, staying put costs 0, and inf forbids a move.
+    on a grid). Costs are non-negative, staying put costs 0, and inf forbids a move. A distance
+    within rounding of a jump of the function counts as lying on it.
     """
 
     cost: Floats | Callable[[Any], Any]
@@ -105,22 +113,30 @@ class CustomCost:
             check_move_matrix(cost, "cost")
         _set(self, cost=cost, norm=_optional_norm(norm))
 
-    def tabulated(self, distances: Floats) -> "CustomCost":
-        """The same cost, with its function replaced by its values at these distances."""
-        if not callable(self.cost):
-            return self
-        points = np.unique(distances[np.isfinite(distances)])
-        try:
-            values = np.broadcast_to(self.cost(points.copy()), points.shape)
-        except (TypeError, ValueError):  # a function of one number at a time
-            values = np.array([self.cost(point) for point in points.tolist()])
-        costs = real_array(values, "The value of cost")[0]
+    def tabulated(self, distances: Floats, slack: float) -> "CustomCost":
+        """The same cost, with its function replaced by its values at these distances.
+
+        ``slack`` is how far rounding may have moved a distance, relative to it.
+        """
+        points = meant = np.unique(distances[np.isfinite(distances)])
+        if not isinstance(self.cost, CostTable):  # whose ties are decided already
+            with suppress(LookupError, ValueError):  # a table knows only the very distances
+                meant = meant_distances(self._evaluate, points, slack * points)
+        costs = self._evaluate(meant)
         if not (costs >= 0).all():
             at = points[~(costs >= 0)][0]
             raise ValueError(f"cost must be non-negative, but is not at distance {at:g}.")
         if costs[0] != 0:
             raise ValueError(f"cost must be 0 at distance 0, not {costs[0]:g}.")
         return CustomCost(CostTable(points, costs), norm=self.norm)
+
+    def _evaluate(self, distances: Floats) -> Floats:
+        assert callable(self.cost)
+        try:
+            values = np.broadcast_to(self.cost(distances.copy()), distances.shape)
+        except (TypeError, ValueError):  # a function of one number at a time
+            values = np.array([self.cost(distance) for distance in distances.tolist()])
+        return real_array(values, "The value of cost")[0]
 
     def price(self, distances: Floats) -> Floats:
         """The cost of moving a unit of mass over each distance."""

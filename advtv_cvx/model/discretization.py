@@ -3,8 +3,10 @@
 import hashlib
 import math
 from abc import abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -12,11 +14,19 @@ from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
 from advtv_cvx._limits import MAX_ARCS, MAX_NODE_COORDINATES, MAX_PAIRS, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
-from advtv_cvx.geometry.ties import Radius, tie_radius
+from advtv_cvx.geometry.ties import (
+    EARLIER_ARITHMETIC,
+    TOO_COARSE,
+    Radius,
+    Ties,
+    arithmetic_margin,
+    decide_ties,
+)
 from advtv_cvx.geometry.witnesses import Witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball, CustomCost
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.metric_space import MetricSpace
+from advtv_cvx.model.node_blur import grid_blur, metric_blur, metric_precision
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.samples import Samples
 from advtv_cvx.model.space import Data, Sources, Space
@@ -91,19 +101,28 @@ class NodeSpace(Discretization):
 
     data: Grid | MetricSpace
 
-    def __init__(self, data: Grid | MetricSpace, adversary: Adversary) -> None:
+    def __init__(
+        self, data: Grid | MetricSpace, adversary: Adversary, ties: Ties | None = None
+    ) -> None:
         if isinstance(data, MetricSpace) and adversary.norm is not None:
             raise ValueError("A MetricSpace has its own distances. Leave norm out.")
-        self.data, self.adversary = data, adversary
+        self.data = data
         masses = data.masses.reshape(len(data.classes), -1)
         self.n_nodes = masses.shape[1]
         label, home = np.nonzero(masses)
         self.sources = Sources(label, masses[label, home], home)
-        self.radius = self._radius(adversary) if isinstance(adversary, Ball) else None
-        self.slack = self.radius.slack if self.radius else 0.0
-        if isinstance(adversary, CustomCost):
+        self._measure(adversary, ties)
+
+    def _measure(self, adversary: Adversary, ties: Ties | None) -> None:
+        self.adversary, self.ties = adversary, Ties()
+        self.radius: Radius | None = None
+        if isinstance(adversary, Ball):
+            margin = arithmetic_margin(len(self.data.shape) if isinstance(self.data, Grid) else 1)
+            self.ties = ties or self._decide_ties(adversary, margin)
+            self.radius = Radius.of_ball(adversary.eps, self.ties, margin, closed=adversary.closed)
+        elif isinstance(adversary, CustomCost):
             if callable(adversary.cost):
-                self.adversary = adversary.tabulated(self._distances(math.inf))
+                self.adversary = adversary.tabulated(self._distances(math.inf), self._cost_slack)
             elif len(adversary.cost) != self.n_nodes:
                 raise ValueError(
                     f"cost has shape {adversary.cost.shape}, but there are {self.n_nodes} nodes."
@@ -136,32 +155,63 @@ class NodeSpace(Discretization):
         norm = self.adversary.norm or "l2"
         return offset_distances(self.data.shape, self.data.spacing, norm, within)
 
-    def _radius(self, ball: Ball) -> Radius:
-        if isinstance(self.data, Grid):
-            # Offsets are whole numbers of cells, so only the spacing is rounded.
-            name, size, n_terms = "spacing", ball.eps, len(self.data.shape)
-        else:
-            # Distances often come from coordinates as large as they get, or from long paths. A
-            # huge one that stands for "far" says nothing about either.
-            distances = self.data.distances
-            largest = distances.max(where=np.isfinite(distances), initial=0)
-            name, size, n_terms = "distances", 2 * min(largest, 1024 * ball.eps), 1
-        return tie_radius(
-            ball.eps,
-            closed=ball.closed,
-            eps_precision=ball.precision,
-            last_places=np.array([self.data.precision * size]),
-            names=[name],
-            norm="linf",
-            n_terms=n_terms,
-        )
+    def against(self, ball: Ball, ties: Ties | None = None) -> Self:
+        space = copy(self)
+        space._measure(ball, ties)
+        return space
+
+    def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None = None) -> Floats:
+        surely_legal = self._narrow_reach if self.ties.doubt else self.reach
+        return surely_legal.cost(self.reach_row[source], target)
+
+    @cached_property
+    def _narrow_reach(self) -> Lists | Stencil:
+        return self.readings()[0].reach
+
+    def _decide_ties(self, ball: Ball, margin: float) -> Ties:
+        if not ball.eps:
+            return Ties()
+        data = self.data
+        blur = grid_blur(data, ball.eps) if isinstance(data, Grid) else metric_blur(data, ball.eps)
+        return decide_ties(ball.eps, blur, ball.blur, margin, is_whole=not data.precision)
+
+    @property
+    def _cost_slack(self) -> float:
+        """The slack of a jump in a cost, relative to the distance."""
+        data = self.data
+        blur = grid_blur(data, 1.0).size if isinstance(data, Grid) else 64 * metric_precision(data)
+        return min(blur, TOO_COARSE) + EARLIER_ARITHMETIC
+
+    @property
+    def notes(self) -> list[str]:
+        if isinstance(self.data, MetricSpace):
+            landing = (
+                f"The attacker can land only on the {self.n_nodes:,} nodes of the metric space, "
+                "and nowhere between them. For moves to any point of R^d, use Samples."
+            )
+            return [*super().notes, landing]
+        notes = [
+            *super().notes,
+            "The attacker can land only on cell centres: the bounds are for the problem on the "
+            "grid, not for the continuum.",
+        ]
+        if self.radius is not None and self.eps:
+            is_stuck = (self.data.spacing > self.radius.value) & (np.array(self.data.shape) > 1)
+            axes = ", ".join(map(str, np.flatnonzero(is_stuck)))
+            if axes:
+                where = "at all" if is_stuck.all() else f"along axis {axes}"
+                notes.append(
+                    f"eps does not reach the next cell, so the attacker cannot move {where}. "
+                    "Use a finer grid, or continuum_bounds."
+                )
+        return notes
 
 
 class RestencilledGrid(NodeSpace):
     """A grid whose balls are replaced by another stencil."""
 
     def __init__(self, data: Grid, ball: Ball, stencil: Stencil) -> None:
-        super().__init__(data, ball)
+        super().__init__(data, ball, Ties())
         self._stencil = stencil
 
     @property
@@ -174,8 +224,9 @@ class WitnessSpace(Discretization):
 
     def __init__(self, samples: SampleSpace) -> None:
         self.samples = samples
-        self.data, self.adversary, self.slack = samples.data, samples.adversary, samples.slack
+        self.data, self.adversary, self.ties = samples.data, samples.adversary, samples.ties
         self.sources, self.merged = samples.sources, samples.merged
+        self._used_classes = samples._used_classes
         self.conflicts = frozen(samples.conflicts.list_all())
         self.n_nodes = samples.n_nodes + len(self.conflicts)
 
@@ -217,8 +268,13 @@ def _matrix_lists(inside: Array, costs: Floats | None) -> Lists:
     return Lists(starts, columns, len(inside), None if costs is None else costs[inside])
 
 
-def make_space(data: Data, adversary: Adversary) -> SampleSpace | NodeSpace:
-    """The space on which a problem is solved and checked. It searches nothing until asked."""
+def make_space(
+    data: Data, adversary: Adversary, ties: Ties | None = None, *, empty_classes: bool = False
+) -> SampleSpace | NodeSpace:
+    """The space on which a problem is solved and checked. It searches nothing until asked.
+
+    A saved problem brings its own ``ties``, and may count the ``empty_classes`` of samples.
+    """
     if not isinstance(data, Data):
         raise TypeError(
             f"data must be Samples, a Grid or a MetricSpace, not {type(data).__name__}. "
@@ -229,11 +285,29 @@ def make_space(data: Data, adversary: Adversary) -> SampleSpace | NodeSpace:
             f"adversary must be a Ball, a TransportCost or a CustomCost, not {adversary!r}. "
             "For a radius, pass Ball(eps)."
         )
-    return SampleSpace(data, adversary) if isinstance(data, Samples) else NodeSpace(data, adversary)
+    if isinstance(data, Samples):
+        space = SampleSpace(data, adversary, ties)
+        return space if empty_classes else space.without_empty_classes()
+    return NodeSpace(data, adversary, ties)
+
+
+def with_listed_nodes(space: SampleSpace | Discretization) -> Discretization:
+    """As ``as_finite``, but a space that has its own nodes may stay in doubt about its arcs."""
+    return as_finite(space) if isinstance(space, SampleSpace) else space
 
 
 def as_finite(space: SampleSpace | Discretization) -> Discretization:
-    return WitnessSpace(space) if isinstance(space, SampleSpace) else space
+    """The space with all its nodes listed. It has one set of arcs, so its ties must be sure."""
+    if not space.ties.doubt:
+        return WitnessSpace(space) if isinstance(space, SampleSpace) else space
+    narrow, wide = map(as_finite, space.readings())
+    if narrow.n_nodes != wide.n_nodes or narrow.arc_estimate != wide.arc_estimate:
+        raise ValueError(
+            f"The data cannot resolve eps = {space.eps:g}: the rounding of {space.ties.doubt} "
+            "leaves it open which moves are legal. Centre or rescale it before it is rounded, or "
+            "use another eps. AdversarialTraining(...).solve() gives bounds for both readings."
+        )
+    return wide
 
 
 def discretize(data: Data, adversary: Adversary) -> Discretization:
@@ -241,7 +315,7 @@ def discretize(data: Data, adversary: Adversary) -> Discretization:
 
     A grid's nodes are its cells in C order. For samples they are the distinct data points, in the
     order of their rows, and then a witness for every conflict. That is exact for a free u with
-    values in [0, 1]; for a u tied to a formula it only bounds the TV in R^d from below.
+    values in [0, 1]; the atoms refuse a u that is tied to a formula.
     """
     return as_finite(make_space(data, adversary))
 

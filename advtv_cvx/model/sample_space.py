@@ -3,6 +3,7 @@
 import math
 from copy import copy
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm, lengths, safe_scale
 from advtv_cvx.geometry.pairs import Pairs, close_pairs, within_radius
-from advtv_cvx.geometry.ties import Radius, arithmetic_margin, tie_radius
+from advtv_cvx.geometry.rounding import Rounding, column_rounding
+from advtv_cvx.geometry.row_blur import RoundedRows
+from advtv_cvx.geometry.ties import Radius, Ties, arithmetic_margin, decide_ties
 from advtv_cvx.geometry.witnesses import Witnesses, find_witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
 from advtv_cvx.model.samples import Samples
@@ -29,47 +32,65 @@ class SampleSpace(Space):
 
     data: Samples
 
-    def __init__(self, data: Samples, adversary: Adversary) -> None:
+    def __init__(self, data: Samples, adversary: Adversary, ties: Ties | None = None) -> None:
         self.data = data
-        self._measure(adversary)
         self._merge_rows()
+        self._measure(adversary, ties)
 
-    def _measure(self, adversary: Adversary) -> None:
+    def _measure(self, adversary: Adversary, ties: Ties | None) -> None:
         data, self.adversary = self.data, adversary
         self.norm: Norm = adversary.norm or "l2"
         self.tau: float | None = None
-        names = [f"column {name!r} of X" for name in data.columns or range(len(data.extent))]
-        n_terms = data.X.shape[1] + len(data.classes)
+        margin = arithmetic_margin(data.X.shape[1] + len(data.classes))
         if isinstance(adversary, Ball):
-            radius = tie_radius(
-                adversary.eps,
-                closed=adversary.closed,
-                eps_precision=adversary.precision,
-                last_places=data.precisions * data.extent,
-                names=names,
-                norm=self.norm,
-                n_terms=n_terms,
-            )
+            self.ties = ties or self._decide_ties(adversary, margin)
+            radius = Radius.of_ball(adversary.eps, self.ties, margin, closed=adversary.closed)
             if adversary.eps == 0:  # all norms agree, and this one cannot underflow
                 self.norm = "linf"
         elif isinstance(adversary, TransportCost) and (adversary.power, self.norm) == (2, "l2"):
             # No move that costs more than 1 is worth making.
-            radius = Radius(math.sqrt(adversary.tau), 0.0, arithmetic_margin(n_terms))
+            self.ties, reach = Ties(), math.sqrt(adversary.tau)
+            radius = Radius(reach, reach, margin)
         else:
             raise ValueError(
                 "Samples take a Ball, or a TransportCost with power=2 and the l2 norm. "
                 "For other costs, use a Grid (see Grid.from_samples) or a MetricSpace."
             )
-        self.slack = radius.slack
         self.scale = safe_scale(radius.value, float(data.extent.max()))
         if self.has_costs and not float(data.extent.max()) < 1e140 * radius.value:
             raise ValueError(
-                f"{names[data.extent.argmax()]} reaches {data.extent.max():g}, too far beside "
-                "sqrt(tau) for costs to be computed. Drop such rows, or rescale it."
+                f"{self._names[data.extent.argmax()]} reaches {data.extent.max():g}, too far "
+                "beside sqrt(tau) for costs to be computed. Drop such rows, or rescale it."
             )
-        self.radius = Radius(radius.value * self.scale, radius.slack * self.scale, radius.margin)
+        self.radius = radius.scaled(self.scale)
         if isinstance(adversary, TransportCost):
             self.tau = adversary.tau * self.scale * self.scale
+
+    def _decide_ties(self, ball: Ball, margin: float) -> Ties:
+        if not ball.eps:
+            return Ties()
+        blur, is_whole = (
+            self._rounded_rows.blur(ball.eps, self.norm),
+            not self.data.precisions.any(),
+        )
+        return decide_ties(ball.eps, blur, ball.blur, margin, is_whole=is_whole)
+
+    @cached_property
+    def _rounded_rows(self) -> RoundedRows:
+        data, rows = self.data, np.flatnonzero(self.data.weights)
+        points = _take(data.X, rows)
+        relative, absolute = column_rounding(points, data.precisions)
+        # However coarse a constant column is, it drops out of every distance.
+        suspects = np.flatnonzero((np.abs(points[0]) == data.extent) & (data.extent > 0))
+        varies = np.ones(len(relative), dtype=bool)
+        varies[suspects] = (points[:, suspects] != points[0, suspects]).any(axis=0)
+        rounding = Rounding(relative * varies, absolute * varies)
+        return RoundedRows(points, data.label[rows], data.extent, rounding, self._names)
+
+    @property
+    def _names(self) -> list[str]:
+        names = self.data.columns or range(len(self.data.extent))
+        return [f"column {name!r} of X" for name in names]
 
     def _merge_rows(self) -> None:
         data = self.data
@@ -77,7 +98,7 @@ class SampleSpace(Space):
         node_rows, home = number_in_order(first_equal_row(_take(data.X, rows)))
         source_rows, source = node_rows, home
         if len(node_rows) < len(rows):
-            codes = home * self.n_classes + data.label[rows]
+            codes = home * len(data.classes) + data.label[rows]
             _, leader, group = np.unique(codes, return_index=True, return_inverse=True)
             source_rows, source = number_in_order(leader[group])
             self.merged = int(np.bincount(source).max())
@@ -85,6 +106,7 @@ class SampleSpace(Space):
         self.node_row, self.source_row = frozen(rows[node_rows]), frozen(rows[source_rows])
         self.row_source = np.full(len(data.X), -1)
         self.row_source[rows] = source
+        frozen(self.row_source)
         mass = sum_by(source, data.weights[rows], len(source_rows))
         self.sources = Sources(data.label[self.source_row], mass, home[source_rows])
 
@@ -101,7 +123,7 @@ class SampleSpace(Space):
     @cached_property
     def conflicts(self) -> Conflicts:
         tau = self.tau and self.tau * (1 + 4 * self.radius.margin)
-        label = np.array(self.sources.label)
+        label = frozen(np.array(self.sources.label))
         radius = self.radius.outer
         return Conflicts(
             self.points, label, self.n_classes, self.norm, radius, tau, self.wider_pairs
@@ -112,16 +134,24 @@ class SampleSpace(Space):
         """The close pairs at a larger radius, if ``share_pairs`` gave us those."""
         return None
 
-    def narrowed(self, ball: Ball) -> "SampleSpace":
-        """The same data against another ball, without merging its rows again."""
+    def against(self, ball: Ball, ties: Ties | None = None) -> Self:
         space = copy(self)
-        space._measure(ball)
+        if ties is None:
+            space._rounded_rows = self._rounded_rows
+        space._measure(ball, ties)
         if space.scale == self.scale:
             space.points = self.points
         return space
 
+    narrowed = against  # TEMP
+
+    def readings(self) -> tuple[Self, Self]:
+        narrow, wide = super().readings()
+        wide.conflicts = self.conflicts  # they are the same, and so need to be found only once
+        return narrow, wide
+
     def share_pairs(self, narrower: list["SampleSpace"]) -> None:
-        """Search for close pairs once, and give the ``narrowed`` spaces their part of them."""
+        """Search for close pairs once, and give the ``narrower`` spaces their part of them."""
         if not self.conflicts.lists_pairs:
             return
         for space in narrower:
@@ -158,7 +188,7 @@ class SampleSpace(Space):
                     offset = witnesses.offset[target[at] - self.n_nodes] * self.scale
                     gaps -= self.points[witnesses.anchor[target[at] - self.n_nodes]]
                     # The margin covers the rounding of this only for an anchor nearby.
-                    far = lengths(offset, self.norm) > 2 * self.radius.value
+                    far = lengths(offset, self.norm) > 2 * self.radius.least
                     gaps -= offset
                     gaps[far] = np.inf
                 else:

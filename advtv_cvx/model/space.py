@@ -1,15 +1,16 @@
 """What every space has: sources, nodes, and arcs between them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen, sum_by
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
-from advtv_cvx.geometry.ties import arithmetic_margin
+from advtv_cvx.geometry.ties import Ties, arithmetic_margin
 from advtv_cvx.geometry.witnesses import Witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball
 from advtv_cvx.model.grid import Grid
@@ -45,10 +46,10 @@ class Space(ABC):
     adversary: Adversary
     sources: Sources
     n_nodes: int
-    slack: float
-    """What the tie rule adds to, or takes from, eps."""
+    ties: Ties
     merged: int = 1
     """The most masses that were added up to make one source's."""
+    _used_classes: Ints | slice = slice(None)
 
     @property
     @abstractmethod
@@ -71,10 +72,47 @@ class Space(ABC):
         Targets from ``n_nodes`` on are the ``witnesses``.
         """
 
+    def against(self, ball: Ball, ties: Ties | None = None) -> Self:
+        """The same data against another ball. ``ties`` takes the place of the tie rule."""
+        raise NotImplementedError
+
+    def readings(self) -> tuple[Self, Self]:
+        """Where the ties are in doubt: the narrowest balls that may be meant, and the widest."""
+        ties = Ties(self.ties.slack)
+        narrow, wide = (Ball(self.eps, norm=self.adversary.norm, closed=c) for c in (False, True))
+        return self.against(narrow, ties), self.against(wide, ties)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the bounds must know about the question that they answer."""
+        slack, doubt = self.ties.slack, self.ties.doubt
+        if doubt:
+            return [
+                f"The rounding of {doubt} is too coarse to say which distances within {slack:.2e} "
+                "of eps are ties. The bounds hold either way."
+            ]
+        if not self.eps:
+            return []
+        return [f"Slack {slack:.2e}: a distance this close to eps counts as a tie."]
+
     @property
     def classes(self) -> Array:
         """The labels, in the order of the columns of f."""
-        return self.data.classes
+        return self.data.classes[self._used_classes]
+
+    def without_empty_classes(self) -> Self:
+        """The same space, as if the classes that have no mass were not in the data."""
+        is_used = np.bincount(self.sources.label, minlength=self.n_classes) > 0
+        if is_used.all():
+            return self
+        space, number = copy(self), np.cumsum(is_used) - 1
+        space._used_classes = np.flatnonzero(is_used)
+        space.sources = replace(self.sources, label=number[self.sources.label])
+        return space
+
+    @property
+    def slack(self) -> float:  # TEMP
+        return self.ties.slack
 
     @property
     def n_classes(self) -> int:

@@ -87,6 +87,16 @@ class Training:
         plain = self.is_zero_one and not self.caps and not self.space.has_costs
         return plain and self.space.n_classes <= 2
 
+    def without_empty_classes(self) -> "Training":
+        """Beyond a ratio of 1, answering with a class that has no mass would lower the TV.
+
+        Below it such a class does no harm, and a function on the nodes keeps its column.
+        """
+        if self.ratio <= 1:
+            return self
+        space = self.space.without_empty_classes()
+        return self if space is self.space or space.n_classes == 1 else replace(self, space=space)
+
     def with_classes_exchanged(self) -> "Training":
         """For two classes and no caps: the same problem, with each source in the other class."""
         space = copy(self.space)
@@ -109,7 +119,7 @@ class Training:
             elif cap.label in labels:
                 members = self.space.members[labels.index(cap.label)]
                 robust[row, members] = sources.mass[members] / sources.mass[members].sum()
-            else:
+            elif cap.label not in self.space.data.classes.tolist():  # else it has no mass to lose
                 raise ValueError(f"{cap} names no class of the data. The labels are {labels}.")
         return clean, robust
 
@@ -135,6 +145,7 @@ class Proximal(FrozenArrays):
     signal: Floats
     tv_weight: float
     shape: tuple[int, ...]
+    leniency: float = 1.0  # a saved problem may have been solved to a larger ``unit``
 
     @classmethod
     def checked(cls, space: Discretization, signal: Any, tv_weight: float) -> "Proximal":
@@ -156,10 +167,20 @@ class Proximal(FrozenArrays):
     def ratio(self) -> float:
         return self.tv_weight / self.space.eps
 
-    @property
+    @cached_property
+    def roughness(self) -> float:
+        """The objective of the signal itself. Where that is 0, there is nothing to solve."""
+        return self.tv_weight * total_variation(self.signal, self.space)
+
+    @cached_property
     def unit(self) -> float:
-        """As for ``Training``. With a faint signal or weight, any u would be within 1e-6."""
-        return min(1.0, self.ratio * float(np.ptp(self.signal)))
+        """As for ``Training``: the lesser objective of the signal itself and of its mean.
+
+        In small units, any u would be within 1e-6.
+        """
+        spread = self.volume / 2 * float(np.sum((self.signal - self.signal.mean(axis=0)) ** 2))
+        sizes = [size for size in (self.roughness, spread) if size > 0]
+        return min(1.0, self.leniency * min(sizes, default=self.volume))
 
 
 Statement = Training | Proximal
@@ -192,6 +213,11 @@ def node_values(value: Any, space: Space, name: str) -> Floats:
     """A finite function on the nodes: a vector for two classes, or nodes x classes."""
     values = finite_array(value, name)
     return values.reshape(flat_shape(values.shape, space, name))
+
+
+def total_variation(u: Floats, space: Space) -> float:
+    f = by_class(u, top=0)
+    return float(np.sum(space.sources.mass * (space.at_home(f) - space.response(f))) / space.eps)
 
 
 def by_class(u: Floats, top: float = 1.0) -> Floats:

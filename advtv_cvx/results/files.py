@@ -35,6 +35,7 @@ from advtv_cvx.results.files_problem import (
     decode_statement,
     encode_statement,
 )
+from advtv_cvx.results.files_rules import findings
 from advtv_cvx.results.solution import (
     DenoisingSolution,
     HardSolution,
@@ -43,7 +44,7 @@ from advtv_cvx.results.solution import (
     TrainingSolution,
 )
 
-FORMAT = 1
+FORMAT = 2
 HEADER, CHECKSUM = "advtv.json", "sha256"
 KINDS = {TrainingSolution: "training", HardSolution: "hard", DenoisingSolution: "denoising"}
 LOOSEST_STORED_TOL = 1e-6
@@ -129,7 +130,10 @@ class SolutionFile:
             if kind not in KINDS.values():
                 raise KeyError(kind)
             statement = decode_statement(
-                self.header["problem"], self.arrays, denoising=kind == "denoising"
+                self.header["problem"],
+                self.arrays,
+                denoising=kind == "denoising",
+                version=self.header["format"],
             )
             with time_budget(seconds(time_limit)):
                 solution = self._judge(statement, "solution", tol)
@@ -138,9 +142,14 @@ class SolutionFile:
                     assert isinstance(soft, TrainingSolution)
                     hard = HardSolution(**vars(solution), soft=soft)
                     solution = _amended(hard, Check("hard", float(not hard.classifier.is_hard), 0))
+            difference = None if data is None else data_difference(statement.space.data, data)
+            was_scaled = "--scale=" in str(self.header.get("reading"))
+            is_confirmed = data is not None and not difference
+            found = list(findings(statement, is_vouched_for=was_scaled or is_confirmed))
+        check = Check("recorded ties", float(sum(finding.is_forged for finding in found)), 0)
+        solution = _amended(solution, check, *(finding.note for finding in found))
         if data is None:
             return solution
-        difference = data_difference(statement.space.data, data)
         note = difference and f"The data is not the given data: {difference}."
         return _amended(solution, Check("same data", float(bool(difference)), 0), note)
 
@@ -234,10 +243,10 @@ def _without_search(candidate: Candidate) -> Candidate:
     )
 
 
-def _amended(solution: Solution, check: Check, note: str | None = None) -> Solution:
+def _amended(solution: Solution, check: Check, *notes: str | None) -> Solution:
     old = solution.certificate
-    notes = (*old.notes, note) if note else old.notes
-    return replace(solution, certificate=replace(old, checks=(*old.checks, check), notes=notes))
+    new = replace(old, checks=(*old.checks, check), notes=(*old.notes, *filter(None, notes)))
+    return replace(solution, certificate=new)
 
 
 def _json_float(value: float) -> float | str:

@@ -1,20 +1,24 @@
 """A problem's statement as JSON and arrays, and back through the constructors that check it."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Array, Floats, frozen
-from advtv_cvx.geometry.ties import precision
+from advtv_cvx.geometry.rounding import precision
+from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries import Adversary, Ball, CostTable, CustomCost, TransportCost
 from advtv_cvx.model.caps import MaxClassError, MaxCleanError
-from advtv_cvx.model.discretization import WitnessSpace, discretize, make_space
+from advtv_cvx.model.discretization import WitnessSpace, make_space, with_listed_nodes
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.metric_space import MetricSpace
 from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.model.validation import number
+from advtv_cvx.results.files_rules import FORMAT_1_UNIT, format_1_slack
 
 Json = dict[str, Any]
 
@@ -44,13 +48,15 @@ def encode_statement(statement: Statement, arrays: Arrays) -> Json:
         "data": _encode_data(space.data, arrays),
         "adversary": _encode_adversary(space.adversary, arrays),
         "tv_weight": statement.tv_weight,
+        "ties": vars(space.ties),
+        "empty_classes": space.n_classes == len(space.data.classes),
     }
     if isinstance(statement, Proximal):
         arrays["signal"] = statement.signal.reshape(statement.shape)
         if isinstance(space, WitnessSpace):
             arrays["conflicts"] = space.conflicts
-        return header
-    labels = space.classes.tolist()
+        return header | {"leniency": statement.leniency}
+    labels = space.data.classes.tolist()
     caps = [
         {"class": labels.index(c.label) if isinstance(c, MaxClassError) else None, "limit": c.limit}
         for c in statement.caps
@@ -58,18 +64,24 @@ def encode_statement(statement: Statement, arrays: Arrays) -> Json:
     return header | {"loss": statement.loss.name, "caps": caps}
 
 
-def decode_statement(header: Json, arrays: Arrays, *, denoising: bool) -> Statement:
+def decode_statement(header: Json, arrays: Arrays, *, denoising: bool, version: int) -> Statement:
     data = _decode_data(header["data"], arrays)
     adversary = _decode_adversary(header["adversary"], arrays)
+    if version == 1:
+        header = header | _rules_of_format_1(data, adversary)
+    ties, empty_classes = _decode_ties(header["ties"], adversary), bool(header["empty_classes"])
+    posed = make_space(data, adversary, ties, empty_classes=empty_classes)
     if denoising:
-        space = discretize(data, adversary)
+        space = with_listed_nodes(posed)
         if isinstance(space, WitnessSpace):
             # Only their order, which numbers the nodes, is taken from the file.
             stored = arrays.ints("conflicts")
             if sorted(stored.tolist()) != sorted(space.conflicts.tolist()):
                 raise ValueError("The stored conflicts are not those of the stored data.")
             space.conflicts = frozen(stored.astype(space.conflicts.dtype))
-        return Proximal.checked(space, arrays.floats("signal"), header["tv_weight"])
+        statement = Proximal.checked(space, arrays.floats("signal"), header["tv_weight"])
+        leniency = number(header["leniency"], "leniency", positive=True)
+        return replace(statement, leniency=min(leniency, FORMAT_1_UNIT))
     labels = dict(enumerate(data.classes.tolist()))
     caps = [
         MaxCleanError(cap["limit"])
@@ -77,7 +89,23 @@ def decode_statement(header: Json, arrays: Arrays, *, denoising: bool) -> Statem
         else MaxClassError(labels[cap["class"]], cap["limit"])
         for cap in header["caps"]
     ]
-    return Training.checked(make_space(data, adversary), header["loss"], header["tv_weight"], caps)
+    training = Training.checked(posed, header["loss"], header["tv_weight"], caps)
+    return training if empty_classes else training.without_empty_classes()
+
+
+def _rules_of_format_1(data: Data, adversary: Adversary) -> Json:
+    """The entries that format 2 added, as they were for every file of format 1."""
+    slack = format_1_slack(data, adversary) if isinstance(adversary, Ball) else 0.0
+    if slack is None:
+        raise ValueError("Its precisions are too coarse for its eps.")
+    return {"ties": vars(Ties(slack)), "empty_classes": True, "leniency": FORMAT_1_UNIT}
+
+
+def _decode_ties(header: Json, adversary: Adversary) -> Ties:
+    slack, doubt = number(header["slack"], "slack"), header["doubt"]
+    if (slack or doubt) and not (isinstance(adversary, Ball) and adversary.eps):
+        raise ValueError("Only a ball with eps > 0 has ties.")
+    return Ties(slack, str(doubt) if doubt else None)
 
 
 def data_difference(stored: Data, given: Data) -> str | None:
@@ -88,6 +116,8 @@ def data_difference(stored: Data, given: Data) -> str | None:
     for name, values in ours.items():
         if name == "labels":
             differs = values != theirs[name]
+        elif name == "precisions":  # only coarser ones could widen the ties
+            differs = values > theirs[name]
         else:  # masses and scaled coordinates are computed, and may round differently elsewhere
             roundings = 128 if name in ("weights", "masses") else 4
             differs = ~np.isclose(values, theirs[name], rtol=roundings * ROUNDOFF, atol=0)

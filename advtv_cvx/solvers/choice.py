@@ -62,7 +62,10 @@ def plan(statement: Statement, solver: str, settings: Settings) -> list[str]:
     )
 
 
-def candidates(statement: Statement, solver: str, settings: Settings) -> Iterator[Candidate]:
+def candidates(
+    statement: Statement, solver: str, settings: Settings, ran: list[str] | None = None
+) -> Iterator[Candidate]:
+    """``ran`` ends with ``solver``. A solver that prepares its work is named before it."""
     if solver == "flow":
         from advtv_cvx.solvers import flow
 
@@ -76,7 +79,7 @@ def candidates(statement: Statement, solver: str, settings: Settings) -> Iterato
     if solver == "primal_dual":
         steps = _first_order_rounds(relaxation, settings.solving, ITERATIONS)
     else:
-        steps = _conic_rounds(relaxation, solver, settings)
+        steps = _conic_rounds(relaxation, solver, settings, [] if ran is None else ran)
     for candidate in lazy.candidates(relaxation, steps):
         if finite is not None and finite is not statement.space:
             assert candidate.values is not None and candidate.walk is not None
@@ -97,11 +100,14 @@ def _first_order_rounds(
     return lazy.rounds(relaxation, engine, looseness=0.1, patience=3)
 
 
-def _conic_rounds(relaxation: Relaxation, solver: str, settings: Settings) -> Iterator[lazy.Round]:
+def _conic_rounds(
+    relaxation: Relaxation, solver: str, settings: Settings, ran: list[str]
+) -> Iterator[lazy.Round]:
     from advtv_cvx.solvers.conic import ConicEngine
 
     looseness = lazy.LOOSENESS if settings.lazy and not relaxation.is_complete else 0.0
     if looseness and len(relaxation.space.sources) >= lazy.SEEDED_FROM:
+        ran.insert(-1, "primal_dual")
         _seed(relaxation)
         looseness = 0.0
     engine = ConicEngine(solver, settings)

@@ -83,4 +83,4 @@ def candidates(relaxation: Relaxation, steps: Iterator[Round]) -> Iterator[Candi
     if found is not None and unchecked:
         yield relaxation.candidate(found)
     if found is not None and isinstance(space, SampleSpace) and can_settle:
-        yield Candidate(found.values, search=space.conflicts.settle(found.scores))
+        yield Candidate(found.values, space.conflicts.settle(found.scores).safe)

@@ -154,8 +154,8 @@ class Relaxation:
         if isinstance(self.statement, Proximal):
             nodes = found.answer.x[layout.first_node :]
             values = (layout.origin + layout.unit * nodes).reshape(self.statement.signal.shape)
-        multipliers = self.caps.multipliers
-        return Candidate(values, None, found.search, self._walk(), multipliers, found.answer.claim)
+        scores = None if found.search is None else found.search.safe
+        return Candidate(values, scores, self._walk(), self.caps.multipliers, found.answer.claim)
 
     def _walk(self) -> Attack:
         """Each row's multiplier is the mass that its members send to its node or its witness."""

@@ -56,7 +56,7 @@ def _search_trees(space: SampleSpace, reach: float, found: Opponents) -> None:
     rows = np.flatnonzero(space.row_source >= 0)
     limit, order = found.nearest.shape[1], ORDER[space.norm]
     for k, members in enumerate(space.members):
-        others = rows[space.data.label[rows] != k]
+        others = rows[space.sources.label[space.row_source[rows]] != k]
         tree = KDTree(space.points[space.row_source[others]], leafsize=32, balanced_tree=False)
         found.total[members] = tree.query_ball_point(
             space.points[members], reach, order, return_length=True, workers=-1

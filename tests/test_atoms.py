@@ -210,3 +210,126 @@ def test_bad_arguments(space):
     for adversary in (atv.Ball(0), atv.TransportCost(1)):
         with pytest.raises(ValueError, match="eps > 0"):
             atv.nonlocal_tv(cp.Variable(6), atv.discretize(LINE, adversary))
+
+
+# Two samples whose balls meet, and one far away: three points and a witness.
+SAMPLES = atv.discretize(atv.Samples([0.0, 1.0, 5.0], [0, 1, 1]), atv.Ball(0.6))
+ATTACKED = [atv.nonlocal_tv, atv.c_transform, atv.adversarial_risk]
+EXACT_WAYS = r"free cp\.Variable.*Grid\.from_samples.*linear_robust_error"
+
+FORMULAS = {
+    "linear": lambda x: x @ cp.Variable(1),
+    "slope and intercept": lambda x: x[:, 0] * cp.Variable() + cp.Variable(),
+    "intercept alone": lambda x: x[:, 0] + cp.Variable(),
+    "a column a class": lambda x: x @ cp.Variable((1, 2)),
+    "transposed": lambda x: (cp.Variable((2, 1)) @ x.T).T,
+    "identity features": lambda x: np.eye(4) @ cp.Variable(4),
+    "kernel": lambda x: np.exp(-((x - x.T) ** 2)) @ cp.Variable(4),
+    "summed products": lambda x: cp.sum(cp.multiply(x, cp.Variable((1, 2))), axis=1),
+    "bins": lambda x: cp.Variable(4)[[0, 0, 1, 2]],
+    "repeated": lambda x: cp.hstack([cp.Variable(2)] * 2),
+    "running sum": lambda x: cp.cumsum(cp.Variable(4)),
+    "with slack": lambda x: x @ cp.Variable(1) + cp.Variable(4),
+    "clipped": lambda x: cp.minimum(x @ cp.Variable((1, 2)), 1),
+    "symmetric": lambda x: cp.vec(cp.Variable((2, 2), symmetric=True), order="F"),
+    "parameter": lambda x: x @ cp.Parameter(1, value=[1.0]),
+    "scalar parameter": lambda x: x[:, 0] * cp.Parameter(value=1.0),
+    "constant": lambda x: cp.Constant(x[:, 0]),
+    "array": lambda x: x @ np.array([1.0]),
+    "array by dot": lambda x: np.dot(x, [1.0]),
+    "array by einsum": lambda x: np.einsum("ij,j", x, [1.0]),
+    "array by sum": lambda x: np.tanh(x.sum(axis=1) - x.mean()),
+    "array by where": lambda x: np.where(x[:, 0] > 0.5, 1, 0),
+    "array by norm": lambda x: np.linalg.norm(x, axis=1).clip(0, 1),
+    "stacked arrays": lambda x: np.column_stack([1 - x, x]),
+}
+FREE = {
+    "variable": lambda u, f: u,
+    "complement": lambda u, f: 1 - u,
+    "scaled and shifted": lambda u, f: 2 * u / 3 + np.arange(4),
+    "parameters": lambda u, f: cp.Parameter(value=2.0) * u - cp.Parameter(4, value=np.ones(4)),
+    "entrywise factors": lambda u, f: cp.multiply(np.arange(1, 5), u),
+    "plus a level": lambda u, f: u + cp.Variable(),
+    "plus a level a class": lambda u, f: f + cp.Variable((1, 2)),
+    "sum of two": lambda u, f: u + f[:, 0],
+    "permuted": lambda u, f: u[[2, 0, 3, 1]],
+    "slice": lambda u, f: cp.Variable(9)[1::2],
+    "reshaped": lambda u, f: cp.reshape(cp.Variable(8), (4, 2), order="F"),
+    "transposed": lambda u, f: cp.Variable((2, 4)).T,
+    "stacked": lambda u, f: cp.vstack([1 - u, u]).T,
+    "scalars": lambda u, f: cp.hstack([cp.Variable() for _ in range(4)]),
+    "last column": lambda u, f: cp.hstack([f[:, :1], 1 - cp.sum(f[:, :1], axis=1, keepdims=True)]),
+    "classes mixed": lambda u, f: f @ np.array([[1, 1], [0, 1]]),
+    "outer product": lambda u, f: cp.outer(u, np.array([-1, 1])) + np.array([[1, 0]]),
+    "diagonal": lambda u, f: cp.diag(cp.Variable((4, 4))),
+}
+
+
+@pytest.mark.parametrize("atom", ATTACKED)
+@pytest.mark.parametrize("name", FORMULAS)
+def test_a_formula_is_refused_on_samples_only(name, atom):
+    u = FORMULAS[name](SAMPLES.nodes)
+    with pytest.raises(ValueError, match=EXACT_WAYS):
+        atom(u, SAMPLES)
+    assert atv.clean_risk(u, SAMPLES).shape == ()
+    assert atom(u, atv.discretize(atv.Grid(np.ones((2, 4))), atv.Ball(1))).ndim <= 1
+
+
+def test_a_line_through_two_samples_whose_balls_do_not_meet():
+    space = atv.discretize(atv.Samples([0, 1], [0, 1]), atv.Ball(0.4))
+    line = space.nodes @ np.array([1.0])
+    for refused in (
+        lambda: atv.nonlocal_tv(space.nodes @ cp.Variable(1), space),
+        lambda: atv.nonlocal_tv(line, space),
+        lambda: atv.subgradient(line, space),
+        lambda: atv.is_subgradient([0, 0], line, space),
+    ):
+        with pytest.raises(ValueError, match=EXACT_WAYS):
+            refused()
+    assert atv.nonlocal_tv([0, 1], space).value == 0  # of a step half way
+    masses = np.zeros((2, 19))
+    masses[0, 4] = masses[1, 14] = 1
+    grid = atv.discretize(atv.Grid(masses, 0.1), atv.Ball(0.4))
+    assert atv.nonlocal_tv(grid.nodes @ np.array([1.0]), grid).value == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", FREE)
+def test_a_free_expression_reaches_the_optimum_on_samples(name):
+    u = FREE[name](cp.Variable(4), cp.Variable((4, 2)))
+    simplex = [u >= 0, u <= 1] if u.ndim == 1 else [u >= 0, cp.sum(u, axis=1) == 1]
+    risk = atv.clean_risk(u, SAMPLES) + 0.6 * atv.nonlocal_tv(u, SAMPLES)
+    problem = cp.Problem(cp.Minimize(risk), simplex)
+    assert problem.solve("CLARABEL") == pytest.approx(1 / 3)  # one of the two that meet is lost
+    assert atv.adversarial_risk(u.value, SAMPLES).value == pytest.approx(1 / 3)
+
+
+def test_free_values_may_be_parameters_or_partly_fixed():
+    values = np.array([0, 1, 1, 0.25])
+    scaled = cp.Parameter(value=2.0) * cp.Parameter(4, value=values / 2)
+    for u in (values, values + np.zeros_like(SAMPLES.nodes[:, 0]), scaled):
+        assert atv.adversarial_risk(u, SAMPLES).value == pytest.approx(1 / 3)
+    fixed = cp.hstack([values[:3], cp.Variable(1)])
+    assert solved(atv.nonlocal_tv(fixed, SAMPLES)) == pytest.approx(1 / 3 / 0.6)
+
+
+def test_the_nodes_of_samples_are_an_ordinary_array():
+    nodes, plain = SAMPLES.nodes, np.array([[0], [1], [5], [0.5]])
+    assert repr(nodes) == repr(plain) and nodes.tolist() == plain.tolist()
+    for reduce in (np.sum, np.max, np.std, np.median, np.ptp, np.argmax, np.any, np.linalg.norm):
+        assert type(reduce(nodes)) is type(reduce(plain)) and reduce(nodes) == reduce(plain)
+    assert type(nodes[:, 0] @ nodes[:, 0]) is type(nodes.mean()) is np.float64
+    assert np.array_equal(pickle.loads(pickle.dumps(nodes)), plain)
+    w = cp.Variable(1)
+    assert solved(cp.sum_squares(nodes @ w - 2 * nodes[:, 0])) == pytest.approx(0, abs=1e-9)
+    denoising = atv.Denoising(SAMPLES.data, SAMPLES.adversary, nodes[:, 0], 0.1)
+    assert denoising.solve().upper == pytest.approx(denoising.primal().solve("CLARABEL"), abs=1e-6)
+    assert np.array_equal(
+        atv.nonlocal_gradient(nodes[:, 0], SAMPLES), atv.nonlocal_gradient(plain[:, 0], SAMPLES)
+    )
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_the_primal_and_the_dual_on_samples(solver):
+    training = atv.AdversarialTraining(SAMPLES.data, SAMPLES.adversary)
+    for problem in (training.primal(), training.dual()):
+        assert problem.solve(solver) == pytest.approx(1 / 3, abs=1e-4)

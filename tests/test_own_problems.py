@@ -3,6 +3,8 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.transforms import indicator
+from cvxpy.transforms.partial_optimize import partial_optimize
 
 import advtv_cvx as atv
 from tests import brute_force
@@ -215,6 +217,7 @@ def test_rows_from_first_order_rounds_lead_to_the_same_optimum(kind, monkeypatch
     expected = problem.solve("CLARABEL")
     result = atv.solve(problem)
     assert result.certified and result.value == pytest.approx(expected, rel=1e-5, abs=1e-5)
+    assert result.solver == ("CLARABEL" if kind == "cone" else "primal_dual+CLARABEL")
 
 
 def test_a_loose_first_round_is_not_the_answer():
@@ -224,3 +227,246 @@ def test_a_loose_first_round_is_not_the_answer():
     constraints = [atv.nonlocal_tv(u, space) <= 50, u >= 0, u <= 1]
     result = atv.solve(cp.Problem(cp.Minimize(cp.exp(t) - 2 * t), constraints))
     assert result.value == pytest.approx(2 - 2 * np.log(2), abs=1e-7)
+
+
+def same_as_plain(build, n_atoms=1):
+    """Solve one copy of a problem plainly and another by us, and compare."""
+    plain, problem = build(), build()
+    is_integer = plain.is_mixed_integer() or cp.FiniteSet in map(type, plain.constraints)
+    expected = plain.solve("HIGHS" if is_integer else "CLARABEL")
+    result = atv.solve(problem)
+    assert result.status == problem.status == plain.status == cp.OPTIMAL and result.certified
+    assert result.value == problem.value == pytest.approx(expected, rel=1e-5, abs=1e-5)
+    assert len(result.atoms) == n_atoms
+    assert all(variable.value is not None for variable in problem.variables())
+    return result
+
+
+ATTRIBUTES = [
+    *({name: True} for name in ["nonneg", "nonpos", "pos", "neg", "boolean", "integer"]),
+    *({name: True} for name in ["diag", "symmetric", "PSD", "NSD", "complex", "imag", "hermitian"]),
+    {"sparsity": ([0, 1, 3], [2, 1, 0])},
+    {"bounds": [-0.2, np.full((4, 4), 0.3)]},
+    {"boolean": [(0, 1), (1, 1)]},
+    {"integer": [(0, 1), (1, 1)]},
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*sparse CVXPY expression")
+@pytest.mark.parametrize("attributes", ATTRIBUTES, ids=lambda attributes: next(iter(attributes)))
+def test_every_attribute_of_a_variable(space, attributes):
+    def build():
+        x = cp.Variable((4, 4), **attributes)
+        u = cp.real(x) + cp.imag(x) if x.is_complex() else x
+        misfit = cp.sum(cp.abs(u - SIGNAL.reshape(4, 4)))
+        limits = [cp.abs(x) <= 1, x[1, 1] == 0] if x.is_complex() else [x <= 1]
+        return cp.Problem(cp.Minimize(misfit + 9 * atv.nonlocal_tv(u, space)), limits)
+
+    same_as_plain(build)
+
+
+def square(u):
+    return cp.reshape(u[:4], (2, 2), order="F")
+
+
+CONSTRAINTS = {
+    "NonNeg": lambda u: cp.NonNeg(u),
+    "Zero": lambda u: cp.Zero(u[:3] - 1),
+    "SOC": lambda u: cp.SOC(u[0], u[1:]),
+    "SOC by column": lambda u: cp.SOC(u[4:6], square(u)),
+    "SOC by row": lambda u: cp.SOC(u[4:6], square(u), axis=1),
+    "PSD": lambda u: square(u) >> np.eye(2),
+    "ExpCone": lambda u: cp.ExpCone(u[:2], u[2:4], u[4:6]),
+    "PowCone3D": lambda u: cp.PowCone3D(u[:2], u[2:4], u[4:6], [0.3, 0.6]),
+    "PowConeND": lambda u: cp.PowConeND(square(u), u[4:6], np.array([[0.2, 0.5], [0.8, 0.5]])),
+    "RelEntrConeQuad": lambda u: cp.RelEntrConeQuad(u[:2], u[2:4], u[4:6], 3, 3),
+    "FiniteSet": lambda u: cp.FiniteSet(u, [-1, 0.5, 2]),
+    "FiniteSet by inequalities": lambda u: cp.FiniteSet(u[:5], [-1, 0.5, 2], ineq_form=True),
+    "N-d": lambda u: cp.sum(cp.reshape(u, (2, 2, 4), order="C"), axis=(0, 2)) >= 1,
+    "constant": lambda u: cp.Constant(1) <= 2,
+    "True": lambda u: True,
+    "infinite limit": lambda u: u <= np.where(SIGNAL > 0, 0.1, np.inf),
+    "perspective at 0": lambda u: (
+        cp.perspective(cp.sum(cp.abs(u)), s := cp.Variable(nonneg=True)) + 1e3 * s <= 1
+    ),
+    "suppfunc": lambda u: cp.suppfunc(x := cp.Variable(16), [cp.norm(x) <= 1])(u) <= 1,
+}
+
+
+@pytest.mark.parametrize("name", CONSTRAINTS)
+def test_every_class_of_constraint(space, name):
+    def build():
+        u = cp.Variable(16)
+        objective = cp.sum(cp.abs(u - SIGNAL)) + 9 * atv.nonlocal_tv(u, space)
+        return cp.Problem(cp.Minimize(objective), [CONSTRAINTS[name](u)])
+
+    same_as_plain(build)
+
+
+def test_a_cone_whose_violation_cvxpy_cannot_measure():
+    x, y, bound = cp.Variable(2), cp.Variable(2), cp.Variable(2)
+    cone = cp.OpRelEntrConeQuad(cp.diag(x), cp.diag(y), cp.diag(bound), 3, 3)
+    problem = cp.Problem(cp.Minimize(cp.sum(bound)), [cone, x == 2, y == 1])
+    try:
+        problem.get_problem_data("CLARABEL")
+    except cp.SolverError:
+        pytest.skip("This version of CVXPY cannot solve it either.")
+    assert atv.solve(problem).value == pytest.approx(4 * np.log(2), abs=1e-4)
+
+
+def envelope(u, space, sense=cp.Minimize):
+    v, sign = cp.Variable(16), 1 if sense is cp.Minimize else -1
+    inner = sense(sign * (cp.sum_squares(u - v) + 9 * atv.nonlocal_tv(v, space)))
+    return partial_optimize(cp.Problem(inner, [v >= 0]), [v], solver="CLARABEL")
+
+
+def nested_envelope(u, space):
+    v = cp.Variable(16)
+    inner = cp.Problem(cp.Minimize(cp.sum_squares(u - v) + envelope(v, space)))
+    return partial_optimize(inner, dont_opt_vars=[u], solver="CLARABEL")
+
+
+ENCLOSED = {
+    "indicator": lambda u, s, space: indicator([atv.nonlocal_tv(u, space) <= 0.2, u <= 1]),
+    "perspective": lambda u, s, space: cp.perspective(9 * atv.nonlocal_tv(u, space), s),
+    "perspective, shifted": lambda u, s, space: cp.perspective(
+        9 * cp.square(atv.nonlocal_tv(2 * u + SIGNAL[::-1], space)) + cp.sum_squares(u), s
+    ),
+    "perspective, risk": lambda u, s, space: cp.perspective(9 * atv.adversarial_risk(u, space), s),
+}
+
+
+@pytest.mark.parametrize("name", ENCLOSED)
+def test_an_enclosed_atom_is_found_and_checked(space, name):
+    def build():
+        u, s = cp.Variable(16), cp.Variable(nonneg=True)
+        objective = cp.sum_squares(u - SIGNAL) + cp.square(s - 3) + ENCLOSED[name](u, s, space)
+        return cp.Problem(cp.Minimize(objective), [s >= 0.5])
+
+    result = same_as_plain(build)
+    assert result.atoms[0].multiplier > 0.1 and "Not checked" not in str(result.certificate)
+
+
+@pytest.mark.parametrize("kind", ["minimum", "maximum", "nested"])
+def test_a_partial_problem_equals_the_joint_one(space, kind):
+    u, v = cp.Variable(16), cp.Variable(16)
+    inner, n_squares = {
+        "minimum": (envelope(u, space), 2),
+        "maximum": (-envelope(u, space, cp.Maximize), 2),
+        "nested": (nested_envelope(u, space), 3),
+    }[kind]
+    result = atv.solve(cp.Problem(cp.Minimize(cp.sum_squares(u - SIGNAL) + inner)))
+    # A chain of n squares from the signal to v is shortest with equal steps.
+    joint = cp.sum_squares(v - SIGNAL) / n_squares + 9 * atv.nonlocal_tv(v, space)
+    expected = cp.Problem(cp.Minimize(joint), [v >= 0]).solve("CLARABEL")
+    assert result.certified and result.value == pytest.approx(expected, rel=1e-5)
+    assert [atom.multiplier for atom in result.atoms] == pytest.approx([9], rel=1e-3)
+
+
+def test_a_partial_problem_in_a_constraint_keeps_its_dual(space):
+    u = cp.Variable(16)
+    cap = envelope(u, space) <= 2
+    problem = cp.Problem(cp.Minimize(cp.norm(u - SIGNAL)), [cap])
+    value, dual = atv.solve(problem, tol=1e-8).value, cap.dual_value
+    assert value == pytest.approx(problem.solve("CLARABEL"), rel=1e-5)
+    assert dual == pytest.approx(cap.dual_value, rel=1e-3)
+
+
+def test_a_perspective_at_scale_0_has_the_value_of_its_limit(space):
+    u, s = cp.Variable(16), cp.Variable(nonneg=True)
+    misfit, tv = cp.sum_squares(u - SIGNAL), atv.nonlocal_tv(u, space)
+    expected = cp.Problem(cp.Minimize(misfit + tv)).solve("CLARABEL")  # s TV(u / s) = TV(u)
+    result = atv.solve(cp.Problem(cp.Minimize(misfit + cp.perspective(tv, s) + s)))
+    assert result.certified and result.value == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["costs", "suppfunc"])
+def test_an_atom_that_stays_enclosed_is_not_said_to_be_checked(space, kind):
+    def build():
+        u, x, s = cp.Variable(16), cp.Variable(16), cp.Variable(nonneg=True)
+        if kind == "costs":
+            risk = atv.adversarial_risk(u, atv.discretize(GRID, atv.TransportCost(4)))
+            term = cp.perspective(risk, s)
+        else:
+            term = cp.suppfunc(x, [atv.nonlocal_tv(x, space) <= 0.1, cp.abs(x) <= 0.5])(u)
+        return cp.Problem(cp.Minimize(cp.sum_squares(u - SIGNAL) + term), [s == 2])
+
+    assert "Not checked" in str(same_as_plain(build, n_atoms=0).certificate)
+
+
+def test_problems_with_next_to_nothing_in_them(space):
+    u, tv = cp.Variable(16), atv.nonlocal_tv(SIGNAL, space)
+    same_as_plain(lambda: cp.Problem(cp.Minimize(3)), n_atoms=0)
+    same_as_plain(lambda: cp.Problem(cp.Maximize(tv), [tv >= 0]), n_atoms=0)
+    same_as_plain(lambda: cp.Problem(cp.Maximize(3), [atv.nonlocal_tv(u, space) <= 1, u[0] == 1]))
+    same_as_plain(lambda: cp.Problem(cp.Minimize(square(u)[:1, :1]), [u >= 1]), n_atoms=0)
+    assert atv.solve(cp.Problem(cp.Minimize(0), [tv <= 0])).status == cp.INFEASIBLE
+
+
+def test_a_function_on_a_grid_of_three_axes():
+    rng = np.random.default_rng(0)
+    space = atv.discretize(atv.Grid(rng.random((2, 2, 3, 2))), atv.Ball(1))
+    u, signal = cp.Variable((2, 3, 2, 2)), rng.random((2, 3, 2, 2))
+    objective = cp.sum(cp.square(u - signal)) + atv.nonlocal_tv(u, space)
+    same_as_plain(lambda: cp.Problem(cp.Minimize(objective), [cp.sum(u, axis=3) == 1]))
+
+
+SAMPLES = atv.discretize(atv.Samples([0.0, 1.0, 5.0], [0, 1, 1]), atv.Ball(0.6))
+X = SAMPLES.nodes
+TIES = {
+    "equation": lambda u, v, w: [u == X @ w],
+    "inequalities": lambda u, v, w: [u <= X @ w, u >= X @ w],
+    "difference": lambda u, v, w: [cp.Zero(X @ w - u)],
+    "intercept": lambda u, v, w: [u - X[:, 0] == cp.Variable()],
+    "intercept by inequalities": lambda u, v, w: [u <= X[:, 0] + w, u >= X[:, 0] + w],
+    "through another variable": lambda u, v, w: [v == X @ w, u == 1 - v],
+    "node by node": lambda u, v, w: [u[i] == X[i] @ w for i in range(4)],
+    "at the data only": lambda u, v, w: [u[:3] == X[:3] @ w],
+    "in a norm": lambda u, v, w: [cp.norm(u - X @ w) <= 1e-3],
+    "in a cone": lambda u, v, w: [cp.SOC(cp.Constant(1e-3), u - X @ w)],
+    "in an indicator": lambda u, v, w: [indicator([u == X @ w]) <= 0],
+    "bins": lambda u, v, w: [u == v[[0, 0, 1, 2]]],
+    "through a matrix": lambda u, v, w: [np.eye(4) @ u == X @ w],
+    "projection": lambda u, v, w: [u == X @ np.linalg.pinv(X) @ u],
+}
+NO_TIES = {
+    "none": lambda u, v, w: [],
+    "caps": lambda u, v, w: [atv.clean_risk(u, SAMPLES) <= 0.5, cp.sum(u) <= w, w <= 4],
+    "a total": lambda u, v, w: [cp.sum(u) == 2.5],
+    "scores": lambda u, v, w: [v[:3] <= atv.c_transform(u, SAMPLES), cp.sum(v[:3]) >= 1],
+    "slack": lambda u, v, w: [cp.abs(u - 0.5) <= v, cp.sum(v) <= 2],
+    "a named product": lambda u, v, w: [v == np.tri(4) @ u],
+    "a level times ones": lambda u, v, w: [u <= w * np.ones(4)],
+    "an indicator": lambda u, v, w: [u[0] + indicator([w >= 0]) <= 1],
+    "a copy": lambda u, v, w: [v == 1 - u, v <= 1],
+    "a level": lambda u, v, w: [cp.abs(u - np.arange(4)) <= w, u <= 2 * w, cp.pos(u - w) <= 1],
+    "a level, node by node": lambda u, v, w: [u[i] <= w for i in range(4)],
+    "fixed values": lambda u, v, w: [u[:3] == np.array([0, 1, 1])],
+    "an unrelated model": lambda u, v, w: [v == X @ w],
+}
+
+
+def training_on_samples(constraints):
+    u = cp.Variable(4)
+    others = constraints(u, cp.Variable(4), cp.Variable(1))
+    return cp.Problem(cp.Minimize(atv.adversarial_risk(u, SAMPLES)), [u >= 0, u <= 1, *others])
+
+
+@pytest.mark.parametrize("name", TIES)
+def test_on_samples_a_variable_tied_to_a_formula_is_refused(name):
+    with pytest.raises(ValueError, match=r"must be free.*Grid\.from_samples"):
+        atv.solve(training_on_samples(TIES[name]))
+
+
+@pytest.mark.parametrize("name", NO_TIES)
+def test_on_samples_caps_bounds_and_slack_leave_a_variable_free(name):
+    result = atv.solve(training_on_samples(NO_TIES[name]))
+    assert result.certified and result.value == pytest.approx(1 / 3, abs=1e-6)
+
+
+def test_on_samples_a_penalty_ties_too_but_a_simplex_does_not():
+    f, weights = cp.Variable((4, 2), nonneg=True), cp.Variable((1, 2))
+    risk, simplex = atv.adversarial_risk(f, SAMPLES), [cp.sum(f, axis=1) == 1]
+    assert atv.solve(cp.Problem(cp.Minimize(risk), simplex)).value == pytest.approx(1 / 3)
+    with pytest.raises(ValueError, match="must be free"):
+        atv.solve(cp.Problem(cp.Minimize(risk + cp.sum_squares(f - X @ weights)), simplex))

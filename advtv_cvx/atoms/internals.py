@@ -1,17 +1,57 @@
 """Everything that relies on CVXPY's internals. It has no public way to add an atom."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cvxpy as cp
 import cvxpy.atoms
-from cvxpy.atoms.affine.wraps import nonneg_wrap
+import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression
+from cvxpy.atoms.affine.binary_operators import MulExpression as MatrixProduct
+from cvxpy.atoms.affine.broadcast_to import broadcast_to
+from cvxpy.atoms.affine.concatenate import Concatenate
+from cvxpy.atoms.affine.diag import diag_mat, diag_vec
+from cvxpy.atoms.affine.hstack import Hstack
+from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.transpose import transpose
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.affine.vstack import Vstack
+from cvxpy.atoms.affine.wraps import Wrap, nonneg_wrap, nonpos_wrap
 from cvxpy.atoms.atom import Atom
+from cvxpy.atoms.axis_atom import AxisAtom
+from cvxpy.atoms.elementwise.elementwise import Elementwise
+from cvxpy.atoms.suppfunc import SuppFuncAtom
+from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.solution import Solution
+from cvxpy.transforms.indicator import indicator as Indicator
+from cvxpy.transforms.partial_optimize import PartialProblem
 
-__all__ = ["Atom", "nonneg_wrap", "register", "store_result", "substitute", "was_interrupted"]
+from advtv_cvx._arrays import Array
+
+__all__ = ["Atom", "AxisAtom", "Indicator", "MatrixProduct", "PartialProblem", "nonneg_wrap"]
+
+# The class has a different name from version to version.
+Perspective: Any = type(cp.perspective(cp.Variable(), cp.Variable(nonneg=True)))
+
+EQUATIONS = (Equality, Zero)
+REPEATING = (NegExpression, Promote, broadcast_to)
+"""These repeat one argument's entries, up to sign."""
+ENTRYWISE = (
+    *(AddExpression, DivExpression, Elementwise, Wrap, cp.multiply, cp.conj, cp.imag, cp.real),
+    *(Inequality, NonNeg, NonPos),
+    *EQUATIONS,
+    *REPEATING,
+)
+"""Expressions and constraints whose entries each read the same entry of every argument."""
+REARRANGING = (
+    *(index, special_index, transpose, cp.reshape, cp.upper_tri, diag_mat, diag_vec),
+    *(Concatenate, Hstack, Vstack),
+)
+"""Expressions whose entries are copies of their arguments' entries."""
 
 
 def register(atom: type[Atom], expand: Callable[[Any, cp.Expression], tuple[Any, Any]]) -> None:
@@ -28,9 +68,10 @@ def substitute(node: Any, replace: Callable[[Any, list[Any]], Any]) -> Any:
     """Rebuild an objective, constraint or expression from the leaves up.
 
     ``replace(node, new_arguments)`` returns what takes a node's place, or None to keep it. Parts
-    with no replacement inside stay the same objects.
+    with no replacement inside stay the same objects. An enclosure is not entered.
     """
-    arguments = [substitute(argument, replace) for argument in node.args]
+    is_closed = is_enclosure(node)
+    arguments = node.args if is_closed else [substitute(a, replace) for a in node.args]
     replacement = replace(node, arguments)
     if replacement is not None:
         return replacement
@@ -39,21 +80,96 @@ def substitute(node: Any, replace: Callable[[Any, list[Any]], Any]) -> Any:
     return node.copy(arguments)
 
 
-def store_result(problem: cp.Problem, solved: cp.Problem, status: str, scale: float) -> None:
-    """Leave on ``problem`` the result of ``solved``, which has the same variables.
+def is_enclosure(node: Any) -> bool:
+    """Whether an expression holds a problem, constraints or a function, beside plain arguments."""
+    return isinstance(node, (PartialProblem, Indicator, Perspective, SuppFuncAtom))
 
-    Its first constraints stand for the problem's own, and its objective is ``scale`` times ours.
-    """
+
+def parts(node: Any) -> list[Any]:
+    """The objective, constraints and expressions directly inside anything, hidden ones included."""
+    if isinstance(node, cp.Problem):
+        return [node.objective, *node.constraints]
+    if isinstance(node, PartialProblem):
+        return parts(node.args[0])
+    if isinstance(node, Perspective):
+        return [node.f, node.args[0]]
+    if isinstance(node, SuppFuncAtom):
+        return [*node.args, *node._parent.constraints]
+    return list(node.args)
+
+
+def walk(node: Any) -> Iterator[Any]:
+    yield node
+    for part in parts(node):
+        yield from walk(part)
+
+
+def has_residual(constraint: cp.Constraint) -> bool:
+    """Whether CVXPY can be relied on to measure a violation. Neither exception has lazy arcs."""
+    is_operator_cone = isinstance(constraint, cp.OpRelEntrConeQuad)
+    return not is_operator_cone and not any(map(is_enclosure, walk(constraint)))
+
+
+def with_sign_of(model: cp.Expression, expression: cp.Expression) -> cp.Expression:
+    """Tell the DCP rules that ``expression`` has the sign of ``model``."""
+    if model.is_nonneg():
+        return nonneg_wrap(expression)
+    return nonpos_wrap(expression) if model.is_nonpos() else expression
+
+
+def dense(value: Any) -> Array:
+    """CVXPY's value as an array. That of a diagonal variable, for one, is a sparse matrix."""
+    return np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+
+
+def apply(node: Any, values: list[Array]) -> Array:
+    """An operation's result on other values than those of its arguments."""
+    return dense(node.numeric(values))
+
+
+def objective_value(objective: Any) -> float:
+    return float(dense(objective.expr.value).item())
+
+
+def has_finite_value(variable: cp.Variable) -> bool:
+    # Reading ``value`` warns if the variable has a sparsity pattern.
+    return variable._value is not None and bool(np.isfinite(dense(variable._value)).all())
+
+
+def is_mixed_integer(problem: cp.Problem) -> bool:
+    """CVXPY's own method overlooks the binary variables that a ``FiniteSet`` turns into."""
+    has_finite_set = any(isinstance(c, cp.FiniteSet) for c in problem.constraints)
+    return has_finite_set or problem.is_mixed_integer()
+
+
+def capable_solver(problem: cp.Problem, preferred: str) -> str:
+    """``preferred``, unless only another installed solver takes this kind of problem."""
+    for name in (preferred, None):
+        try:
+            return problem._construct_chain(solver=name, ignore_dpp=True).solver.name()
+        except cp.SolverError:
+            continue
+    return preferred
+
+
+def store_duals(constraints: list[cp.Constraint], solved: cp.Problem, scale: float) -> None:
+    """``solved`` begins with twins of these constraints, and has ``scale`` times our objective."""
+    duals = [  # all are read before any is written, as a constraint may be listed twice
+        (mine, None if theirs.value is None else theirs.value / scale)
+        for own, twin in zip(constraints, solved.constraints, strict=False)
+        for mine, theirs in zip(own.dual_variables, twin.dual_variables, strict=True)
+    ]
+    for variable, value in duals:
+        variable.save_value(value)
+
+
+def store_result(problem: cp.Problem, solved: cp.Problem, status: str, value: float) -> None:
+    """Leave on ``problem`` the result of ``solved``, which has the same variables."""
     if status in cp.settings.SOLUTION_PRESENT:
-        duals = [  # all are read before any is written, as a constraint may be listed twice
-            (mine, None if theirs.value is None else theirs.value / scale)
-            for own, twin in zip(problem.constraints, solved.constraints, strict=False)
-            for mine, theirs in zip(own.dual_variables, twin.dual_variables, strict=True)
-        ]
-        for variable, value in duals:
-            variable.save_value(value)
-        primal = {variable.id: variable.value for variable in problem.variables()}
-        problem.unpack(Solution(status, problem.objective.value, primal, {}, {}))
+        # Not by ``unpack``, which would solve every inner problem again, with all of its arcs.
+        primal = {variable.id: variable._value for variable in problem.variables()}
+        problem._solution = Solution(status, value, primal, {}, {})
+        problem._status, problem._value = status, value
     else:
         problem.unpack(Solution(status, solved.value, {}, {}, {}))
     problem._solver_stats = solved.solver_stats

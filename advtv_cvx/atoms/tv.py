@@ -8,9 +8,11 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx.atoms.internals import Atom, register
+from advtv_cvx.atoms.freeness import require_free
+from advtv_cvx.atoms.internals import Atom, dense, register
 from advtv_cvx.model.calculus import steepest_walk, total_variation, walk_divergence
 from advtv_cvx.model.discretization import Discretization, require_discretization
+from advtv_cvx.model.formula import needs_free_u, require_no_formula
 from advtv_cvx.model.statements import by_class, flat_shape, node_values, require_tv
 
 
@@ -146,7 +148,7 @@ register(CTransform, ArcAtom.expand)
 
 
 def _dense(value: Any) -> Floats:
-    return np.asarray(value.toarray() if hasattr(value, "toarray") else value, dtype=float)
+    return np.asarray(dense(value), dtype=float)
 
 
 def on_nodes(u: Any, space: Discretization) -> cp.Expression:
@@ -160,20 +162,35 @@ def on_nodes(u: Any, space: Discretization) -> cp.Expression:
     return u if u.shape == shape else cp.reshape(u, shape, order="C")
 
 
+def _attackable(u: Any, space: Discretization) -> cp.Expression:
+    """As ``on_nodes``, for a u whose values at the nodes tell what the attacker can gain."""
+    expression = on_nodes(u, space)
+    require_no_formula(u, space.data)
+    if isinstance(u, cp.Expression) and needs_free_u(space.data):
+        require_free(expression)
+    return expression
+
+
 def nonlocal_tv(u: Any, space: Discretization) -> cp.Expression:
     """TV(f) = (1/eps) sum_i w_i (f_k(x_i) - min of f_k over the ball of x_i), with k = class of i.
 
     ``u`` is f as nodes x classes or, for two classes, a vector that stands for f = (1 - u, u).
     Convex, non-negative and piecewise linear. On an array, take ``.value``.
+
+    On samples u must be free, not a formula. An array there gives the least TV of any function
+    with those values at the nodes.
     """
-    expression = on_nodes(u, space)
+    expression = _attackable(u, space)
     require_tv(space, "nonlocal_tv")
     return NonlocalTV(expression, space)
 
 
 def c_transform(u: Any, space: Discretization) -> cp.Expression:
-    """g_i = min over arcs (i, z) of f_k(z) + cost: one concave entry for each source."""
-    return CTransform(on_nodes(u, space), space)
+    """g_i = min over arcs (i, z) of f_k(z) + cost: one concave entry for each source.
+
+    On samples u must be free, as for ``nonlocal_tv``.
+    """
+    return CTransform(_attackable(u, space), space)
 
 
 def clean_risk(u: Any, space: Discretization) -> cp.Expression:

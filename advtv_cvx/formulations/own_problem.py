@@ -11,13 +11,16 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx._limits import time_budget
-from advtv_cvx.atoms.internals import store_result
+from advtv_cvx.atoms import internals
+from advtv_cvx.atoms.flattening import FlatProblem, atoms_in
+from advtv_cvx.atoms.freeness import require_untied
 from advtv_cvx.atoms.tv import ArcAtom, NonlocalTV
 from advtv_cvx.certificates.certificate import Certificate, Check, allowed_gap
 from advtv_cvx.certificates.repair import repair_walk
 from advtv_cvx.formulations.driver import NotCertifiedWarning
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import in_shape_of, walk_divergence
+from advtv_cvx.model.formula import needs_free_u
 from advtv_cvx.model.statements import by_class
 from advtv_cvx.solvers import backends
 from advtv_cvx.solvers.atom_rows import LazyProblem, Outcome
@@ -26,6 +29,7 @@ from advtv_cvx.solvers.choice import OWN_SOLVERS
 from advtv_cvx.solvers.settings import Settings
 
 NOTE = "Only the checks are verified. That the value is optimal is the solver's word."
+UNCHECKED = "Not checked: a {} inside perspective or suppfunc. The solver was given all its arcs."
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +55,10 @@ class AtomSolution(FrozenArrays):
 
 @dataclass(frozen=True, eq=False)
 class ProblemSolution:
-    """CVXPY's ``status`` and ``value``, and an ``AtomSolution`` for each of the ``atoms``."""
+    """CVXPY's ``status`` and ``value``, and an ``AtomSolution`` for each of the ``atoms``.
+
+    ``solver`` names everything that ran, such as ``"primal_dual+CLARABEL"``.
+    """
 
     status: str
     value: float
@@ -81,23 +88,20 @@ def solve(
 
     Values, duals and the status are left on ``problem``, as ``problem.solve()`` leaves them; an
     infeasible or unbounded problem is reported by its status. ``"auto"`` is Clarabel, or HiGHS
-    with integer variables.
+    with integer variables. On samples, a problem that ties u to a formula is refused.
     """
     if not isinstance(problem, cp.Problem):
         raise TypeError(f"problem must be a cvxpy.Problem, not {type(problem).__name__}.")
     if not problem.is_dcp():
         raise NotConvexError("problem does not follow CVXPY's DCP rules.")
-    if unset := [p.name() for p in problem.parameters() if p.value is None]:
-        raise ValueError(f"Give a value to each parameter first: {', '.join(unset)} has none.")
+    _require_parameter_values(problem)
+    _require_free_on_samples(problem)
     settings = Settings.checked(tol, time_limit, solver_options=solver_options)
-    if str(solver).lower() in OWN_SOLVERS:
-        raise ValueError(f"{solver!r} cannot take a CVXPY problem. CLARABEL, SCS and HIGHS can.")
-    if str(solver).lower() == "auto":
-        solver = "HIGHS" if problem.is_mixed_integer() else "CLARABEL"
-    lazy = LazyProblem(problem, backends.cvxpy_solver(str(solver)), settings)
+    flat = FlatProblem(problem)
+    lazy = LazyProblem(flat.problem, _solver_for(flat.problem, str(solver)), settings)
     with time_budget(settings.time_limit):
         for outcome in lazy.outcomes():
-            solution = _judge(lazy, outcome)
+            solution = _judge(lazy, outcome, flat.enclosed)
             if solution.certified:
                 break
     if solution.status == backends.FAILED:
@@ -110,7 +114,9 @@ def solve(
         warnings.warn(message, NotCertifiedWarning, stacklevel=2)
         if solution.status == cp.OPTIMAL:
             solution = replace(solution, status=cp.OPTIMAL_INACCURATE)
-    store_result(problem, outcome.relaxed, solution.status, outcome.scale)
+    if solution.status in cp.settings.SOLUTION_PRESENT:
+        internals.store_duals(flat.constraints, outcome.relaxed, outcome.scale)
+    internals.store_result(problem, outcome.relaxed, solution.status, solution.value)
     return solution
 
 
@@ -118,12 +124,34 @@ class NotConvexError(cp.DCPError, ValueError):
     """Caught both by those who expect CVXPY's error and by those who expect ours."""
 
 
-def _judge(lazy: LazyProblem, outcome: Outcome) -> ProblemSolution:
+def _require_parameter_values(problem: cp.Problem) -> None:
+    parameters = (part for part in internals.walk(problem) if isinstance(part, cp.Parameter))
+    if unset := sorted({p.name() for p in parameters if p.value is None}):
+        raise ValueError(f"Give a value to each parameter first: {', '.join(unset)} has none.")
+
+
+def _require_free_on_samples(problem: cp.Problem) -> None:
+    on_samples = (atom for atom in atoms_in(problem) if needs_free_u(atom.space.data))
+    for u in {id(atom.args[0]): atom.args[0] for atom in on_samples}.values():
+        require_untied(u, problem)
+
+
+def _solver_for(problem: cp.Problem, name: str) -> str:
+    if name.lower() in OWN_SOLVERS:
+        raise ValueError(f"{name!r} cannot take a CVXPY problem. CLARABEL, SCS and HIGHS can.")
+    if name.lower() != "auto":
+        return backends.cvxpy_solver(name)
+    if internals.is_mixed_integer(problem):
+        return internals.capable_solver(problem, "HIGHS")
+    return "CLARABEL"
+
+
+def _judge(lazy: LazyProblem, outcome: Outcome, enclosed: list[ArcAtom]) -> ProblemSolution:
     tol, atoms = lazy.settings.tol, []
     checks = [Check("solver reports an optimum", float(outcome.status != cp.OPTIMAL), 0.0)]
     value = math.nan
     if outcome.status in cp.settings.SOLUTION_PRESENT:
-        value = float(lazy.problem.objective.value)
+        value = internals.objective_value(lazy.problem.objective)
         atoms = [_atom_solution(*use, n, tol) for n, use in enumerate(lazy.atoms.values(), 1)]
         checks.append(Check("objective with every arc", outcome.gap, allowed_gap(tol, value) / 2))
         checks.append(Check("constraints with every arc", outcome.violation, tol))
@@ -131,13 +159,15 @@ def _judge(lazy: LazyProblem, outcome: Outcome) -> ProblemSolution:
     elif outcome.relaxed.value is not None:
         value = float(outcome.relaxed.value)
     slack = max((scores.space.slack for scores in lazy.scores), default=0.0)
-    certificate = Certificate(-math.inf, math.inf, tuple(checks), slack, (NOTE,))
-    return ProblemSolution(outcome.status, value, tuple(atoms), certificate, lazy.solver)
+    notes = (NOTE, *(UNCHECKED.format(atom.public_name) for atom in enclosed))
+    certificate = Certificate(-math.inf, math.inf, tuple(checks), slack, notes)
+    solver = "+".join(lazy.solvers_run)
+    return ProblemSolution(outcome.status, value, tuple(atoms), certificate, solver)
 
 
 def _atom_solution(atom: ArcAtom, shared: Scores, number: int, tol: float) -> AtomSolution:
     space, mass = atom.space, atom.space.sources.mass
-    u = np.asarray(atom.args[0].value, dtype=float)
+    u = internals.dense(atom.args[0].value).astype(float)
     f, is_tv = by_class(u), isinstance(atom, NonlocalTV)
     scores, unit = space.response(f), space.eps if is_tv else 1.0
     prices = shared.tv_multiplier * mass / (space.eps or 1)

@@ -8,6 +8,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.discretization import Discretization, require_discretization
+from advtv_cvx.model.formula import require_no_formula
 from advtv_cvx.model.space import Space
 from advtv_cvx.model.statements import by_class, node_values, require_tv
 
@@ -77,6 +78,7 @@ def subgradient(u: Any, space: Discretization) -> Subgradient:
     unique exactly when every source has one such node (Example 2.21 of Bungert and Schmitt).
     """
     require_tv(require_discretization(space), "subgradient")
+    require_no_formula(u, space.data)
     values = node_values(u, space, "u")
     # Ranks, with ties broken one way and then the other.
     f = by_class(values, top=0)

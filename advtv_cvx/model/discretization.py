@@ -24,6 +24,7 @@ from advtv_cvx.geometry.ties import (
 )
 from advtv_cvx.geometry.witnesses import Witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball, CustomCost
+from advtv_cvx.model.formula import from_nodes
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.metric_space import MetricSpace
 from advtv_cvx.model.node_blur import grid_blur, metric_blur, metric_precision
@@ -239,7 +240,7 @@ class WitnessSpace(Discretization):
     @property
     def nodes(self) -> Floats:
         anchors = self.samples.nodes[self.sources.home[self.witnesses.anchor]]
-        return np.concatenate([self.samples.nodes, anchors + self.witnesses.offset])
+        return from_nodes(np.concatenate([self.samples.nodes, anchors + self.witnesses.offset]))
 
     @property
     def reach_row(self) -> Ints:

@@ -9,7 +9,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import time_budget, time_left
-from advtv_cvx.atoms.internals import substitute
+from advtv_cvx.atoms import internals
+from advtv_cvx.atoms.internals import dense, objective_value, substitute
 from advtv_cvx.atoms.tv import ArcAtom
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.solvers import backends
@@ -35,10 +36,12 @@ class Outcome:
 class LazyProblem:
     def __init__(self, problem: cp.Problem, solver: str, settings: Settings) -> None:
         self.problem, self.solver, self.settings = problem, solver, settings
+        self.solvers_run = [solver]
         self._scores: dict[tuple[int, str], Scores] = {}
         self.atoms: dict[int, tuple[ArcAtom, Scores]] = {}  # by identity, in order of appearance
         self.objective = substitute(problem.objective, self._replace)
         self.constraints = [substitute(c, self._replace) for c in problem.constraints]
+        self._measurable = list(filter(internals.has_residual, problem.constraints))
         self.scores = list(self._scores.values())
         self._vouched = np.nan  # the last value that the solver called optimal to within tol
         # Masses sum to 1, and solvers do best when each is about 1.
@@ -63,7 +66,7 @@ class LazyProblem:
                 continue
             if outcome.status not in cp.settings.SOLUTION_PRESENT:
                 return
-            allowed = allowed_gap(tol, self.objective.value)
+            allowed = allowed_gap(tol, objective_value(self.objective))
             loss = max(outcome.gap * tol / allowed, outcome.violation)
             allowance = accuracy.finest / (2 * len(self.scores) or 1)
             added = sum(s.add_violated(allowance, may_drop=True) for s in self.scores)
@@ -88,15 +91,18 @@ class LazyProblem:
 
     def _seed(self) -> bool:
         is_affine = all(s.argument.is_affine() for s in self.scores)
-        if self.scale < SEEDED_FROM or self.problem.is_mixed_integer() or not is_affine:
+        if self.scale < SEEDED_FROM or internals.is_mixed_integer(self.problem) or not is_affine:
             return False
         from advtv_cvx.solvers.atom_seeds import seed
 
         constraints = self.constraints + [c for s in self.scores for c in s.definitions()]
         with time_budget(time_left() / 2):
-            return seed(
+            seeding = seed(
                 self._scaled_objective, constraints, self.scores, self.scale, self.settings.tol
             )
+        if seeding.ran:
+            self.solvers_run.insert(0, "primal_dual")
+        return seeding.is_ready
 
     def _solve_for_user(self, accuracy: float) -> Outcome:
         """Solve, with a status that is optimal only if the solver vouches for ``tol``."""
@@ -104,10 +110,13 @@ class LazyProblem:
         if outcome.status == cp.OPTIMAL:
             if accuracy > tol:
                 return replace(outcome, status=cp.OPTIMAL_INACCURATE)
-            self._vouched = self.objective.value
+            self._vouched = objective_value(self.objective)
         elif outcome.status == cp.OPTIMAL_INACCURATE and accuracy < tol:
             # It fell short only of what we asked for on top.
-            if abs(self.objective.value - self._vouched) <= allowed_gap(tol, self._vouched) / 2:
+            if (
+                abs(objective_value(self.objective) - self._vouched)
+                <= allowed_gap(tol, self._vouched) / 2
+            ):
                 return replace(outcome, status=cp.OPTIMAL)
             if time_left() > 0:
                 return self._solve_for_user(tol)
@@ -123,22 +132,24 @@ class LazyProblem:
         status = backends.run(relaxed, self.solver, accuracy, self.settings)
         if status not in cp.settings.SOLUTION_PRESENT:
             return Outcome(status, relaxed, self.scale)
-        if any(v.value is None or not np.isfinite(v.value).all() for v in relaxed.variables()):
+        if not all(map(internals.has_finite_value, relaxed.variables())):
             return Outcome(backends.FAILED, relaxed, self.scale)
         for s in self.scores:
             s.read(self.scale)
         with np.errstate(all="ignore"):  # with every arc, the point may leave a function's domain
-            gap = abs(self.problem.objective.value - self.objective.value)
-            violations = [self._violation(constraint) for constraint in self.problem.constraints]
+            gap = abs(objective_value(self.problem.objective) - objective_value(self.objective))
+            violations = [self._violation(constraint) for constraint in self._measurable]
         gap, violation = np.nan_to_num([gap, np.max(violations, initial=0)], nan=1e300)
         return Outcome(status, relaxed, self.scale, float(gap), float(violation))
 
     def _violation(self, constraint: cp.Constraint) -> float:
         """Relative to each entry's own sides, or to 1 as far as missing arcs are not to blame."""
-        violation: Floats = np.asarray(constraint.violation())
+        violation: Floats = abs(dense(constraint.residual))
+        if not violation.size:
+            return 0.0
         size = np.full(violation.shape, 1e-300)
         for side in constraint.args:
-            value = abs(side.value)
+            value = abs(dense(side.value))
             size = np.maximum(size, value if np.shape(value) == size.shape else np.max(value))
         missing = sum(s.missing for s in self.scores)
         strict = np.max(violation / np.minimum(size, 1))

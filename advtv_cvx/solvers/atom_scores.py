@@ -4,7 +4,7 @@ import cvxpy as cp
 import numpy as np
 
 from advtv_cvx._arrays import Floats, sum_by
-from advtv_cvx.atoms.internals import nonneg_wrap
+from advtv_cvx.atoms.internals import dense, nonneg_wrap
 from advtv_cvx.atoms.tv import ArcAtom, NonlocalTV
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.statements import by_class
@@ -65,7 +65,8 @@ class Scores:
             np.zeros(c.shape) if c.dual_value is None else np.nan_to_num(c.dual_value) / scale
             for c in (self._arcs, *self._definitions)
         )
-        self.take(by_class(self.argument.value), self.variable.value, np.atleast_1d(prices))
+        f = by_class(dense(self.argument.value))
+        self.take(f, self.variable.value, np.atleast_1d(prices))
         self.tv_multiplier = max(float(sum(link)), 0.0) * len(self.space.sources) * self.space.eps
         source, node = self.rows.entries.T
         share = shares(source, self.rows.multipliers, np.zeros(len(self.prices)))

@@ -32,16 +32,23 @@ class AffineMap(NamedTuple):
     offset: Floats
 
 
+class Seeding(NamedTuple):
+    """Whether any first-order round ran, and whether the last left few arcs missing."""
+
+    ran: bool
+    is_ready: bool
+
+
 def seed(
     objective: Any, constraints: list[cp.Constraint], scores: list[Scores], scale: float, tol: float
-) -> bool:
-    """Choose the rows of each of ``scores``. True if the rounds ended with few missing.
+) -> Seeding:
+    """Choose the rows of each of ``scores``.
 
     ``objective`` is ``scale`` times the user's.
     """
     reduced = _reduce(objective, constraints, scores)
     if reduced is None:
-        return False
+        return Seeding(ran=False, is_ready=False)
     base, maps = reduced
     engine = FirstOrderEngine(Stopwatch(), EARLY_ITERATIONS)
     x, missing = np.clip(0.0, base.low, base.high), np.inf
@@ -59,7 +66,7 @@ def seed(
         program = replace(base, matrix=matrix, limits=limits, row_weights=weights)
         x, multipliers, _ = engine(program, 0.0, Answer(x, start))
         if not np.abs(x).max() < FAR / 2:
-            return False
+            return Seeding(ran=True, is_ready=False)
         prices, *parts = np.split(multipliers, np.cumsum([len(block[1]) for block in blocks])[:-1])
         for s, part, (g, f) in zip(scores, parts, maps, strict=True):
             s.take(
@@ -72,7 +79,7 @@ def seed(
         engine.max_iterations = EARLY_ITERATIONS if missing > 0.03 else LATE_ITERATIONS
     for s in scores:
         s.keep_used_rows()
-    return missing < 1000 * tol
+    return Seeding(ran=True, is_ready=missing < 1000 * tol)
 
 
 def _reduce(

@@ -447,7 +447,10 @@ def test_the_printed_verdict(lower, residual, headline, verdict):
 
 
 def test_the_notes_say_which_problem_is_meant():
-    for problem, starts in [(two_points(), ["Slack"]), (two_cells(COST), ["The bounds are for"])]:
+    for problem, starts in [
+        (two_points(), ["Slack"]),
+        (two_cells(COST), ["The attacker can land"]),
+    ]:
         notes = problem.certify(scored(problem, [0, 1], np.eye(2)), idle(problem)).notes
         assert len(notes) == len(starts) and all(map(str.startswith, notes, starts))
 

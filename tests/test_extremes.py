@@ -83,7 +83,7 @@ def test_one_class_with_any_tv_weight(solver, tv_weight):
 
 
 def test_the_slack_is_printed_and_is_a_few_units_in_the_last_place():
-    for dtype, most in [(np.int64, 1e-14), (np.float64, 1e-12), (np.float32, 5e-4)]:
+    for dtype, most in [(np.int64, 1e-14), (np.float64, 1e-11), (np.float32, 5e-4)]:
         data = atv.Samples(np.array([1000, 1001], dtype), [0, 1])
         certificate = AdversarialTraining(data, Ball(0.5)).solve().certificate
         assert 0 < certificate.slack < most

@@ -155,7 +155,7 @@ def test_a_spacing_that_is_a_difference_keeps_its_last_cell(shift, dtype):
     x = np.linspace(-10, 10, 401)
     axis = (x + shift).astype(dtype)
     grid = Grid([norm.pdf(x, -1), norm.pdf(x, 1)], axis[1] - axis[0])
-    # The best threshold loses each class from three cells before the middle, one of them a cell later.
+    # The best threshold loses one class from three cells before the middle, the other from two.
     first = norm.pdf(x, -1) / norm.pdf(x, -1).sum()
     assert risk(grid, Ball(0.15)) == (first[197:].sum() + first[198:].sum()) / 2
 

@@ -78,9 +78,6 @@ class Contest:
         # A bound of 0 may hide a walk that is worse than none.
         if not self.is_close or self.offence is None or self.offence.lower == 0:
             self.enter(_idle_pair(self.statement))
-            if isinstance(self.statement, Proximal):  # under a large weight, the mean is optimal
-                signal = self.statement.signal
-                self.enter(Candidate(np.broadcast_to(signal.mean(axis=0), signal.shape)))
         assert self.defence is not None and self.offence is not None
         tol, solving = self.settings.tol, self.settings.solving.seconds
         with self._checking.running():

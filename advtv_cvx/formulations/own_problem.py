@@ -158,7 +158,7 @@ def _judge(lazy: LazyProblem, outcome: Outcome, enclosed: list[ArcAtom]) -> Prob
         checks += [atom.check for atom in atoms]
     elif outcome.relaxed.value is not None:
         value = float(outcome.relaxed.value)
-    slack = max((scores.space.slack for scores in lazy.scores), default=0.0)
+    slack = max((scores.space.ties.slack for scores in lazy.scores), default=0.0)
     notes = (NOTE, *(UNCHECKED.format(atom.public_name) for atom in enclosed))
     certificate = Certificate(-math.inf, math.inf, tuple(checks), slack, notes)
     solver = "+".join(lazy.solvers_run)

@@ -111,10 +111,6 @@ class Space(ABC):
         return space
 
     @property
-    def slack(self) -> float:  # TEMP
-        return self.ties.slack
-
-    @property
     def n_classes(self) -> int:
         return len(self.classes)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx._arrays import ROUNDOFF, Floats, FrozenArrays
 from advtv_cvx.model.caps import Cap, MaxClassError, MaxCleanError
 from advtv_cvx.model.discretization import Discretization
 from advtv_cvx.model.grid import Grid
@@ -180,7 +180,18 @@ class Proximal(FrozenArrays):
         """
         spread = self.volume / 2 * float(np.sum((self.signal - self.signal.mean(axis=0)) ** 2))
         sizes = [size for size in (self.roughness, spread) if size > 0]
-        return min(1.0, self.leniency * min(sizes, default=self.volume))
+        # A signal that is constant but for its last digits has no size of its own.
+        noise = self.volume * float(np.sum(ROUNDOFF * self.signal**2))
+        return min(1.0, max(self.leniency * min(sizes, default=self.volume), noise))
+
+    def with_moderate_weight(self) -> "Proximal":
+        """The same minimiser, under a weight that a solver can handle.
+
+        Once the lightest source alone can carry all that there is to level, more changes nothing.
+        """
+        load = self.volume * float(np.abs(self.signal - self.signal.mean(axis=0)).sum())
+        enough = 2 * load * self.space.eps / float(self.space.sources.mass.min())
+        return replace(self, tv_weight=enough) if 0 < enough < self.tv_weight else self
 
 
 Statement = Training | Proximal

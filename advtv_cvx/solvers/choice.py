@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.pairs import classifier_on_nodes, without_witness_nodes
@@ -66,6 +68,16 @@ def candidates(
     statement: Statement, solver: str, settings: Settings, ran: list[str] | None = None
 ) -> Iterator[Candidate]:
     """``ran`` ends with ``solver``. A solver that prepares its work is named before it."""
+    if (
+        isinstance(statement, Proximal)
+        and (milder := statement.with_moderate_weight()) is not statement
+    ):
+        yield Candidate(np.broadcast_to(statement.signal.mean(axis=0), statement.signal.shape))
+        for found in candidates(milder, solver, settings, ran):
+            assert found.walk is not None
+            share = found.walk.share * (milder.tv_weight / statement.tv_weight)
+            yield replace(found, walk=replace(found.walk, share=share))
+        return
     if solver == "flow":
         from advtv_cvx.solvers import flow
 

@@ -5,7 +5,7 @@ bracketed by a feasible primal and a feasible dual point from a dense interior-p
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations, product
@@ -229,6 +229,14 @@ def on_samples(points, norm, price, labels, weights, n_classes):
                 model.n_nodes += 1
                 groups.append(group)
     return model
+
+
+def without_empty_classes(model, caps):
+    """A class with no mass is no answer that a classifier can give, and has no error to cap."""
+    number = {label: k for k, label in enumerate(sorted({s.label for s in model.sources}))}
+    sources = [replace(source, label=number[source.label]) for source in model.sources]
+    caps = [(number.get(label), limit) for label, limit in caps if label in (None, *number)]
+    return replace(model, sources=sources, n_classes=len(number)), caps
 
 
 def _errors(model, ratio, caps):

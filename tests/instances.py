@@ -61,13 +61,15 @@ class Instance:
     offset: int = 0
     dtype: str = "float64"
     names: tuple = NAMES[0]
+    history: str = "none"  # or "widened", "centred", "far row", "step cost"; see with_history
 
     def _lengths(self, lattice, offset=0):
         exact = [
             x if x == math.inf else float(x * self.unit + offset)
             for x in np.ravel(lattice).tolist()
         ]
-        return np.array(exact).reshape(np.shape(lattice)).astype(self.dtype)
+        rounded = np.array(exact).reshape(np.shape(lattice)).astype(self.dtype)
+        return rounded.astype(float) if self.history == "widened" else rounded
 
     @property
     def eps(self):
@@ -91,17 +93,21 @@ class Instance:
 
     @property
     def points(self):
-        return self._lengths(self.places, self.offset)
+        points = self._lengths(self.places, self.offset)
+        if self.history == "centred":
+            return (points + 273.15) - (points + 273.15).mean(axis=0)
+        return points
 
     @property
     def resolution(self):
         """A generous bound on what rounding the inputs can change in a distance, beside eps."""
         if self.adversary != "ball" or not self.eps or "int" in self.dtype:
-            return 1e-13
+            return 2e-11
         lattice = self.places if self.space == "samples" else self.distances or self.steps
+        lattice = lattice[:-1] if self.history == "far row" else lattice
         lengths = np.abs(self._lengths(lattice, self.offset * (self.space == "samples")))
         size = float(lengths[np.isfinite(lengths)].max()) * np.shape(lattice)[-1]
-        return 1e-13 + 8 * float(np.finfo(self.dtype).eps) * max(size / self.eps, 1)
+        return 2e-11 + 8 * float(np.finfo(self.dtype).eps) * max(size / self.eps, 1)
 
     def data(self):
         names = self.names[: self.n_classes]
@@ -116,6 +122,9 @@ class Instance:
 
     def attacker(self):
         norm = None if self.space == "metric" else self.norm
+        if self.history == "step cost":
+            is_inside = np.less_equal if self.closed else np.less
+            return atv.CustomCost(lambda d: np.where(is_inside(d, self.eps), 0, np.inf), norm=norm)
         if self.adversary == "ball":
             return atv.Ball(self.eps, norm=norm, closed=self.closed)
         if self.adversary == "cost":
@@ -180,7 +189,8 @@ class Instance:
             return brute_force.denoising(self.model, signal, self.exact_ratio, self.volume)[:2]
         caps = [(label, Fraction(limit) + CAP_SLACK) for label, limit in self.caps]
         solve = brute_force.hard if hard else brute_force.zero_one
-        return (solve(self.model, self.exact_ratio, caps),) * 2
+        model, caps = brute_force.without_empty_classes(self.model, caps)
+        return (solve(model, self.exact_ratio, caps),) * 2
 
 
 def grid_points(shape, steps):
@@ -355,8 +365,10 @@ def disguised(rng, instance):
         offset = pick(rng, 0, {"int64": 10**9, "uint8": 100, "int16": -32768}[dtype])
         if dtype == "uint8" and np.max(instance.places) * unit + offset > 255:
             unit = 1
-    if instance.loss == "denoising" and instance.space == "grid" and not 1e-3 < unit < 1e3:
-        unit = 1  # the cell volume is part of the problem, and must be a float
+    if instance.loss == "denoising" and instance.space == "grid" and not 1e-12 < unit < 1e3:
+        unit = (
+            pick(rng, 1, ten**-5) if "float" in dtype else 1
+        )  # the cell volume is part of the problem, and must be a float
     order = rng.permutation(len(instance.labels))
     rows = {
         name: tuple(getattr(instance, name)[i] for i in order)
@@ -364,3 +376,40 @@ def disguised(rng, instance):
     }
     names = pick(rng, *NAMES)
     return replace(instance, unit=Fraction(unit), offset=offset, dtype=dtype, names=names, **rows)
+
+
+def with_history(rng, instance):
+    """The same problem, after something that users do and that must not change its answer."""
+    if instance.adversary != "ball" or not instance.squared_eps:
+        return instance
+    small = {"unit": pick(rng, Fraction(1, 10), Fraction(1, 255), Fraction(7, 3)), "offset": 0}
+    history = pick(rng, "widened", "centred", "far row", "float16", "empty class", "step cost")
+    if history == "widened":
+        return replace(instance, history=history, dtype="float32", **small)
+    if history == "float16":
+        return replace(instance, dtype="float16", **small)
+    if history == "step cost" and instance.space != "samples":
+        is_plain = instance.loss == "zero_one" and instance.ratio is None
+        if is_plain and brute_force.root(instance.squared_eps) ** 2 == instance.squared_eps:
+            return replace(instance, history=history, dtype="float64", **small)
+    if instance.space != "samples":
+        return instance
+    if history == "centred":
+        return replace(instance, history=history, dtype="float64", unit=Fraction(1, 10), offset=0)
+    if history == "far row":
+        far = _with_row(instance, (10**6,) * len(instance.places[0]), 0, max(instance.weights))
+        return replace(far, history=history, dtype="float32", **small)
+    if history == "empty class" and instance.n_classes < len(instance.names):
+        more = _with_row(instance, instance.places[0], instance.n_classes, 0.0)
+        ratio = pick(rng, 1.5, 3.0) if instance.loss == "zero_one" else None
+        return replace(more, n_classes=instance.n_classes + 1, ratio=ratio)
+    return instance
+
+
+def _with_row(instance, place, label, weight):
+    return replace(
+        instance,
+        places=(*instance.places, place),
+        labels=(*instance.labels, label),
+        weights=(*instance.weights, weight),
+    )

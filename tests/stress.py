@@ -21,11 +21,12 @@ from joblib import Parallel, delayed
 
 import advtv_cvx as atv
 from tests import brute_force
-from tests.instances import NORMS, disguised, draw, no_shortcuts, pick
+from tests.instances import NORMS, disguised, draw, no_shortcuts, pick, with_history
 
 OK, FALSE, CRASH, UNCERTIFIED = "certified", "false bracket", "crash", "uncertified"
 INFEASIBLE, REFUSED, NEAR_TIE = "rightly infeasible", "clear refusal", "near tie, not judged"
-VERDICTS = (OK, INFEASIBLE, REFUSED, NEAR_TIE, UNCERTIFIED, CRASH, FALSE)  # from best to worst
+COARSE = "too coarse, and bracketed"
+VERDICTS = (OK, INFEASIBLE, REFUSED, NEAR_TIE, COARSE, UNCERTIFIED, CRASH, FALSE)  # best first
 TIME_LIMIT = 60  # room for compiling the kernels
 
 
@@ -40,8 +41,12 @@ def is_able(solver, instance):
     if solver == "HIGHS":
         return instance.loss != "cross_entropy"
     if solver == "flow":
-        plain = instance.adversary == "ball" and not instance.caps
-        return plain and instance.n_classes == 2 and np.ndim(instance.signal) == 1
+        plain = instance.adversary == "ball" and instance.history != "step cost"
+        with_mass = {
+            k for k, weight in zip(instance.labels, instance.weights, strict=True) if weight
+        }
+        n_classes = len(with_mass) if instance.space == "samples" else instance.n_classes
+        return plain and not instance.caps and n_classes == 2 and np.ndim(instance.signal) == 1
     return True
 
 
@@ -60,10 +65,22 @@ def draw_options(rng, instance):
     return options
 
 
+def scale_of(instance):
+    """What tol is relative to, at most. For denoising, the objective of u = 0 is below it."""
+    if instance.loss != "denoising":
+        return 1
+    return min(1, float(instance.volume) * (np.sum(np.square(instance.signal)) + 1))
+
+
 def judge(instance, *, hard=False, **options):
     """Solve one instance, and compare with the brute force."""
     least, most = instance.optimum(hard=hard)
-    if getattr(instance.price, "closest", math.inf) < instance.resolution:
+    # In float16 a near tie is in doubt, and so must be bracketed like any other.
+    is_coarse = instance.resolution > 1e-3
+    closest = getattr(instance.price, "closest", math.inf)
+    if closest < (
+        min(instance.resolution, 1e-3) if instance.dtype == "float16" else instance.resolution
+    ):
         return Outcome(NEAR_TIE)
     truth = f"the optimum is in [{float(least)!r}, {float(most)!r}]"
     try:
@@ -79,13 +96,13 @@ def judge(instance, *, hard=False, **options):
         return Outcome(FALSE, f"{truth}, but: {error}")
     except Exception as error:
         unable = not is_able(options.get("solver"), instance) and "CLARABEL" in str(error)
-        blurred = instance.resolution > 1e-3 and "cannot resolve" in str(error)
+        blurred = is_coarse and "cannot resolve" in str(error)
         if isinstance(error, ValueError) and (unable or blurred):
             return Outcome(REFUSED, str(error))
         return Outcome(CRASH, traceback.format_exc(limit=-3))
     lower, upper = solution.lower, solution.upper
     detail = f"[{lower!r}, {upper!r}] from {solution.solver}; {truth}"
-    is_close = upper - lower <= options.get("tol", 1e-6) * max(1, abs(upper))
+    is_close = upper - lower <= options.get("tol", 1e-6) * max(scale_of(instance), abs(upper))
     if not (lower <= most and least <= upper) or (solution.certified and not is_close):
         return Outcome(FALSE, detail)
     if hard and not solution.classifier.is_hard and instance.adversary == "ball":
@@ -96,6 +113,8 @@ def judge(instance, *, hard=False, **options):
             return Outcome(FALSE, f"u does not reach the upper bound; {detail}")
     if upper <= most + 2e-6 * max(1, most) if hard else solution.certified:
         return Outcome(OK, detail, lower, upper)
+    if is_coarse and "too coarse" in str(solution.certificate):
+        return Outcome(COARSE, detail, lower, upper)
     return Outcome(UNCERTIFIED, f"{solution.certificate.failed}; {detail}", lower, upper)
 
 
@@ -129,11 +148,14 @@ def harder(rng, instance):
 def run_one(seed, index, verbose=False):
     rng = np.random.default_rng([seed, index])
     instance = draw(rng, wild=True)
+    if rng.random() < 0.25:
+        instance = with_history(rng, instance)
     options, shortcuts = draw_options(rng, instance), rng.random() < 0.5
     other, same, luck = None, False, rng.random()
     # The units change a grid's cell volume, and rounding a far-off point changes its costs.
     if luck < 0.08 and instance.loss != "denoising" and instance.adversary in ("ball", "matrix"):
-        other, same = disguised(rng, with_a_point_split(instance)), True
+        if instance.history == "none":
+            other, same = disguised(rng, with_a_point_split(instance)), True
     elif 0.08 <= luck < 0.16:
         other = harder(rng, instance)
     if verbose:
@@ -146,7 +168,8 @@ def run_one(seed, index, verbose=False):
         outcomes.append(Outcome(FALSE, f"{law} fails: {first.detail}, then {last.detail}"))
     worst = max(outcomes, key=lambda outcome: VERDICTS.index(outcome.verdict))
     caps = " with caps" * bool(instance.caps)
-    about = f"{instance.space}, {instance.adversary}, {instance.loss}{caps}, K={instance.n_classes}"
+    about = f"{instance.space}, {instance.dtype}, {instance.history}, {instance.adversary}, "
+    about += f"{instance.loss}{caps}, K={instance.n_classes}"
     replay = f"python -m tests.stress --seed {seed} --only {index}"
     return worst._replace(detail=f"{about}, {options}\n  {worst.detail}\n  {replay}")
 

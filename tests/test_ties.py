@@ -133,6 +133,17 @@ def test_a_far_row_or_node_of_any_type_makes_no_tie():
     assert risk(MetricSpace(line, [[1, 0, 0], [0, 1, 1]]), Ball(1)) == 0
 
 
+def test_a_column_that_only_a_far_row_uses_makes_no_tie():
+    X = f4([[0, 0], [1.0008, 0], [0, 1e6 + 0.1], [0, 1e5 + 0.1]])
+    assert risk(Samples(X, [0, 1, 1, 1]), Ball(0.5)) == 0
+
+
+def test_centring_in_float32_leaves_small_values_as_coarse_as_they_were():
+    X = centred(f4([0.1, 20.3, 50.1, 50.4, 80.7, 99.9]))
+    for closed, errors in [(True, 1), (False, 0)]:
+        assert risk(Samples(X, [0, 0, 0, 1, 1, 1]), Ball(0.15, closed=closed)) == errors / 6
+
+
 def test_three_far_balls_tie_where_no_two_do():
     for shift in np.arange(100.1, 101, 0.1):
         triangle = Samples(f4(np.array([[0, 0], [6, 0], [3, 4]]) + shift), [0, 1, 2])

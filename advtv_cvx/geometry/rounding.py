@@ -25,13 +25,13 @@ MANY = 8  # distinct values that show a pattern; so many do not by chance
 
 
 class Rounding(NamedTuple):
-    """A value x of column c is known to the larger of ``relative[c] * |x|`` and ``absolute[c]``."""
+    """In column c, x != 0 is known to the larger of ``relative[c] * |x|`` and ``absolute[c]``."""
 
     relative: Floats
     absolute: Floats
 
     def last_places(self, values: Floats) -> Floats:
-        return np.maximum(self.relative * np.abs(values), self.absolute)
+        return np.maximum(self.relative * np.abs(values), np.where(values, self.absolute, 0.0))
 
 
 def precision(dtype: np.dtype) -> float:
@@ -51,10 +51,7 @@ def column_rounding(points: Floats, declared: Floats) -> Rounding:
         (BFLOAT16, sample.is_widened_half(n_bits=8)),
     ):
         relative = np.maximum(relative, np.where(found & (declared > 0), traced, 0.0))
-    # Subtracting a mean is exact, so it leaves small values on the grid of the large ones.
-    grain = last_bit(sample.values).min(axis=0)
-    shifted = np.minimum(grain, relative * np.abs(sample.values).max(axis=0))
-    return Rounding(relative, np.maximum(shifted, sample.lattice_error()))
+    return Rounding(relative, np.maximum(sample.shift_error(relative), sample.lattice_error()))
 
 
 def last_place(value: float, declared: float) -> float:
@@ -131,6 +128,14 @@ class _Sample:
         n_cut = ((count > 6) & (np.spacing(np.abs(narrow)) > fixed_unit)).sum(axis=0)
         found[found] = is_printed & (n_long >= 2) & (4 * n_cut >= n_long)
         return found
+
+    def shift_error(self, relative: Floats) -> Floats:
+        """Subtracting a mean is exact, so it leaves small values on the grid of the large ones."""
+        sizes = np.abs(self.values)
+        largest = sizes.max(axis=0)
+        has_small_long_value = ((self.digits == LONG) & (sizes < largest / 4)).any(axis=0)
+        grain = np.minimum(last_bit(self.values).min(axis=0), relative * largest)
+        return np.where(has_small_long_value, grain, 0.0)
 
     def lattice_error(self) -> Floats:
         """How far measurements in equal steps are from equal steps; 0 for other columns.

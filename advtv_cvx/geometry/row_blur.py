@@ -39,7 +39,8 @@ class RoundedRows:
     names: list[str]
 
     def blur(self, eps: float, norm: Norm) -> Blur:
-        harmless = 2 * NEAR * self.rounding.relative.max() + self._blurs(0 * self.extent, eps, norm)
+        at_origin = self._blurs(self.rounding.absolute, eps, norm)
+        harmless = 2 * NEAR * self.rounding.relative.max() + at_origin
         harmless = float(np.clip(harmless, EARLIER_ARITHMETIC, TOO_COARSE))
         everywhere = float(self._blurs(self.extent, eps, norm))
         if everywhere <= harmless:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 import advtv_cvx as atv
 from tests.instances import NORMS, seeded
@@ -104,3 +105,43 @@ def test_bad_queries():
     with pytest.raises(ValueError, match=r"NaN.*row 1"):
         classifier.predict([[0, 0], [np.nan, 0]])
     assert classifier.predict_proba(np.zeros((0, 2))).shape == (0, 2)
+
+
+def test_a_cap_on_the_clean_error_survives_a_nudge():
+    X, y = load_breast_cancer(return_X_y=True)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    caps = [atv.MaxCleanError(0)]
+    solution = atv.AdversarialTraining(atv.Samples(X, y), atv.Ball(2.5), constraints=caps).solve()
+    for nudge in (0, 1e-9, 1e-4):
+        assert np.array_equal(solution.classifier.predict(X + nudge), y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("adversary", "options"),
+    [
+        (atv.Ball(0.6), {"constraints": [atv.MaxCleanError(0.05)]}),
+        (atv.Ball(0.6, norm="linf"), {"tv_weight": 0.2}),
+        (atv.Ball(0.6, norm="l1"), {"tv_weight": 1.5}),
+        (atv.TransportCost(1.5), {"constraints": [atv.MaxCleanError(0.05)]}),
+    ],
+)
+def test_the_classifier_is_continuous_at_the_rows(n_classes, adversary, options):
+    X, y = cloud(n_classes)
+    classifier = atv.AdversarialTraining(atv.Samples(X, y), adversary, **options).solve().classifier
+    assert np.array_equal(classifier.predict_proba(X), classifier.values)
+    nudged = X + 1e-9 * np.random.default_rng(0).normal(size=X.shape)
+    assert classifier.predict_proba(nudged) == pytest.approx(classifier.values, abs=1e-7)
+    moves = random_moves(X, getattr(adversary, "eps", 1.3), adversary.norm or "l2")
+    paid = np.sum(moves**2, axis=2) / getattr(adversary, "tau", np.inf)
+    net = probabilities(classifier, X, y, moves) + paid
+    assert (net.min(axis=1) >= classifier.scores - 1e-12).all()
+
+
+@pytest.mark.parametrize(("closed", "kept"), [(True, [0, 0]), (False, [1, 0])])
+def test_a_lost_row_on_the_rim_of_a_ball(closed, kept):
+    data, ball = atv.Samples([0.1, 0.4], [0, 1], [2, 1]), atv.Ball(0.3, closed=closed)
+    solution = atv.AdversarialTraining(data, ball, constraints=[atv.MaxCleanError(0)]).solve()
+    assert solution.potentials == pytest.approx(kept, abs=1e-6)
+    assert solution.classifier.predict([0.1, 0.4, 0.4 + 1e-9]).tolist() == [0, 1, 1]
+    assert solution.classifier.predict([0.4 - 1e-9]).tolist() == [1 if closed else 0]

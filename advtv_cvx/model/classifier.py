@@ -9,6 +9,7 @@ from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.pairs import TREE_DIMENSIONS, close_pairs, nearest, within_radius
+from advtv_cvx.model.frames import as_array, index_names
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.samples import read_points
@@ -27,8 +28,9 @@ class Classifier(FrozenArrays):
 
         f_k(x) = max(0, max of scores[i] - cost(x_i, x) over the sources i of class k),
 
-    and what is left of 1 goes to the class of the nearest point with a score. ``values`` is then
-    None, or overrides f at the distinct data points.
+    and what is left of 1 goes to the class of the nearest point with a score. Where f at the
+    distinct data points matters, ``values`` holds it, and what is left follows the nearest of
+    those instead. Otherwise ``values`` is None.
     """
 
     space: Space
@@ -57,12 +59,12 @@ class Classifier(FrozenArrays):
         """The probabilities at each row of ``X``; on a metric space, at each node index in it."""
         space = self.space
         if isinstance(space, SampleSpace):
-            points = _query_points(X, space.data.X.shape[1], space.data.columns)
-            return self._extend(space, points)
+            return self._extend(space, query_points(X, space.data.X.shape[1], space.data.columns))
         assert self.values is not None
         if isinstance(space.data, Grid):
-            return self.values[space.data.cell_of(_query_points(X, len(space.data.shape), None))]
-        nodes = _query_points(X, 1, None)[:, 0]
+            points = query_points(X, len(space.data.shape), space.data.columns)
+            return self.values[space.data.cell_of(points)]
+        nodes = query_points(X, 1, None)[:, 0]
         bad = (nodes < 0) | (nodes >= space.n_nodes) | (nodes % 1 != 0)
         if bad.any():
             raise ValueError(
@@ -71,9 +73,7 @@ class Classifier(FrozenArrays):
         return self.values[nodes.astype(int)]
 
     def _extend(self, space: SampleSpace, points: Floats) -> Floats:
-        farthest = max(1e149, float(space.data.extent.max()) * space.scale * (1 + 1e-9))
-        with np.errstate(over="ignore"):  # a point out there is beyond every ball either way
-            queries = np.clip(points * space.scale, -farthest, farthest)
+        queries = scaled_queries(space, points)
         f = np.zeros((len(points), space.n_classes))
         for k, members in enumerate(space.members):
             members = members[self.scores[members] > 0]
@@ -86,15 +86,24 @@ class Classifier(FrozenArrays):
         f /= np.maximum(total, 1)[:, None]  # only within rounding of the rim of a ball
         short = np.flatnonzero(total < 1)
         if len(short):
-            kept = np.flatnonzero(self.scores >= min(KEPT_SCORE, self.scores.max()))
-            closest = kept[
-                nearest(queries[short], space.points[kept], space.adversary.norm or "l2")
-            ]
-            f[short, space.sources.label[closest]] += 1 - total[short]
-        if self.values is not None:
+            f[short] += (1 - total[short, None]) * self._shares(space, queries[short], f[short])
+        if self.values is not None:  # exactly, though ``nearest`` may confuse very close points
             node = first_equal_row(np.concatenate([space.nodes, points]))[space.n_nodes :]
             f[node < space.n_nodes] = self.values[node[node < space.n_nodes]]
         return f
+
+    def _shares(self, space: SampleSpace, queries: Floats, offers: Floats) -> Floats:
+        """How the classes share what the offers leave of 1 at each query."""
+        norm = space.adversary.norm or "l2"
+        if self.values is None:
+            kept = np.flatnonzero(self.scores >= min(KEPT_SCORE, self.scores.max()))
+            closest = kept[nearest(queries, space.points[kept], norm)]
+            return np.eye(space.n_classes)[space.sources.label[closest]]
+        # At a data point no offer exceeds ``values``, so these shares fill f up to just that.
+        wanted = self.values[nearest(queries, space.nodes * space.scale, norm)]
+        lacking = np.maximum(wanted - offers, 0)
+        total = lacking.sum(axis=1, keepdims=True)
+        return np.divide(lacking, total, out=wanted, where=total > 0)
 
     def __repr__(self) -> str:
         return f"Classifier({'hard' if self.is_hard else 'soft'}, on {self.space.data!r})"
@@ -110,12 +119,22 @@ def _best_offer(space: SampleSpace, queries: Floats, targets: Floats, scores: Fl
     return best
 
 
-def _query_points(X: Any, dimension: int, columns: list[Any] | None) -> Floats:
+def scaled_queries(space: SampleSpace, points: Floats) -> Floats:
+    """Points in the units of ``space.points``."""
+    farthest = max(1e149, float(space.data.extent.max()) * space.scale * (1 + 1e-9))
+    with np.errstate(over="ignore"):  # a point out there is beyond every ball either way
+        return np.clip(points * space.scale, -farthest, farthest)
+
+
+def query_points(X: Any, dimension: int, columns: list[Any] | None) -> Floats:
+    """Points as rows, with any named columns in the order of the data's."""
     points, _, names = read_points(X)
-    if np.ndim(X) == 1 and dimension > 1:  # a single point
-        points = points.T
+    if names is None and dimension > 1 and as_array(X, "X").ndim == 1:  # a single point
+        points, names = points.T, index_names(X)
+        if names == list(range(dimension)) and set(names) != set(columns or ()):
+            names = None  # a default index names nothing
     if names is not None and columns is not None and names != columns:
-        if set(names) != set(columns):
+        if len(names) != len(columns) or set(names) != set(columns):
             raise ValueError(f"X has the columns {names}, but the data had {columns}.")
         points = np.ascontiguousarray(points[:, [names.index(name) for name in columns]])
     if points.shape[1] != dimension:

@@ -9,6 +9,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
 from advtv_cvx._limits import MAX_CELLS, MAX_CLASSES, check_size
+from advtv_cvx.model.frames import as_array
 from advtv_cvx.model.samples import Samples
 from advtv_cvx.model.validation import (
     class_labels,
@@ -26,9 +27,11 @@ class Grid(FrozenArrays):
     The attacker moves mass between cell centres, and cannot leave the grid.
 
     Attributes: ``masses`` (classes x the grid's shape, summing to 1), ``shape``, ``spacing``,
-    ``origin``, ``classes`` (the labels; by default 0, 1, ...) and ``precision`` (the relative
-    rounding of the spacing as it was passed).
+    ``origin``, ``classes`` (the labels; by default 0, 1, ...), ``precision`` (the relative
+    rounding of the spacing as it was passed) and ``columns`` (the axes' names, or None).
     """
+
+    columns: list[Any] | None = None
 
     def __init__(
         self, densities: Any, spacing: Any = 1.0, origin: Any = 0.0, *, classes: Any = None
@@ -67,7 +70,7 @@ class Grid(FrozenArrays):
         """
         cells, spacing, origin = _layout(bounds, shape, len(densities))
         centres = _centres(cells, spacing, origin)
-        values = [np.asarray(density(centres)) for density in densities]
+        values = [as_array(density(centres), "densities") for density in densities]
         if any(value.size != len(centres) for value in values):
             raise ValueError("Each of densities must return one value for each row of its input.")
         return cls([value.reshape(cells) for value in values], spacing, origin, classes=classes)
@@ -76,7 +79,7 @@ class Grid(FrozenArrays):
     def from_samples(
         cls, samples: Samples, shape: int | Sequence[int], bounds: Any = None
     ) -> "Grid":
-        """Bin samples into cells. ``bounds`` defaults to their bounding box."""
+        """Bin samples into cells, keeping column names. ``bounds`` defaults to the bounding box."""
         if not isinstance(samples, Samples):
             raise TypeError("samples must be Samples(X, y).")
         points, n_classes = samples.X, len(samples.classes)
@@ -86,8 +89,8 @@ class Grid(FrozenArrays):
         cells, spacing, origin = _layout(bounds, shape, n_classes)
         if len(cells) != points.shape[1]:
             raise ValueError(f"bounds must have a (low, high) for each of {points.shape[1]} axes.")
-        low, high = np.reshape(bounds, (-1, 2)).T
-        outside = ((points < low) | (points > high)).any(axis=1)
+        low, high = finite_array(bounds, "bounds").reshape(-1, 2).T
+        outside = np.any((points < low) | (points > high), axis=1)
         if outside.any():
             raise ValueError(
                 f"The samples in {first_rows(outside)} lie outside bounds. Widen them."
@@ -95,7 +98,9 @@ class Grid(FrozenArrays):
         size = math.prod(cells)
         index = samples.label * size + _cell_of(points, cells, spacing, origin)
         masses = sum_by(index, samples.weights, n_classes * size).reshape(n_classes, *cells)
-        return cls(masses, spacing, origin, classes=samples.classes)
+        grid = cls(masses, spacing, origin, classes=samples.classes)
+        grid.columns = samples.columns
+        return grid
 
     @property
     def centres(self) -> Floats:

@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import FrozenArrays, row_chunks
+from advtv_cvx._arrays import FrozenArrays
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
+from advtv_cvx.model.frames import as_array
+from advtv_cvx.model.move_matrices import clear_rounding, make_symmetric
 from advtv_cvx.model.validation import class_labels, first_rows, normalised_masses, real_array
 
 
 class MetricSpace(FrozenArrays):
     """n nodes with an n x n matrix of ``distances``, and ``masses[k]`` for class k.
 
-    A distance may be infinite. The triangle inequality is neither checked nor needed.
+    A distance may be infinite. The triangle inequality is neither checked nor needed. Rounding
+    is cleared: on the diagonal and below 0 it becomes 0, and of two directions the lesser counts.
 
     Attributes: ``distances``, ``masses`` (summing to 1), ``classes`` (the labels; by default
     0, 1, ...) and ``precision`` (the relative rounding of the distances as they were passed).
@@ -32,10 +35,9 @@ class MetricSpace(FrozenArrays):
                 f"distances has shape {self.distances.shape}, but masses, which is "
                 f"classes x nodes, has {n} nodes."
             )
+        clear_rounding(self.distances)
         check_move_matrix(self.distances, "distances")
-        uneven = np.empty((n, n), dtype=bool)
-        for rows in row_chunks(n, n):
-            uneven[rows] = ~np.isclose(self.distances[rows], self.distances.T[rows], 1e-5, 0)
+        uneven = make_symmetric(self.distances)
         if uneven.any():
             raise ValueError(f"distances must be symmetric, but is not in {first_rows(uneven)}.")
         self.__post_init__()
@@ -50,7 +52,9 @@ class MetricSpace(FrozenArrays):
         from scipy.sparse import csr_array, issparse
         from scipy.sparse.csgraph import shortest_path
 
-        edges = csr_array(adjacency if issparse(adjacency) else np.atleast_2d(adjacency))
+        if not issparse(adjacency):
+            adjacency = np.atleast_2d(as_array(adjacency, "adjacency"))
+        edges = csr_array(adjacency)
         edges.data, rounding = real_array(edges.data, "adjacency")
         if edges.shape[0] != edges.shape[1]:
             raise ValueError(f"adjacency must be square, not of shape {edges.shape}.")

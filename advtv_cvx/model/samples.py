@@ -7,7 +7,14 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
 from advtv_cvx._limits import MAX_CLASSES, check_size
 from advtv_cvx.geometry.ties import precision
-from advtv_cvx.model.validation import first_rows, normalised_masses, real_array, require_finite
+from advtv_cvx.model.frames import as_array, frame_columns
+from advtv_cvx.model.validation import (
+    label_array,
+    normalised_masses,
+    plain_classes,
+    real_array,
+    require_finite,
+)
 
 FLOAT64_PRECISION = precision(np.dtype(np.float64))
 
@@ -15,8 +22,8 @@ FLOAT64_PRECISION = precision(np.dtype(np.float64))
 class Samples(FrozenArrays):
     """Labelled points in R^d, which the attacker may move anywhere.
 
-    ``X`` is n x d (a vector is n x 1), as an array or a data frame; pass it in the dtype that it
-    was measured in, which decides what counts as a tie. ``y`` holds any labels that NumPy can
+    ``X`` is n x d (a vector is n x 1), as an array, a tensor or a frame; pass it in the dtype that
+    it was measured in, which decides what counts as a tie. ``y`` holds any labels that NumPy can
     sort. ``weights`` are normalised to sum to 1, and points of weight 0 are ignored, except that
     their labels still count as classes.
 
@@ -68,13 +75,12 @@ def measured_samples(
 
 def read_points(X: Any) -> tuple[Floats, Floats, list[Any] | None]:
     """Points as rows of float64, the precision of each column, and a frame's column names."""
-    names = list(X.columns) if hasattr(X, "columns") and hasattr(X, "dtypes") else None
-    if names:
-        if len(set(names)) < len(names):
-            raise ValueError("X has several columns of the same name. Rename or drop them.")
-        parts = [_read_numbers(X[name], f"Column {name!r} of X") for name in names]
+    if columns := frame_columns(X, "X"):
+        parts = [_read_numbers(part, f"Column {name!r} of X") for name, part in columns.items()]
+        if any(part[0].ndim != 1 for part in parts):
+            raise ValueError("X must have one number a cell. Pass a column of arrays by itself.")
         points = np.ascontiguousarray(np.array([part[0] for part in parts]).T)
-        return points, np.array([part[1] for part in parts]), names
+        return points, np.array([part[1] for part in parts]), list(columns)
     points, rounding = _read_numbers(X, "X")
     if points.ndim == 1:
         points = points[:, None]
@@ -88,7 +94,7 @@ def read_points(X: Any) -> tuple[Floats, Floats, list[Any] | None]:
 
 def _read_numbers(value: Any, name: str) -> tuple[Floats, float]:
     array, rounding = real_array(value, name)
-    given = np.asarray(value)
+    given = as_array(value, name)
     if given.dtype.kind in "iuO" and given.dtype.itemsize == 8:
         large = np.abs(array) >= 2.0**53
         if given[large].tolist() != array[large].tolist():
@@ -96,7 +102,7 @@ def _read_numbers(value: Any, name: str) -> tuple[Floats, float]:
                 f"{name} has integers beyond 2^53, which floats cannot hold exactly. Subtract an "
                 "offset first, or convert it to float yourself."
             )
-    return array, FLOAT64_PRECISION if given.dtype == object else rounding
+    return array, rounding
 
 
 def _extent(points: Floats) -> Floats:
@@ -107,30 +113,15 @@ def _extent(points: Floats) -> Floats:
 
 
 def _read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
-    labels = np.asarray(y)
-    if labels.dtype.kind in "US" and isinstance(y, list | tuple):
-        labels = np.array(y, dtype=object)  # NumPy would turn a stray NaN or 1 into text
+    labels = label_array(y, "y")
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(
             f"y has shape {labels.shape}, but X has {n_rows} rows. Give one label a row."
         )
-    labels = labels.ravel()
-    if labels.dtype == object:
-        missing = np.array([item is None or (item != item) is not False for item in _plain(labels)])
-    else:
-        missing = (labels != labels) | np.ma.getmaskarray(y).ravel()
-    if missing.any():
-        raise ValueError(f"y has missing labels in {first_rows(missing)}. Drop those rows.")
     try:
-        classes, index = np.unique(labels, return_inverse=True)
+        classes, index = np.unique(labels.ravel(), return_inverse=True)
     except TypeError as error:
         raise TypeError(f"The labels in y cannot be sorted: {error}. Use one type.") from None
     way_out = "y must hold class labels, not a continuous target."
     check_size(len(classes), MAX_CLASSES, "classes", way_out)
-    if classes.dtype == object and np.array(classes.tolist()).tolist() == classes.tolist():
-        classes = np.array(classes.tolist())
-    return classes, index
-
-
-def _plain(labels: Array) -> list[Any]:
-    return [item.item() if isinstance(item, np.generic) else item for item in labels]
+    return plain_classes(classes), index

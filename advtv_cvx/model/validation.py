@@ -9,6 +9,7 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats
 from advtv_cvx._text import and_more
 from advtv_cvx.geometry.ties import precision
+from advtv_cvx.model.frames import as_array, missing
 
 
 def first_rows(bad: Array) -> str:
@@ -57,23 +58,28 @@ def real_array(value: Any, name: str) -> tuple[Floats, float]:
     """Our own float64 copy of an array, and the precision of the dtype that it came in."""
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
-    if np.ma.is_masked(value):
+    if np.ma.isMaskedArray(value) and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries. Drop or fill them.")
     try:
-        array = np.asarray(value)
-        if array.dtype.kind not in "biufO":
+        array = as_array(value, name)
+        if array.dtype == object:
+            array = np.where(missing(array), np.nan, array).astype(np.float64)
+        if array.dtype.kind not in "biuf":
             raise TypeError(f"its dtype is {array.dtype}")
         return np.array(array, dtype=np.float64, order="C"), precision(array.dtype)
-    except (TypeError, ValueError, OverflowError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"{name} must be a rectangular array of real numbers: {error}.") from None
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:  # the last from tensors
+        kind = TypeError if isinstance(error, TypeError | RuntimeError) else ValueError
+        cause = str(error).rstrip(".")
+        raise kind(f"{name} must be a rectangular array of real numbers: {cause}.") from None
 
 
 def require_finite(array: Floats, name: str, *, by_row: bool = False) -> None:
     bad = ~np.isfinite(array)
     if bad.any():
         where = first_rows(np.atleast_1d(bad.any(axis=1) if by_row else bad))
-        raise ValueError(f"{name} has NaN or infinite values in {where}. Drop or fill them.")
+        raise ValueError(
+            f"{name} has NaN, infinite or missing values in {where}. Drop or fill them."
+        )
 
 
 def finite_array(value: Any, name: str) -> Floats:
@@ -95,9 +101,44 @@ def normalised_masses(value: Any, name: str) -> Floats:
     return masses
 
 
+def label_array(value: Any, name: str) -> Array:
+    """Labels exactly as they were given, none of them missing."""
+    labels = as_array(value, name)
+    if labels.dtype == object:
+        labels = _narrowed(labels)
+    elif labels.dtype.kind in "USf" and isinstance(value, list | tuple):
+        # NumPy turns a stray NaN or 1 into text, and rounds large integers to floats.
+        exact = _narrowed(np.array(value, dtype=object))
+        labels = labels if labels.tolist() == exact.tolist() else exact
+    gaps = missing(labels)
+    if np.ma.isMaskedArray(value):
+        gaps |= np.ma.getmaskarray(value)
+    if labels.ndim and gaps.any():
+        where = first_rows(gaps.ravel() if gaps.size == len(gaps) else gaps)
+        raise ValueError(f"{name} has missing labels in {where}. Drop or fill them.")
+    return labels
+
+
+def _narrowed(labels: Array) -> Array:
+    """Objects as an array of numbers, if they are numbers and one dtype holds them all exactly."""
+    items = [
+        item.item() if isinstance(item, np.number | np.bool_) else item for item in labels.flat
+    ]
+    if all(isinstance(item, int | float) for item in items) and np.array(items).tolist() == items:
+        return np.array(items).reshape(labels.shape)
+    return np.fromiter(items, dtype=object).reshape(labels.shape)
+
+
+def plain_classes(classes: Array) -> Array:
+    """Distinct labels, with text in a dtype for text unless that would change one."""
+    if classes.dtype == object and np.array(classes.tolist()).tolist() == classes.tolist():
+        return np.array(classes.tolist())
+    return classes.copy()
+
+
 def class_labels(classes: Any, n_classes: int) -> Array:
     """The labels of data that gives one array of masses a class; by default 0, 1, ..."""
-    labels = np.arange(n_classes) if classes is None else np.array(classes)
+    labels = np.arange(n_classes) if classes is None else label_array(classes, "classes")
     if labels.shape != (n_classes,) or len(set(labels.tolist())) != n_classes:
         raise ValueError(f"classes must hold {n_classes} distinct labels, not {classes!r}.")
-    return labels
+    return plain_classes(labels)

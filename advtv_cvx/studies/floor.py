@@ -13,7 +13,7 @@ from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.samples import Samples
 from advtv_cvx.model.space import Data
-from advtv_cvx.model.validation import finite_array, first_rows, number
+from advtv_cvx.model.validation import finite_array, first_rows, label_array, number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 
 DUAL_NORM: dict[Norm, Norm] = {"l1": "linf", "l2": "l2", "linf": "l1"}
@@ -55,7 +55,7 @@ def linear_robust_error(model: Any, data: Samples | Grid, ball: Ball) -> float:
     space = make_space(data, ball)
     points = space.nodes
     slopes, intercepts = _coefficients(model, data, points.shape[1])
-    labels = np.asarray(getattr(model, "classes_", data.classes))
+    labels = label_array(getattr(model, "classes_", data.classes), "classes_")
     if len(labels) != len(slopes):
         raise ValueError(
             f"coef_ describes {len(slopes)} classes, but there are {len(labels)} labels. It must "
@@ -124,11 +124,11 @@ def _predict(model: Any, points: Array, data: Data) -> Array:
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"model must have a predict method, and a {type(model).__name__} has none.")
     queries: Any = points
-    if isinstance(data, Samples) and data.columns is not None:
+    if isinstance(data, Samples | Grid) and data.columns is not None:
         import pandas as pd
 
         queries = pd.DataFrame(points, columns=data.columns).iloc[:, _fitted_columns(model, data)]
-    labels = np.asarray(model.predict(queries))
+    labels = label_array(model.predict(queries), "The result of model.predict")
     if labels.shape not in ((len(points),), (len(points), 1)):
         raise ValueError(
             f"model.predict returned the shape {labels.shape} for {len(points)} points. "

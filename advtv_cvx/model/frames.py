@@ -1,0 +1,83 @@
+"""Reading the frames, series and tensors of any library as NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Bools
+
+PLAIN = np.ndarray | np.generic | list | tuple | int | float
+"""These need no narwhals, which takes a while to import."""
+
+
+def as_array(value: Any, name: str) -> Array:
+    """An array in the dtype that the values came in. ``missing`` finds its gaps."""
+    if isinstance(value, PLAIN):
+        return np.asarray(value)
+    if columns := frame_columns(value, name):
+        return np.column_stack(list(columns.values()))
+    if (series := _series(value)) is not None:
+        return _series_values(series)
+    return np.asarray(value)
+
+
+def frame_columns(value: Any, name: str) -> dict[Any, Array] | None:
+    """A frame's columns by name, each in its own dtype; None for anything but a frame."""
+    if isinstance(value, PLAIN):
+        return None
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(value, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise ValueError(
+            f"{name} has several columns of the same name. Rename or drop them."
+        ) from None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    elif hasattr(frame, "column_names") and hasattr(frame, "__arrow_c_stream__"):  # a record batch
+        frame = nw.from_arrow(frame, backend="pyarrow")
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    return dict(zip(frame.columns, map(_series_values, frame.iter_columns()), strict=True))
+
+
+def index_names(value: Any) -> list[Any] | None:
+    """The index of a series that has one. For one row of a frame, these are its column names."""
+    if isinstance(value, PLAIN) or (series := _series(value)) is None:
+        return None
+    import narwhals as nw
+
+    index = nw.maybe_get_index(series)
+    return None if index is None else list(index)
+
+
+def missing(array: Array) -> Bools:
+    """Where an array holds None, or a value such as NaN or NA that does not equal itself."""
+    if array.dtype != object:
+        return array != array
+    gaps = [item is None or not _equals_itself(item) for item in array.flat]
+    return np.array(gaps, dtype=bool).reshape(array.shape)
+
+
+def _equals_itself(item: Any) -> bool:
+    try:
+        return bool(item == item)
+    except TypeError:  # pandas' NA has no truth value
+        return False
+
+
+def _series(value: Any) -> Any:
+    import narwhals as nw
+
+    series = nw.from_native(value, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
+
+
+def _series_values(series: Any) -> Array:
+    import narwhals as nw
+
+    # NumPy has neither nulls nor such wide integers, and floats in their place would merge values.
+    if series.null_count() or series.dtype in (nw.Int128, nw.UInt128):
+        return np.fromiter(series.to_list(), dtype=object)
+    return series.to_numpy()

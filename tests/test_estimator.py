@@ -56,7 +56,7 @@ def test_the_dtype_decides_ties():
 )
 def test_parameters_reach_the_problem(parameters, risk):
     model = atv.RobustClassifier(**parameters).fit(*load_iris(return_X_y=True))
-    assert model.risk_ == pytest.approx(risk, abs=2e-6)
+    assert model.solution_.upper == pytest.approx(risk, abs=2e-6)
 
 
 def test_missing_extra_is_named(monkeypatch):

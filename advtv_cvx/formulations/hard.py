@@ -1,9 +1,10 @@
-"""The best hard classifier."""
+"""The best hard classifier, or with bounded effort a good one."""
 
 import math
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,14 +14,20 @@ from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.formulations import driver
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.statements import Training
-from advtv_cvx.results.solution import HardSolution, TrainingSolution
+from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 from advtv_cvx.solvers import lazy
 from advtv_cvx.solvers.backends import cvxpy_solver
 from advtv_cvx.solvers.conic import ConicEngine
 from advtv_cvx.solvers.relaxation import Relaxation
+from advtv_cvx.solvers.rounding import round_greedily
 from advtv_cvx.solvers.settings import Settings
 
 ROWS_AT_ONCE = 300_000  # a mixed-integer solve is too dear to repeat for want of rows
+# The effort of ``harden``. Counts bound it, so that it is repeatable; the clock is a last resort.
+QUICK_PAIRS = 10_000
+QUICK_OPTIONS = {"mip_max_nodes": 200}
+QUICK_ROUNDS = 12
+QUICK_SECONDS = 60.0
 NOTE = (
     "The upper bound is this hard classifier's verified risk. The lower bound holds for soft "
     "classifiers too, so the optimality checks fail wherever those do better."
@@ -43,42 +50,92 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
     with time_budget(settings.time_limit):
         soft = driver.solve(statement, "auto", replace(settings, solver_options={}))
         assert isinstance(soft, TrainingSolution)
-        contest.solvers.append(soft.solver)
-        contest.enter(Candidate(walk=soft.attack, multipliers=soft.multipliers))
         with suppress(OutOfTimeError):
-            contest.enter(_rounded(statement, soft.classifier.values, soft.potentials))
+            _enter_roundings(contest, soft)
             if not contest.is_close and time_left() > 0:
-                contest.solvers.append(solver)
-                is_finished = _branch(contest, statement, soft, solver)
+                is_finished = _branch(contest, soft, solver, lazy.MAX_ROUNDS)
     hard = contest.solution()
-    if hard.certified:
-        return HardSolution(**vars(hard), soft=soft)
-    if hard.claim is None or hard.claim.status != "optimal" or not is_finished:
+    if not hard.certified and not is_finished:
         message = f"{solver} did not finish. The risk is true, but a hard classifier may do better."
         warnings.warn(message, driver.NotCertifiedWarning, stacklevel=3)
     elif math.isinf(hard.upper):
-        raise driver.InfeasibleError(
-            f"{solver} found no hard classifier that meets the caps. For a soft one, use solve()."
-        )
-    certificate = replace(hard.certificate, notes=(*hard.certificate.notes, NOTE))
-    return HardSolution(**vars(replace(hard, certificate=certificate)), soft=soft)
+        raise _infeasible(solver)
+    return _beside(hard, soft)
 
 
-def _branch(
-    contest: driver.Contest, statement: Training, soft: TrainingSolution, solver: str
-) -> bool:
-    """Enter the mixed-integer solver's classifiers. True if the last one violates no row."""
+def harden(soft: TrainingSolution, time_limit: float) -> HardSolution:
+    """A hard classifier within the caps, for samples and balls. Its risk is verified.
+
+    It is the best one if the mixed-integer solver finishes, as it does on small problems.
+    """
+    if soft.classifier.is_hard and math.isfinite(soft.upper):
+        return HardSolution(**vars(soft), soft=soft)
+    settings = Settings.checked(soft.tol, solver_options=QUICK_OPTIONS)
+    contest, is_finished = driver.Contest(soft.statement, settings), False
+    # However late it is, the roundings must be checked in full, or there would be no classifier.
+    _enter_roundings(contest, soft)
+    assert contest.defence is not None
+    is_wanted = math.isinf(contest.defence.upper) or _has_few_pairs(soft.statement)
+    if is_wanted and not contest.is_close:
+        with time_budget(min(time_limit, QUICK_SECONDS)), suppress(OutOfTimeError):
+            is_finished = _branch(contest, soft, "HIGHS", QUICK_ROUNDS)
+    hard = contest.solution()
+    if math.isfinite(hard.upper):
+        return _beside(hard, soft)
+    if is_finished:
+        raise _infeasible("HIGHS")
+    raise ValueError(
+        "No hard classifier that meets the caps was found in the effort allowed. Raise a limit, "
+        "or search on with AdversarialTraining(...).solve_hard()."
+    )
+
+
+def _has_few_pairs(statement: Training) -> bool:
+    assert isinstance(statement.space, SampleSpace)
+    conflicts = statement.space.conflicts
+    return conflicts.lists_pairs and len(conflicts.pairs.first) <= QUICK_PAIRS
+
+
+def _infeasible(solver: str) -> driver.InfeasibleError:
+    return driver.InfeasibleError(
+        f"{solver} found no hard classifier that meets the caps. "
+        "For a soft one, use AdversarialTraining(...).solve()."
+    )
+
+
+def _beside(hard: Solution, soft: TrainingSolution) -> HardSolution:
+    if not hard.certified:
+        certificate = replace(hard.certificate, notes=(*hard.certificate.notes, NOTE))
+        hard = replace(hard, certificate=certificate)
+    return HardSolution(**vars(hard), soft=soft)
+
+
+def _enter_roundings(contest: driver.Contest, soft: TrainingSolution) -> None:
+    statement = soft.statement
+    contest.solvers.append(soft.solver)
+    contest.enter(Candidate(walk=soft.attack, multipliers=soft.multipliers))
+    contest.enter(_rounded(statement, soft.classifier.values, soft.potentials))
+    if isinstance(statement.space, SampleSpace) and not contest.is_close:
+        contest.enter(round_greedily(statement, soft.classifier))
+
+
+def _branch(contest: driver.Contest, soft: TrainingSolution, solver: str, rounds: int) -> bool:
+    """Enter the mixed-integer solver's classifiers. True if it calls one the best of all."""
+    statement = soft.statement
+    contest.solvers.append(solver)
     relaxation = Relaxation(statement, contest.settings.tol, hard=True)
     relaxation.add_all(ROWS_AT_ONCE)
     relaxation.add_moves(soft.attack)  # its conflicts tighten the bound that pairs give
     engine = ConicEngine(solver, contest.settings)
-    for found in lazy.rounds(relaxation, engine, looseness=0, patience=0):
-        scores = found.scores if found.search is None else found.search.safe
-        contest.enter(replace(_rounded(statement, found.values, scores), claim=found.answer.claim))
+    for found in islice(lazy.rounds(relaxation, engine, looseness=0, patience=0), rounds):
+        scores, claim = found.scores, found.answer.claim
+        if found.search is not None:
+            scores = found.search.safe
+        contest.enter(replace(_rounded(statement, found.values, scores), claim=claim))
         broken = relaxation.layout.overshoots(found.answer.x)
         is_last = relaxation.caps.penalty >= 1e6 or not (broken > 1e-9).any()
         if found.loss <= found.allowed and is_last:
-            return True
+            return claim is not None and claim.status == "optimal"
     return False
 
 

@@ -7,10 +7,17 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats
 from advtv_cvx._extras import require
+from advtv_cvx.formulations.hard import harden
+from advtv_cvx.formulations.hard_margins import harden_margins
 from advtv_cvx.formulations.training import AdversarialTraining
 from advtv_cvx.model.adversaries import Ball, TransportCost
 from advtv_cvx.model.caps import Cap
+from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.frames import as_array, frame_columns
+from advtv_cvx.model.margins import MarginClassifier
 from advtv_cvx.model.samples import Samples
+from advtv_cvx.model.validation import label_array, seconds
+from advtv_cvx.results.solution import HardSolution
 
 require("sklearn", "sklearn")
 
@@ -26,10 +33,18 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     ``TransportCost(tau)`` instead. The other parameters go to ``AdversarialTraining`` and its
     ``solve``. The optimum is about the training data: it need not be robust on new points.
 
-    Attributes after ``fit``: ``solution_``, with the bounds, the certificate and the attack;
-    ``risk_``, the objective that the classifier reaches; ``classes_``, ``n_features_in_`` and,
-    for a data frame, ``feature_names_in_``.
+    Under the 0-1 loss, ``predict`` and ``predict_proba`` come from a hard classifier, for which
+    ``risk_`` and the caps are verified. Where a soft one does better, ``fit`` searches for a good
+    hard one with bounded effort. Under cross-entropy, ``risk_`` is about ``predict_proba``.
+
+    Attributes after ``fit``: ``classifier_``, which predicts; ``risk_``, an upper bound on its
+    objective; ``solution_``, the optimum over soft classifiers with its certificate and attack;
+    ``hard_solution_``, the same for ``classifier_`` (None with ``tau`` or cross-entropy);
+    ``classes_``, ``n_features_in_`` and, for a data frame, ``feature_names_in_``.
     """
+
+    classifier_: Classifier | MarginClassifier
+    hard_solution_: HardSolution | None
 
     def __init__(
         self,
@@ -58,14 +73,11 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem on these samples. The dtype of ``X`` decides what counts as a tie."""
-        points, labels = validate_data(self, X, y)
+        # scikit-learn would read nullable integers as floats, which can merge labels.
+        points, labels = validate_data(self, X, None if y is None else label_array(y, "y"))
         check_classification_targets(labels)
-        # One array would give a frame's float32 columns the precision of its float64 ones.
-        data = Samples(
-            X if hasattr(X, "dtypes") else points,
-            labels,
-            None if sample_weight is None else np.asarray(sample_weight),
-        )
+        weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
+        data = Samples(_frame_or(points, X), labels, weights)
         adversary = (
             Ball(self.eps, norm=self.norm, closed=self.closed)
             if self.tau is None
@@ -75,16 +87,33 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             data, adversary, loss=self.loss, tv_weight=self.tv_weight, constraints=self.constraints
         )
         self.solution_ = problem.solve(self.solver, tol=self.tol, time_limit=self.time_limit)
-        self.risk_ = self.solution_.upper
+        self._choose_classifier()
         self.classes_ = np.unique(labels)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each of ``classes_``. The certificate is about these."""
-        check_is_fitted(self, "solution_")
-        return self.solution_.classifier.predict_proba(validate_data(self, X, reset=False))
+        """The probability of each of ``classes_``: 0 or 1 under the 0-1 loss."""
+        check_is_fitted(self, "classifier_")
+        return self.classifier_.predict_proba(_frame_or(validate_data(self, X, reset=False), X))
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _choose_classifier(self) -> None:
+        soft = self.solution_
+        time_left = seconds(self.time_limit) - soft.timings.total
+        self.hard_solution_ = None
+        if not soft.statement.is_zero_one:
+            self.classifier_, self.risk_ = soft.classifier, soft.upper
+        elif soft.statement.space.has_costs:
+            self.classifier_, self.risk_ = harden_margins(soft, time_left)
+        else:
+            self.hard_solution_ = harden(soft, time_left)
+            self.classifier_, self.risk_ = self.hard_solution_.classifier, self.hard_solution_.risk
+
+
+def _frame_or(points: Array, X: Any) -> Any:
+    """A frame as it came, since one array has neither its columns' names nor their dtypes."""
+    return X if frame_columns(X, "X") else points

@@ -1,0 +1,113 @@
+"""A good hard classifier against a transport cost in R^d, with a verified risk.
+
+The best margins maximise a convex function, so this is a local search from several starts.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._limits import time_budget, time_left
+from advtv_cvx.certificates.bounds import sum_rounding
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.model.caps import CAP_SLACK
+from advtv_cvx.model.margins import MarginClassifier, rounding_length
+from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.results.solution import TrainingSolution
+
+GIVEN_UP = -np.inf  # the radius of a source that stands in no other's way
+KEPT_SHARES = np.linspace(1, 0.3, 15)  # of the sources, at the starts
+STEPS = 0.5 ** np.arange(7)  # of sqrt(tau)
+SWEEPS = 2
+
+
+def harden_margins(soft: TrainingSolution, time_limit: float) -> tuple[MarginClassifier, float]:
+    """A hard classifier within the caps, and a bound on its error less what the attacker pays."""
+    search = MarginSearch(soft)
+    with time_budget(time_limit):
+        radii = search.climb(min(search.starts(), key=search.rank))
+    classifier = MarginClassifier(search.space, radii, soft.classifier)
+    overshoot, risk = search.judge(classifier.sure_radii())
+    if overshoot > 0:
+        raise ValueError(
+            "No hard classifier that meets the caps was found, though a soft one does. Raise a "
+            "limit or lower tau, or take the soft one from AdversarialTraining(...).solve()."
+        )
+    return classifier, risk * (1 + sum_rounding(search.space)) + search.space.cost_rounding
+
+
+class MarginSearch:
+    def __init__(self, soft: TrainingSolution) -> None:
+        space = soft.statement.space
+        assert isinstance(space, SampleSpace) and space.tau is not None
+        self.soft, self.space, self.tau = soft, space, space.tau
+        graph = space.conflicts.graph
+        self.rivals = Lists(graph.starts, graph.columns, len(space.sources), graph.distances)
+        self.class_rivals = [self.rivals.lists(members) for members in space.members]
+
+    def judge(self, radii: Floats) -> tuple[float, float]:
+        """By how much these margins break the caps, and their risk."""
+        statement, space = self.soft.statement, self.space
+        losses = np.maximum(1 - np.maximum(radii, 0) ** 2 / self.tau, 0)
+        clean, robust = statement.cap_weights
+        errors = clean[:, radii <= 0].sum(axis=1) + np.sum(robust * losses, axis=1)
+        excess = errors - statement.limits - CAP_SLACK - 2 * space.cost_rounding
+        return float(np.maximum(excess, 0).sum()), float(np.sum(space.sources.mass * losses))
+
+    def rank(self, radii: Floats) -> tuple[float, float]:
+        """``judge``, of the margins that rounding leaves."""
+        return self.judge(radii - rounding_length(self.space))
+
+    def starts(self) -> Iterator[Floats]:
+        """The sources that the soft classifier favours, each out to halfway to its rivals."""
+        order = self._by_merit()
+        for share in KEPT_SHARES:
+            kept = order[: int(np.ceil(share * len(order)))]
+            keys = np.full(len(self.space.sources), np.inf)
+            keys[kept] = 0
+            radii = np.full(len(keys), GIVEN_UP)
+            radii[kept] = np.minimum(self.rivals.minimum(keys)[kept] / 2, self.space.radius.outer)
+            yield self._refitted(radii, last=0)
+
+    def climb(self, radii: Floats) -> Floats:
+        """Widen one class at a time at the cost of the others, wherever that ranks better."""
+        for step in np.repeat(STEPS, SWEEPS) * self.space.radius.outer:
+            for k in range(self.space.n_classes):
+                if time_left() > 0:
+                    radii = min(radii, *self._widened(radii, k, step), key=self.rank)
+        return radii
+
+    def _widened(self, radii: Floats, k: int, step: float) -> Iterator[Floats]:
+        """With the sources of class k that were given up left so, and then taken back."""
+        members = self.space.members[k]
+        for own in (radii[members], np.maximum(radii[members], 0)):
+            wider = radii.copy()
+            wider[members] = np.minimum(own + step, self.space.radius.outer)
+            wider = np.minimum(wider, self._room_beside(wider, members))
+            yield self._refitted(wider, last=k)
+
+    def _room_beside(self, radii: Floats, sources: Ints) -> Floats:
+        keys = np.full(len(radii), np.inf)
+        keys[sources] = -radii[sources]
+        return self._usable(self.rivals.minimum(keys))
+
+    def _refitted(self, radii: Floats, last: int) -> Floats:
+        """Give each class in turn all the room that the others leave."""
+        for k in np.roll(np.arange(self.space.n_classes), -last - 1):
+            radii[self.space.members[k]] = self._usable(self.class_rivals[k].minimum(-radii))
+        return radii
+
+    def _usable(self, room: Floats) -> Floats:
+        is_usable = room > rounding_length(self.space)
+        return np.where(is_usable, np.minimum(room, self.space.radius.outer), GIVEN_UP)
+
+    def _by_merit(self) -> Ints:
+        """The heaviest source at each data point, the soft classifier's favourites first."""
+        sources, classifier = self.space.sources, self.soft.classifier
+        merit = classifier.scores
+        if classifier.values is not None:
+            merit = merit + self.space.at_home(classifier.values)
+        by_mass = np.lexsort((-merit, -sources.mass))
+        heaviest = by_mass[np.unique(sources.home[by_mass], return_index=True)[1]]
+        return heaviest[np.argsort(-merit[heaviest], kind="stable")]

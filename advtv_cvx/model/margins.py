@@ -1,0 +1,73 @@
+"""Hard classifiers against a transport cost in R^d.
+
+If the attacker must move source i by r_i to change its label, it gains max(0, 1 - r_i^2 / tau).
+Some classifier has these margins just if r_i + r_j <= |x_i - x_j| for sources of distinct classes,
+leaving out those that it gives up.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
+from advtv_cvx._limits import MAX_PAIRS
+from advtv_cvx.geometry.pairs import close_pairs
+from advtv_cvx.model.classifier import Classifier, query_points, scaled_queries
+from advtv_cvx.model.sample_space import SampleSpace
+
+ROUNDINGS = 6  # margins of arithmetic: two for a pair's distance, one for a query's, and spare
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MarginClassifier(FrozenArrays):
+    """The class of source i within ``radii[i]`` of it, and elsewhere the likeliest under ``soft``.
+
+    ``radii`` are in the units of ``space.points``; a source that is given up has none above 0.
+    """
+
+    space: SampleSpace
+    radii: Floats
+    soft: Classifier
+
+    @property
+    def classes(self) -> Array:
+        """The label of each column of ``predict_proba``."""
+        return self.space.classes
+
+    def sure_radii(self) -> Floats:
+        """How far each source can move and surely keep its class, checked against every pair."""
+        space, radii = self.space, np.clip(self.radii, 0, self.space.radius.outer)
+        first, second, distance = space.conflicts.pairs
+        overlap = radii[first] + radii[second] - distance
+        clash = (overlap > 0) & (radii[first] > 0) & (radii[second] > 0)
+        lost = np.zeros(len(radii))
+        for member in (first, second):
+            np.maximum.at(lost, member[clash], overlap[clash])
+        return np.maximum(radii - lost - rounding_length(space), 0)
+
+    def predict(self, X: Any) -> Array:
+        """The label at each point."""
+        return self.classes[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """1 for the label at each point, and 0 for the others."""
+        space = self.space
+        points = query_points(X, space.data.X.shape[1], space.data.columns)
+        queries, kept = scaled_queries(space, points), np.flatnonzero(self.radii > 0)
+        centres, radii = space.points[kept], self.radii[kept]
+        label = np.full(len(points), -1)
+        for chunk in row_chunks(len(queries), len(kept), MAX_PAIRS):
+            query, ball, distance = close_pairs(queries[chunk], centres, space.radius.outer, "l2")
+            inside = distance <= radii[ball]
+            label[chunk.start + query[inside]] = space.sources.label[kept[ball[inside]]]
+        label[label < 0] = self.soft.predict_proba(points[label < 0]).argmax(axis=1)
+        return np.eye(space.n_classes)[label]
+
+    def __repr__(self) -> str:
+        return f"MarginClassifier(on {self.space.data!r})"
+
+
+def rounding_length(space: SampleSpace) -> float:
+    """How much of a radius the rounding of distances may take."""
+    return ROUNDINGS * space.radius.margin * space.radius.outer

@@ -44,7 +44,7 @@ def repair_classifier(statement: Training, candidate: Candidate) -> tuple[Classi
     if scores.min() < floor / (2 * space.n_classes):  # mix in a little of the uniform classifier
         scores = round_down((1 - floor) * scores + floor / (2 * space.n_classes))
     if f is None and statement.uses_homes:
-        f = to_simplex(Classifier(space, scores, None).predict_proba(space.nodes))
+        f = to_simplex(Classifier(space, scores, None).evaluate(space.nodes))
     if f is not None:
         scores = np.minimum(scores, round_down(space.response(f)))
     return Classifier(space, scores, f), search.excess

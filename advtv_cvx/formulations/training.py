@@ -45,7 +45,8 @@ class AdversarialTraining(Problem[TrainingSolution]):
         tv_weight: float | None = None,
         constraints: Iterable[Cap] = (),
     ) -> None:
-        self.statement = Training.checked(make_space(data, adversary), loss, tv_weight, constraints)
+        statement = Training.checked(make_space(data, adversary), loss, tv_weight, constraints)
+        self.statement = statement.without_empty_classes()
 
     def certify(
         self, classifier: Any, attack: Any, *, multipliers: Any = None, tol: float = 1e-6

@@ -10,7 +10,7 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx.frontends import cells, tables
 from advtv_cvx.frontends.tables import Table, listing
-from advtv_cvx.geometry.ties import precision
+from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
 from advtv_cvx.model.validation import normalised_masses

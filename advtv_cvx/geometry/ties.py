@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from advtv_cvx._arrays import ROUNDOFF
-from advtv_cvx.geometry.rounding import precision as precision  # TEMP
 
 # These are relative to eps.
 EARLIER_ARITHMETIC = 1e-11  # what float64 operations before ours may have cost

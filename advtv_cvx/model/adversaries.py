@@ -13,6 +13,7 @@ from advtv_cvx.geometry.rounding import FLOAT64, last_place, precision
 from advtv_cvx.geometry.ties import Blur
 from advtv_cvx.model.cost_jumps import meant_distances
 from advtv_cvx.model.metric_space import check_move_matrix
+from advtv_cvx.model.move_matrices import clear_rounding
 from advtv_cvx.model.validation import number, real_array, require_moderate
 
 
@@ -107,10 +108,11 @@ class CustomCost:
 
     def __init__(self, cost: Any, *, norm: str | float | None = None) -> None:
         if not callable(cost):
-            cost = frozen(real_array(cost, "cost")[0])
+            cost = real_array(cost, "cost")[0]
             if cost.ndim != 2 or cost.shape[0] != cost.shape[1]:
                 raise ValueError("cost must be a square matrix, or a function of distance.")
-            check_move_matrix(cost, "cost")
+            clear_rounding(cost)
+            check_move_matrix(frozen(cost), "cost")
         _set(self, cost=cost, norm=_optional_norm(norm))
 
     def tabulated(self, distances: Floats, slack: float) -> "CustomCost":

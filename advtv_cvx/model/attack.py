@@ -108,7 +108,7 @@ class Attack(FrozenArrays):
         """The attacked distribution nu, where it has mass: ``masses`` is points x classes."""
         arrivals = self.arrivals()
         support = np.flatnonzero(arrivals.any(axis=1))
-        return Measure(self.locate(support), arrivals[support])
+        return Measure(self.locate(support), self.space.with_every_class(arrivals[support]))
 
     def barycenter(self) -> Measure:
         """The generalised barycenter max_k nu_k."""

@@ -40,7 +40,7 @@ class Classifier(FrozenArrays):
     @property
     def classes(self) -> Array:
         """The label of each column of ``predict_proba``."""
-        return self.space.classes
+        return self.space.data.classes
 
     @property
     def is_hard(self) -> bool:
@@ -57,6 +57,10 @@ class Classifier(FrozenArrays):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities at each row of ``X``; on a metric space, at each node index in it."""
+        return self.space.with_every_class(self.evaluate(X))
+
+    def evaluate(self, X: Any) -> Floats:
+        """``predict_proba``, without the columns of any classes that the space leaves out."""
         space = self.space
         if isinstance(space, SampleSpace):
             return self._extend(space, query_points(X, space.data.X.shape[1], space.data.columns))

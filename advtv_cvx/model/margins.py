@@ -33,7 +33,7 @@ class MarginClassifier(FrozenArrays):
     @property
     def classes(self) -> Array:
         """The label of each column of ``predict_proba``."""
-        return self.space.classes
+        return self.space.data.classes
 
     def sure_radii(self) -> Floats:
         """How far each source can move and surely keep its class, checked against every pair."""
@@ -61,8 +61,8 @@ class MarginClassifier(FrozenArrays):
             query, ball, distance = close_pairs(queries[chunk], centres, space.radius.outer, "l2")
             inside = distance <= radii[ball]
             label[chunk.start + query[inside]] = space.sources.label[kept[ball[inside]]]
-        label[label < 0] = self.soft.predict_proba(points[label < 0]).argmax(axis=1)
-        return np.eye(space.n_classes)[label]
+        label[label < 0] = self.soft.evaluate(points[label < 0]).argmax(axis=1)
+        return space.with_every_class(np.eye(space.n_classes)[label])
 
     def __repr__(self) -> str:
         return f"MarginClassifier(on {self.space.data!r})"

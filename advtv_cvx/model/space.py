@@ -100,6 +100,14 @@ class Space(ABC):
         """The labels, in the order of the columns of f."""
         return self.data.classes[self._used_classes]
 
+    def with_every_class(self, columns: Floats) -> Floats:
+        """An array with a column for each of ``classes``, as one for each class of the data."""
+        if self.n_classes == len(self.data.classes):
+            return columns
+        padded = np.zeros((len(columns), len(self.data.classes)))
+        padded[:, self._used_classes] = columns
+        return padded
+
     def without_empty_classes(self) -> Self:
         """The same space, as if the classes that have no mass were not in the data."""
         is_used = np.bincount(self.sources.label, minlength=self.n_classes) > 0

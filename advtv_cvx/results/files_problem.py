@@ -136,7 +136,7 @@ def _comparable(data: Data) -> dict[str, Array]:
     elif isinstance(data, Grid):
         parts = {"masses": data.masses, "spacings": data.spacing, "origins": data.origin}
     else:
-        parts = {"masses": data.masses, "distances": data.distances}
+        parts = {"masses": data.masses, "distances": np.minimum(data.distances, data.distances.T)}
     return {"labels": labels} | parts | {"precisions": np.maximum(rounding, FLOAT64_PRECISION)}
 
 
@@ -152,22 +152,22 @@ def _encode_data(data: Data, arrays: Arrays) -> Json:
         return header | {
             "kind": "samples",
             "precision": [PRECISION_NAMES[value] for value in data.precisions],
-            "columns": data.columns and [_encode_name(name) for name in data.columns],
+            "columns": _encode_columns(data.columns),
         }
     header["precision"] = PRECISION_NAMES[data.precision]
     if isinstance(data, Grid):
         arrays.update(masses=data.masses, spacing=data.spacing, origin=data.origin)
-        return header | {"kind": "grid"}
+        return header | {"kind": "grid", "columns": _encode_columns(data.columns)}
     arrays.update(masses=data.masses, distances=data.distances)
     return header | {"kind": "metric_space"}
 
 
 def _decode_data(header: Json, arrays: Arrays) -> Data:
     masses = arrays.floats("masses")
+    columns = [_decode_name(name) for name in header.get("columns") or ()] or None
     data: Data
     if header["kind"] == "samples":
         precisions = np.array([PRECISIONS[name] for name in header["precision"]])
-        columns = [_decode_name(name) for name in header["columns"] or ()] or None
         data = measured_samples(
             arrays.floats("X"), arrays.ints("label"), masses, precisions, columns
         )
@@ -177,8 +177,14 @@ def _decode_data(header: Json, arrays: Arrays) -> Data:
             raise ValueError("A column that is said to hold integers does not.")
     elif header["kind"] == "grid":
         data = Grid(masses, arrays.floats("spacing"), arrays.floats("origin"))
+        if columns and len(columns) != len(data.shape):
+            raise ValueError("There must be one name for each axis.")
+        data.columns = columns
     elif header["kind"] == "metric_space":
         data = MetricSpace(arrays.floats("distances"), masses)
+        # Format 1 kept both directions, where they differ by rounding.
+        stored = arrays.floats("distances")
+        data.distances = frozen(np.where(data.distances > 0, stored, data.distances))
     else:
         raise KeyError(header["kind"])
     # Normalising a second time would move the last digits, so the stored masses are put back.
@@ -201,6 +207,10 @@ def _decode_classes(header: Json, arrays: Arrays, count: int) -> Array:
     if classes.shape != (count,) or len(set(classes.tolist())) != count:
         raise ValueError(f"The labels must be {count} distinct numbers or strings.")
     return frozen(classes)
+
+
+def _encode_columns(columns: list[Any] | None) -> list[Any] | None:
+    return columns and [_encode_name(name) for name in columns]
 
 
 def _encode_name(name: Any) -> Any:

@@ -12,7 +12,7 @@ from advtv_cvx.model.discretization import make_space
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.sample_space import SampleSpace
 from advtv_cvx.model.samples import Samples
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.space import Data, Space
 from advtv_cvx.model.validation import finite_array, first_rows, label_array, number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 
@@ -33,8 +33,8 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
     """
     space = require_training(solution, "attack_error").statement.space
     points, masses = solution.attack.distribution()
-    guess = _class_indices(_predict(model, points, space.data), space.classes)
-    return float(masses.sum(where=guess[:, None] != np.arange(space.n_classes)))
+    guess = _class_indices(_predict(model, points, space.data), space.data.classes)
+    return float(masses.sum(where=guess[:, None] != np.arange(masses.shape[1])))
 
 
 def linear_robust_error(model: Any, data: Samples | Grid, ball: Ball) -> float:
@@ -52,8 +52,19 @@ def linear_robust_error(model: Any, data: Samples | Grid, ball: Ball) -> float:
         raise TypeError(f"data must be Samples(X, y) or a Grid, not {type(data).__name__}.")
     if not isinstance(ball, Ball):
         raise TypeError(f"ball must be a Ball, not {ball!r}. For a radius, pass Ball(eps).")
-    space = make_space(data, ball)
-    points = space.nodes
+    space = make_space(data, ball, empty_classes=True)
+    readings = space.readings() if space.ties.doubt else [space]
+    errors = {_linear_error(model, reading) for reading in readings}
+    if len(errors) > 1:
+        raise ValueError(
+            f"The error is from {min(errors):g} to {max(errors):g}: the rounding of "
+            f"{space.ties.doubt} leaves it open. Centre or rescale it before it is rounded."
+        )
+    return errors.pop()
+
+
+def _linear_error(model: Any, space: Space) -> float:
+    data, points = space.data, space.nodes
     slopes, intercepts = _coefficients(model, data, points.shape[1])
     labels = label_array(getattr(model, "classes_", data.classes), "classes_")
     if len(labels) != len(slopes):

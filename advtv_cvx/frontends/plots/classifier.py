@@ -89,9 +89,9 @@ def _draw_line(
             x = data.X[rows[data.label[rows] == k], 0]
             ax.vlines(x, floors[k], floors[k] + 0.8 * lane, color=colour, lw=1, alpha=0.6)
     attack = solution.attack
-    label = attack.space.sources.label[attack.source[arrows]]
+    labels = attack.labels[arrows]
     # Arrows along one line would hide each other, so only a few are drawn, at different heights.
-    places = [np.flatnonzero(label == k)[:6] for k in range(n_classes)]
+    places = [np.flatnonzero(labels == data.classes[[k]])[:6] for k in range(n_classes)]
     y = np.concatenate(
         [floors[k] + lane * np.linspace(0, 0.8, len(at) + 2)[1:-1] for k, at in enumerate(places)]
     )

@@ -1,6 +1,7 @@
 """The command, from options to exit status."""
 
 import csv
+import html
 import json
 import os
 import signal
@@ -117,6 +118,30 @@ def test_markup_stays_text():
     assert "<script>x" not in Path("r.html").read_text(encoding="utf-8")
     rows = list(csv.DictReader(Path("b.csv").read_text().splitlines()))
     assert rows[0]["label"] == "'=1+1" and [row["file_line"] for row in rows] == ["2", "4"]
+
+
+@pytest.mark.parametrize(("capped", "risk"), [("1.1", 0.75), ("1.10", 0.25)])
+def test_a_cap_goes_to_the_label_as_spelled(capped, risk):
+    Path("codes.csv").write_text("x,w,kind\n0,1,1.1\n0,3,1.10\n")
+    line = "solve codes.csv --label kind --weights w --classes 1.1,1.10 --eps 1"
+    found = answer(f"{line} --max-class-error {capped}=0")
+    assert found["upper"] == pytest.approx(risk, abs=1e-5)
+
+
+def test_the_report_and_verify_say_what_the_command_said():
+    Path("gap.csv").write_text("x,w,kind\n?,1,a\n" + "0,1,a\n4,1,b\n" * 50)
+    line = "solve gap.csv --label kind --weights w --drop-missing --report r.html --out s.advtv"
+    notes = answer(f"{line} --eps 0.50000001 --scale range")["notes"]
+    page = html.unescape(Path("r.html").read_text("utf-8"))
+    assert len(notes) >= 3 and all(note in page for note in notes)
+    assert "divided by its range" in page and "0.50000001" in page and "confidence" not in page
+    assert "<th>file_line</th>" in page and "<td>0</td><td>3</td>" in page
+    for options in ("", "--data gap.csv"):
+        assert "divided by its range" in run(f"verify s.advtv {options}").stdout
+    run(f"{line} --eps 0.5 --scale 4 --population 0.01")
+    page = html.unescape(Path("r.html").read_text("utf-8"))
+    # 1/2 - sqrt(ln(100) / 200)
+    assert "99% confidence the population's floor is at least 34.8%" in page
 
 
 def test_curve():

@@ -63,7 +63,8 @@ def test_variations_give_the_clean_data(read, text):
             "'a' has missing values in line 6.*--drop-missing",
             {"drop_missing": True},
         ),
-        (CLEAN + "1,1,NA\n", "'kind' has missing.*line 6", {"drop_missing": True}),
+        (CLEAN + "1,1,\n", "'kind' has missing.*line 6", {"drop_missing": True}),
+        (CLEAN + "1,1,NA\n", "'NA' in line 6.*--classes", {"classes": ("cat,dog",)}),
         (CLEAN.replace("\n", ",x\n"), "'x' holds 'x' in line 2.*--drop 'x'", {"drop": ("x",)}),
         (CLEAN.replace("2,dog", "2,Dog"), "--merge-labels", {"merge_labels": True}),
         (CLEAN.replace("2,dog", "2,\uff44og."), "--merge-labels", {"merge_labels": True}),
@@ -166,3 +167,72 @@ def test_damaged_text_raises_only_value_error(read):
             assert np.isfinite(read("".join(text)).X).all()
         except ValueError as error:
             assert type(error) is ValueError
+
+
+@pytest.fixture(params=["csv", "parquet", "npz"])
+def read_labels(request, tmp_path):
+    """The labels that are read from a file of each format, whose rows in ``gaps`` lack a value."""
+
+    def read_labels(labels, gaps=(), **options):
+        path = tmp_path / f"data.{request.param}"
+        x = [np.nan if row in gaps else row / 2 for row in range(len(labels))]
+        frame = pd.DataFrame({"x": x, "y": labels})
+        if request.param == "npz":
+            np.savez(path, X=x, y=labels)
+        elif request.param == "parquet":
+            frame.to_parquet(path)
+        else:
+            frame.to_csv(path, index=False, na_rep="?")
+        return read_dataset(path, Reading("y", **options)).data.y.tolist()
+
+    return read_labels
+
+
+def test_plus_and_minus_are_classes(read_labels):
+    assert read_labels(list("+-+-")) == list("+-+-")
+    assert read_labels(list("+-+-"), gaps=[2], drop_missing=True) == list("+--")
+    assert read_labels(["None", "Some"], drop_missing=True) == ["None", "Some"]
+
+
+@pytest.mark.parametrize("word", ["NA", "?", ".", "-", "null", "nan"])
+@pytest.mark.parametrize("merge", [False, True])
+def test_a_label_that_looks_missing_is_never_dropped_unasked(read_labels, word, merge):
+    labels = ["1", "2", word, word, "", ""]
+    options = {"gaps": [3], "drop_missing": True, "merge_labels": merge}
+    with pytest.raises(ValueError, match=r"could be a class or a missing value.*--classes"):
+        read_labels(labels, **options)
+    assert read_labels(labels, classes=(f"1,2,{word}",), **options) == ["1", "2", word]
+    assert read_labels(labels, classes=("1,2",), **options) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("1.1", "1.10"), ("1", "01"), ("1000", "1e3"), ("0", "-0"), ("1", "1.0")]
+)
+def test_spellings_of_one_number_merge_only_when_asked(read_labels, first, second):
+    labels = [first, second, first, "7"]
+    with pytest.raises(ValueError, match=r"--merge-labels.*--classes"):
+        read_labels(labels)
+    assert read_labels(labels, classes=(f"{first},{second},7",)) == labels
+    assert read_labels(labels, classes=(f"{second},7",)) == [float(second), 7]
+    assert read_labels(labels, merge_labels=True) == [float(first)] * 3 + [7]
+    with pytest.raises(ValueError, match="could be any of"):
+        read_labels(labels, classes=(f"{float(first):.5f},7",))
+
+
+def test_numbers_that_floats_would_merge_stay_apart(read_labels, tmp_path):
+    labels = ["0.1", "0.10000000000000000001"]
+    assert read_labels(labels) == labels
+    codes = [2**60, 2**60 + 1]
+    frame = pd.DataFrame({"x": [0.5, 1, 2], "y": pd.array([*codes, None], dtype="Int64")})
+    frame.to_parquet(tmp_path / "codes.parquet")
+    data = read_dataset(tmp_path / "codes.parquet", Reading("y", drop_missing=True)).data
+    assert data.y.tolist() == codes
+
+
+@pytest.mark.parametrize("labels", [list("abcc"), [1, 2, 3, 3]])
+def test_dropping_rows_never_removes_a_whole_class(read_labels, labels):
+    options = {"gaps": [2, 3], "drop_missing": True}
+    for classes in ((), tuple(map(str, labels))):
+        with pytest.raises(ValueError, match=rf"whole class '{labels[2]}'.*--classes"):
+            read_labels(labels, classes=classes, **options)
+    assert read_labels(labels, classes=tuple(map(str, labels[:2])), **options) == labels[:2]

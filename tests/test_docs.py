@@ -2,8 +2,11 @@
 
 import re
 import shlex
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.datasets import load_iris
@@ -19,9 +22,13 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
-def commands(page):
+def shell_lines(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("advtv ")]
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def commands(page):
+    return [words[1:] for words in shell_lines(page) if words[0] == "advtv"]
 
 
 @pytest.mark.parametrize(
@@ -32,12 +39,28 @@ def commands(page):
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
-    iris = load_iris(as_frame=True)
-    iris.data.assign(species=iris.target_names[iris.target]).to_csv("iris.csv", index=False)
+    shutil.copytree(ROOT / "examples", "examples")  # a snippet finds only what a clone has
     exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), {})
     for arguments in commands(page):
         result = CliRunner().invoke(main, arguments)
         assert result.exit_code == 0, (arguments, result.output)
+
+
+def test_the_other_commands_name_what_exists():
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text("utf-8"), re.M)
+    for program, *arguments in (words for page in PAGES for words in shell_lines(page)):
+        if program == "make":
+            assert arguments[0] in targets
+        elif program.endswith("python"):
+            assert arguments[0] == "-m" and find_spec(arguments[1])
+        else:
+            assert program in ("advtv", "pip")
+
+
+def test_the_example_file_is_fishers_iris():
+    table, iris = pd.read_csv(ROOT / "examples" / "iris.csv"), load_iris()
+    assert table.pop("species").tolist() == iris.target_names[iris.target].tolist()
+    assert table.to_numpy().tolist() == iris.data.tolist()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

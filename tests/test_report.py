@@ -99,6 +99,14 @@ def test_an_open_bracket_is_not_called_optimal(report):
     assert "below 12.5%" in text and "NOT certified" in text and "optimum loses" not in text
 
 
+def test_notes_stand_before_the_details(report):
+    solution = solve(PAIR, atv.Ball(1))
+    noted = replace(solution, certificate=replace(solution.certificate, notes=("Only nodes.",)))
+    page = report(noted, notes=[SCRIPT])
+    page.assert_inert()
+    assert page.text.index("Only nodes.") < page.text.index(SCRIPT) < page.text.index("Classes")
+
+
 def test_users_text_stays_text(report, marked_up):
     page = report(marked_up, title=SCRIPT)
     page.assert_inert()

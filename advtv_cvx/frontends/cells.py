@@ -1,19 +1,15 @@
-"""What a table's cells mean, as numbers or as labels. What is ambiguous is refused, not guessed."""
+"""What a table's cells mean, as numbers. What is ambiguous is refused, not guessed."""
 
 import re
-import unicodedata
-from collections import Counter
 from contextlib import suppress
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Bools
-from advtv_cvx._limits import MAX_CLASSES
-from advtv_cvx.frontends.tables import TEXT, Table, listing
+from advtv_cvx._arrays import Array
+from advtv_cvx.frontends.tables import TEXT, Table
 
 MISSING = {"", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
 TRUTH = {"false": "0", "true": "1"}
-SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 # Whole numbers whose thousands are set apart by this mark.
 GROUPED = {mark: rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+" for mark in ".,"}
 
@@ -106,72 +102,3 @@ def _spelled_numbers(table: Table, name: str, decimal: str) -> Array:
             f"need numbers: mend it, see --decimal, or leave the column out with --drop {name!r}."
         )
     return numbers
-
-
-def missing_labels(column: Array) -> Bools:
-    if is_text(column):
-        return np.array([cell.lower() in MISSING for cell in column.tolist()], dtype=bool)
-    return column != column
-
-
-def label_key(label: object) -> object:
-    """Equal for two spellings of one label, such as 1, 1.0 and "1"."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            number = kind(str(label))
-            if number == number and "_" not in str(label):
-                return number
-    return str(label).strip()
-
-
-def folded(label: str) -> str:
-    """Equal for labels that differ only in case, spacing, Unicode form or a final full stop."""
-    return "".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
-
-
-def merged_spellings(column: Array) -> Array:
-    """Labels that fold to the same text all take their commonest spelling."""
-    spelling: dict[str, str] = {}
-    for label, _ in Counter(column.tolist()).most_common():
-        spelling.setdefault(folded(label), label)
-    return np.array([spelling[folded(label)] for label in column.tolist()], dtype=TEXT)
-
-
-def read_labels(column: Array) -> Array:
-    """Numbers if all are numbers, and otherwise text."""
-    numbers = plain_numbers(column)
-    if numbers is None or not np.isfinite(numbers).all():
-        return np.array(column.tolist())
-    if numbers.dtype.kind == "f" and is_text(column):
-        if np.abs(numbers).max() >= 2.0**53:  # long codes, which floats would merge
-            return np.array(column.tolist())
-        return numbers if (numbers % 1).any() else numbers.astype(np.int64)
-    return numbers
-
-
-def require_class_labels(table: Table, name: str, labels: Array) -> None:
-    """Refuse labels that are probably not the classes that the user has in mind."""
-    classes, first, counts = np.unique(labels, return_index=True, return_counts=True)
-    texts, k, n = [str(label) for label in classes.tolist()], len(classes), len(labels)
-    fractional = classes.dtype.kind == "f" and (classes % 1).any()
-    crowded = (k > 20 and 5 * k > n) or (k > (2 if fractional else 10) and 2 * k > n)
-    if k > MAX_CLASSES or crowded or (fractional and k > 10):
-        raise ValueError(
-            f"Column {name!r} has {k:,} distinct values in {n:,} rows ({listing(texts, 3)}), so it "
-            "looks continuous, or like an ID, and not like class labels. Bin it, pick another "
-            "--label, or name the classes with --classes."
-        )
-    seen: dict[str, int] = {}
-    for at, text in enumerate(texts):
-        other = seen.setdefault(folded(text), at)
-        if other != at:
-            raise ValueError(
-                f"The labels {texts[other]!r} and {text!r} ({table.where(first[[other, at]])}) "
-                "differ only in case, spacing or the like. Pass --merge-labels if they are one "
-                "class, or name all classes with --classes if they are not."
-            )
-        if k > 2 and counts[at] == 1 and first[at] == n - 1 and text.lower() in SUMMARIES:
-            raise ValueError(
-                f"The label {text!r} in {table.where(first[[at]])} looks like a summary row. "
-                "Remove it, or name the classes with --classes."
-            )

@@ -52,10 +52,10 @@ def main() -> None:
 
     \b
     Examples:
-      advtv solve iris.csv --label species --eps 0.5 --out iris.advtv
-      advtv verify iris.advtv --data iris.csv
-      advtv curve iris.csv --label species --norm linf
-      advtv compare iris.csv --label species --eps 0.5 --solver CLARABEL,SCS
+      advtv solve examples/iris.csv --label species --eps 0.5 --out iris.advtv
+      advtv verify iris.advtv --data examples/iris.csv
+      advtv curve examples/iris.csv --label species --norm linf
+      advtv compare examples/iris.csv --label species --eps 0.5 --solver CLARABEL,SCS
     """
 
 
@@ -82,7 +82,7 @@ def solve(**options: Any) -> None:
 
     \b
     Examples:
-      advtv solve iris.csv --label species --eps 0.5
+      advtv solve examples/iris.csv --label species --eps 0.5
       advtv solve digits.npz --classes 3,7 --scale 255 --norm linf --eps 8/255 --json
       advtv solve cancer.csv --label diagnosis --drop id --scale standard --eps 1.5 \\
           --max-class-error malignant=0.05 --report cancer.html --out cancer.advtv
@@ -111,8 +111,8 @@ def curve(**options: Any) -> None:
 
     \b
     Examples:
-      advtv curve iris.csv --label species
-      advtv curve iris.csv --label species --norm linf --eps 0:0.5:11 --plot curve.png
+      advtv curve examples/iris.csv --label species
+      advtv curve examples/iris.csv --label species --norm linf --eps 0:0.5:11 --plot curve.png
     """
     _run("curve", options)
 
@@ -138,7 +138,7 @@ def compare(**options: Any) -> None:
 
     \b
     Examples:
-      advtv compare iris.csv --label species --eps 0.25,0.5
+      advtv compare examples/iris.csv --label species --eps 0.25,0.5
       advtv compare grid.npz --eps 0.1 --solver SCS,HIGHS --form both --time-limit 60 --csv runs.csv
     """
     _run("compare", options)
@@ -159,6 +159,6 @@ def verify(**options: Any) -> None:
     \b
     Examples:
       advtv verify iris.advtv
-      advtv verify iris.advtv --data iris.csv --json
+      advtv verify iris.advtv --data examples/iris.csv --json
     """
     _run("verify", options)

@@ -16,11 +16,10 @@ import advtv_cvx as atv
 from advtv_cvx.certificates.certificate import allowed_gap, bracket_text, round_text
 from advtv_cvx.frontends import cli_options, cli_outputs
 from advtv_cvx.frontends import cli_summary as summary
-from advtv_cvx.frontends.cells import label_key
 from advtv_cvx.frontends.cli import in_command_words
 from advtv_cvx.frontends.cli_child import Outcome, run_in_child
-from advtv_cvx.frontends.datasets import Dataset, Reading, read_dataset
-from advtv_cvx.frontends.tables import listing
+from advtv_cvx.frontends.datasets import Dataset, Reading, read_dataset, scaling_note
+from advtv_cvx.frontends.labels import find_label
 from advtv_cvx.model.adversaries import Adversary
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.results.files import SolutionFile, save
@@ -48,6 +47,11 @@ class Options(SimpleNamespace):
     def size_limit(self) -> float:
         return self.max_bytes or MAX_UNPACKED_BYTES
 
+    @property
+    def scales_by_data(self) -> bool:
+        """Then the rows are no longer independent, and say nothing sure about the population."""
+        return isinstance(self.scale, str)
+
     def dataset(self, *outputs: str) -> Dataset:
         """Read the data, once it is clear that these options' files can be written."""
         cli_outputs.check_outputs(self.file, {f"--{name}": getattr(self, name) for name in outputs})
@@ -58,7 +62,7 @@ def solve(options: Options) -> bool:
     (adversary,) = _adversaries(options, [] if options.eps is None else [options.eps]).values()
     dataset = options.dataset("out", "report", "blame")
     problem = _problem(options, dataset, adversary)
-    if options.population and isinstance(options.scale, str):
+    if options.population and options.scales_by_data:
         raise ValueError("--population needs a scale that is fixed beforehand: --scale NUMBER.")
     latest: list[TrainingSolution] = []
 
@@ -87,10 +91,25 @@ def solve(options: Options) -> bool:
         cli_outputs.write(
             options.blame, partial(cli_outputs.write_blame_with_places, solution, dataset)
         )
-        cli_outputs.write(options.report, lambda path: atv.write_report(solution, path))
+        cli_outputs.write(options.report, partial(_report, options, solution, dataset, remarks))
     elif options.blame or options.report:
         click.echo("After an interruption, --blame and --report are not written.", err=True)
     return solution.certified
+
+
+def _report(
+    options: Options, solution: TrainingSolution, dataset: Dataset, remarks: list[str], path: Path
+) -> None:
+    from advtv_cvx.frontends.report import POPULATION_DELTA
+
+    delta = options.population or POPULATION_DELTA
+    atv.write_report(
+        solution,
+        path,
+        notes=[*dataset.notes, *summary.data_warnings(dataset.data), *remarks],
+        population=None if options.scales_by_data else delta,
+        places=dataset.places,
+    )
 
 
 def _print_solution(
@@ -100,7 +119,8 @@ def _print_solution(
     outcome: Outcome,
     remarks: list[str],
 ) -> None:
-    record = {"interrupted": outcome.interrupted, "notes": data.notes + remarks}
+    notes = [*data.notes, *solution.certificate.notes, *remarks]
+    record = {"interrupted": outcome.interrupted, "notes": notes}
     lines = [*summary.data_lines(data.data, data.notes), *summary.solution_lines(solution)]
     if options.population:
         bound = atv.population_lower_bound(solution, options.population)
@@ -108,7 +128,7 @@ def _print_solution(
         lines.append(
             f"If the rows are independent draws and eps was fixed beforehand, the population's "
             f"optimum is at least {round_text(bound, 6, up=False)}, with confidence "
-            f"{1 - options.population:g}."
+            f"{1 - options.population:.15g}."
         )
     if options.as_json:
         summary.say_json(summary.solution_record(solution) | record)
@@ -143,14 +163,16 @@ def curve(options: Options) -> bool:
         done = np.array([solution.statement.space.eps for solution in finished])
         result = atv.RiskCurve(dataset.data, options.norm or "l2", done, tuple(finished))
     certified = not outcome.stopped and bool(result.certified.all())
+    caveats = list(dict.fromkeys(note for s in result for note in s.certificate.notes))
     if options.as_json:
+        notes = [*dataset.notes, *caveats, *remarks]
         points = [{"eps": s.statement.space.eps} | summary.bracket_record(s) for s in result]
         summary.say_json(
             {"curve": points, "certified": certified, "interrupted": outcome.interrupted}
-            | {"data": summary.data_record(dataset.data), "notes": dataset.notes + remarks}
+            | {"data": summary.data_record(dataset.data), "notes": notes}
         )
     else:
-        lines = summary.curve_lines(result.solutions)
+        lines = [*summary.curve_lines(result.solutions), *caveats]
         summary.say([*summary.data_lines(dataset.data, dataset.notes), "", *lines])
     cli_outputs.write(options.csv, lambda path: result.to_frame().to_csv(path, index=False))
     cli_outputs.write(
@@ -177,6 +199,7 @@ def compare(options: Options) -> bool:
         )
     if options.as_json:
         summary.say_json(json.loads(comparison.to_json()))
+        summary.say(dataset.notes, err=True)  # the list of runs has no place for them
     else:
         lines = str(comparison).splitlines()
         summary.say([*summary.data_lines(dataset.data, dataset.notes), "", *lines])
@@ -193,11 +216,12 @@ def verify(options: Options) -> bool:
         raise ValueError(f"{given[0].partition('=')[0]} says how to read --data. Pass that too.")
     with summary.ProgressLine("checking"):
         stored = SolutionFile.read(options.file, options.size_limit)
-        data, notes = None, []
+        reading = _recorded_reading(options.file, stored.header.get("reading") or [], options)
+        data, notes = None, _unchecked_reading(reading)
         if options.data is not None:
-            reading = _recorded_reading(options.file, stored.header.get("reading") or [], options)
-            data = read_dataset(options.data, reading, options.size_limit).data
-            notes = [f"Compared with {shlex.join([str(options.data), *reading.arguments()])}"]
+            dataset = read_dataset(options.data, reading, options.size_limit)
+            source = shlex.join([str(options.data), *reading.arguments()])
+            data, notes = dataset.data, [f"Compared with {source}", *dataset.notes]
         solution: Solution = stored.verified(data, options.tol, options.time_limit)
     remarks = tuple(map(in_command_words, solution.certificate.notes))
     solution = replace(solution, certificate=replace(solution.certificate, notes=remarks))
@@ -207,6 +231,15 @@ def verify(options: Options) -> bool:
         lines = summary.data_lines(solution.statement.space.data, notes)
         summary.say([*lines, *summary.solution_lines(solution)])
     return solution.certified
+
+
+def _unchecked_reading(reading: Reading) -> list[str]:
+    notes = []
+    if words := reading.arguments():
+        notes.append(f"By the file's own record, the data was read with {shlex.join(words)}")
+    if reading.scale is not None:
+        notes.append(scaling_note(reading.scale))
+    return notes
 
 
 def _recorded_reading(path: Path, words: Any, options: Options) -> Reading:
@@ -239,16 +272,11 @@ def _adversaries(options: Options, radii: list[float]) -> dict[str, Adversary]:
 
 
 def _problem(options: Options, dataset: Dataset, adversary: Adversary) -> "AdversarialTraining":
-    labels = dataset.data.classes.tolist()
+    labels = {str(label): label for label in dataset.data.classes.tolist()}
     caps: list[Cap] = []
     for name, limit in options.max_class_error:
-        matches = [k for k in labels if str(k) == name] or [
-            k for k in labels if label_key(k) == label_key(name)
-        ]
-        if not matches:
-            known = listing([str(label) for label in labels])
-            raise ValueError(f"--max-class-error {name!r} is not among the labels {known}.")
-        caps.append(atv.MaxClassError(matches[0], limit))
+        label = labels[find_label(name, list(labels), "--max-class-error")]
+        caps.append(atv.MaxClassError(label, limit))
     if options.max_clean_error is not None:
         caps.append(atv.MaxCleanError(options.max_clean_error))
     return atv.AdversarialTraining(

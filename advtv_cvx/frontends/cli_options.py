@@ -120,7 +120,7 @@ reading = together(
         "Divide each feature by its standard deviation (standard), its range (range), or a number.",
     ),
     flag("--drop-missing", "Leave out rows with missing values."),
-    flag("--merge-labels", "Labels that differ only in case or spacing are one class."),
+    flag("--merge-labels", "Labels such as Dog and dog, or 1 and 1.0, are one class."),
     option("--delimiter", "CHAR", delimiter, "Between cells. Default: the header's , ; | or tab."),
     choice("--decimal", ["point", "comma"], "The decimal mark, where the numbers leave it open."),
     option("--skip-rows", "N", click.IntRange(0, 2**31), "Skip the first N lines.", default=0),

@@ -24,8 +24,8 @@ from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 SHOWN = 8  # classes and columns
 
 
-def say(lines: Iterable[str]) -> None:
-    click.echo("\n".join(map(for_terminal, lines)))
+def say(lines: Iterable[str], *, err: bool = False) -> None:
+    click.echo("".join(f"{for_terminal(line)}\n" for line in lines), nl=False, err=err)
 
 
 def say_json(value: object) -> None:
@@ -55,8 +55,25 @@ def data_record(data: Data) -> dict[str, Any]:
     return record | {"nodes": len(data.distances)}
 
 
+def data_warnings(data: Data) -> list[str]:
+    """What may not be as the user intended."""
+    notes = []
+    if isinstance(data, Samples):
+        counts = np.bincount(data.label)
+        lone = [str(label) for label in data.classes[counts == 1].tolist()]
+        if lone and counts.max() > 5:
+            notes.append(f"Only one row has the label {listing(lone, 3)}. Is it a typing error?")
+        spreads = np.ptp(data.X, axis=0)
+        if spreads.max() > 100 * np.median(spreads) > 0:
+            name = (data.columns or range(len(spreads)))[int(spreads.argmax())]
+            notes.append(f"{str(name)!r} dominates distances. Consider --scale.")
+    if np.max(data.precisions if isinstance(data, Samples) else data.precision) > FLOAT64_PRECISION:
+        notes.append("The data is rounded more coarsely than float64, and ties allow for that.")
+    return notes
+
+
 def data_lines(data: Data, notes: Sequence[str] = ()) -> list[str]:
-    record, details, notes = data_record(data), [], list(notes)
+    record, details = data_record(data), []
     if isinstance(data, Samples):
         what = f"{_counted(len(data.X), 'row')}, {_counted(data.X.shape[1], 'feature')}"
         sizes = [f"{count:,}" for count in record["class_rows"]]
@@ -66,24 +83,16 @@ def data_lines(data: Data, notes: Sequence[str] = ()) -> list[str]:
         details = _some(
             [f"{name:<{width}}  {low:.6g} to {high:.6g}" for name, (low, high) in ranges]
         )
-        spreads = np.array([high - low for low, high in record["ranges"]])
-        counts = dict(zip(map(str, record["classes"]), record["class_rows"], strict=True))
-        if (lone := [k for k, count in counts.items() if count == 1]) and max(counts.values()) > 5:
-            notes.append(f"Only one row has the label {listing(lone, 3)}. Is it a typing error?")
-        if spreads.max() > 100 * np.median(spreads) > 0:
-            notes.append(f"{names[spreads.argmax()]!r} dominates distances. Consider --scale.")
     else:
         sizes = [f"{mass:.1%}" for mass in record["class_masses"]]
         what = f"a metric space of {_counted(data.masses.shape[1], 'node')}"
         if isinstance(data, Grid):
             spacing = " x ".join(f"{step:g}" for step in data.spacing)
             what = f"a grid of {' x '.join(map(str, data.shape))} cells, each {spacing}"
-    if np.max(data.precisions if isinstance(data, Samples) else data.precision) > FLOAT64_PRECISION:
-        notes.append("The data is rounded more coarsely than float64, and ties allow for that.")
     classes = [f"{label} ({size})" for label, size in zip(record["classes"], sizes, strict=True)]
     return [
         f"Data: {what}, {_counted(len(classes), 'class')}: {', '.join(_some(classes))}",
-        *(f"  {line}" for line in [*details, *notes]),
+        *(f"  {line}" for line in [*details, *notes, *data_warnings(data)]),
     ]
 
 

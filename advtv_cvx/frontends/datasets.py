@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, Ints
-from advtv_cvx.frontends import cells, tables
+from advtv_cvx._arrays import Array, Bools, Floats, Ints
+from advtv_cvx.frontends import cells, labels, tables
 from advtv_cvx.frontends.tables import Table, listing
 from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.model.grid import Grid
@@ -104,10 +104,13 @@ def _grid(arrays: dict[str, Array], reading: Reading) -> Dataset:
             raise ValueError(f"{word.partition('=')[0]} is for samples, and this file is a grid.")
     layout = arrays.get("spacing", 1.0), arrays.get("origin", 0.0)
     grid = Grid(arrays["densities"], *layout, classes=arrays.get("classes"))
+    notes = _unused(arrays, ["densities", "spacing", "origin", "classes"])
     if reading.classes:
         chosen = _in_classes(grid.classes, reading.classes)
+        if others := labels.spellings(grid.classes[~chosen]):
+            notes.append(f"Left out the classes {listing(others)}.")
         grid = Grid(arrays["densities"][chosen], *layout, classes=grid.classes[chosen])
-    return Dataset(grid, _unused(arrays, ["densities", "spacing", "origin", "classes"]))
+    return Dataset(grid, notes)
 
 
 def _samples(
@@ -125,13 +128,15 @@ def _samples(
             _refuse_id(name, "it has no name" if name in table.unnamed else "by its name")
     if table.delimiter and not reading.no_header and _header_is_data(table, label, features):
         raise ValueError(f"The header, {listing(features, 3)}, looks like data. Pass --no-header.")
-    _choose_rows(table, reading, label, numeric)
+    _choose_classes(table, reading, label)
+    cells.read_numbers(table, numeric, {"point": ".", "comma": ","}.get(reading.decimal or ""))
+    _drop_incomplete_rows(table, reading, label, numeric)
     for name in suspects if len(features) > 1 else ():
         if _counts_rows(table.columns[name]):
             _refuse_id(name, "it holds a different whole number in each row, in a run")
-    labels = cells.read_labels(table.columns[label])
+    y = labels.read_labels(table.columns[label])
     if not reading.classes:
-        cells.require_class_labels(table, label, labels)
+        labels.require_class_labels(table, label, y)
     masses = table.columns[weights] if weights else None
     if masses is not None:
         if (masses < 0).any():
@@ -145,12 +150,16 @@ def _samples(
         # A shift would change no distance, but would hide how coarsely the data was rounded.
         X /= _divisors(X, masses, reading.scale)
         precisions = np.maximum(precisions, FLOAT64_PRECISION)
-        words: dict[str | float, str] = {"standard": "its standard deviation", "range": "its range"}
-        by = words.get(reading.scale) or f"{reading.scale:g}"
-        table.notes.append(f"Each feature is divided by {by}. Distances are in those units.")
+        table.notes.append(scaling_note(reading.scale))
     columns = features if named or reading.columns or reading.drop else None
-    samples = measured_samples(X, labels, masses, precisions, columns)
+    samples = measured_samples(X, y, masses, precisions, columns)
     return Dataset(samples, table.notes, (f"file_{table.unit}", table.places))
+
+
+def scaling_note(scale: str | float) -> str:
+    words: dict[str | float, str] = {"standard": "its standard deviation", "range": "its range"}
+    by = words.get(scale) or f"{scale:.12g}"
+    return f"Each feature is divided by {by}. Distances are in those units."
 
 
 def _split(values: tuple[str, ...], known: list[str]) -> list[str]:
@@ -200,48 +209,65 @@ def _refuse_id(name: str, why: str) -> None:
     )
 
 
-def _choose_rows(table: Table, reading: Reading, label: str, numeric: list[str]) -> None:
-    """Keep the rows of the chosen classes that have all their values, and read their numbers."""
+def _choose_classes(table: Table, reading: Reading, label: str) -> None:
     if reading.merge_labels and cells.is_text(table.columns[label]):
-        table.columns[label] = cells.merged_spellings(table.columns[label])
-    if reading.classes:
-        chosen = _in_classes(table.columns[label], reading.classes)
-        if not chosen.all():
-            table.notes.append(f"Left out {np.count_nonzero(~chosen):,} rows of other classes.")
-            table.keep(chosen)
-    cells.read_numbers(table, numeric, {"point": ".", "comma": ","}.get(reading.decimal or ""))
-    gaps = {} if reading.classes else {label: cells.missing_labels(table.columns[label])}
-    gaps |= {name: table.columns[name] != table.columns[name] for name in numeric}
-    gaps = {name: gap for name, gap in gaps.items() if gap.any()}
-    if not gaps:
+        table.columns[label] = labels.merged_spellings(table.columns[label])
+    if not reading.classes:
+        labels.refuse_doubtful_gaps(table, label)
         return
-    incomplete = np.any(list(gaps.values()), axis=0)
+    chosen = _in_classes(table.columns[label], reading.classes)
+    if others := labels.spellings(table.columns[label][~chosen]):
+        count = np.count_nonzero(~chosen)
+        table.notes.append(f"Left out {count:,} rows of other classes: {listing(others)}.")
+        table.keep(chosen)
+
+
+def _drop_incomplete_rows(table: Table, reading: Reading, label: str, numeric: list[str]) -> None:
+    column = table.columns[label]
+    gaps = {name: table.columns[name] != table.columns[name] for name in numeric}
+    gaps = {name: gap for name, gap in gaps.items() if gap.any()}
+    unlabelled = labels.unlabelled(column)
+    incomplete = np.any([unlabelled, *gaps.values()], axis=0)
+    if not incomplete.any():
+        return
     if incomplete.all() or not reading.drop_missing:
-        name = max(gaps, key=lambda name: gaps[name].sum())
-        ways = [] if incomplete.all() else ["--drop-missing to leave out such rows"]
-        ways.append(
-            "--classes to name the classes"
-            if name == label
-            else f"--drop {name!r} to leave out the column"
-        )
-        raise ValueError(
-            f"Column {name!r} has missing values in {table.where(gaps[name])}. "
-            f"Fill them, or pass {', or '.join(ways)}."
-        )
+        _refuse_gaps(table, {label: unlabelled} | gaps, label, may_drop=not incomplete.all())
+    kept = set(column[~incomplete].tolist())
+    for row in np.flatnonzero(incomplete & ~unlabelled):
+        if column[row] not in kept:
+            _refuse_lost_class(table, gaps, column == column[row], str(column[row]))
     table.notes.append(f"Left out for missing values: {table.where(incomplete)}.")
     table.keep(~incomplete)
 
 
-def _in_classes(labels: Array, options: tuple[str, ...]) -> Array:
-    texts = [str(label) for label in labels.tolist()]
-    keys = {text: cells.label_key(text) for text in texts}
-    wanted = {cells.label_key(name): name for name in _split(options, list(keys))}
-    for key, name in wanted.items():
-        if key not in keys.values():
-            raise ValueError(f"--classes {name!r} is not among the labels {listing(sorted(keys))}.")
+def _refuse_gaps(table: Table, gaps: dict[str, Bools], label: str, *, may_drop: bool) -> None:
+    name = max(gaps, key=lambda name: gaps[name].sum())
+    ways = ["--drop-missing to leave out such rows"] if may_drop else []
+    if name == label:
+        ways.append("--classes to name the classes")
+    else:
+        ways.append(f"--drop {name!r} to leave out the column")
+    raise ValueError(
+        f"Column {name!r} has missing values in {table.where(gaps[name])}. "
+        f"Fill them, or pass {', or '.join(ways)}."
+    )
+
+
+def _refuse_lost_class(table: Table, gaps: dict[str, Bools], rows: Bools, text: str) -> None:
+    name = max(gaps, key=lambda name: gaps[name][rows].sum())
+    raise ValueError(
+        f"--drop-missing would remove the whole class {text!r}: it has missing values in "
+        f"{table.where(rows)}, most of them in column {name!r}. Fill them, pass --drop {name!r} "
+        "to leave out the column, or name the other classes with --classes."
+    )
+
+
+def _in_classes(column: Array, options: tuple[str, ...]) -> Bools:
+    texts = labels.spellings(column[~labels.unlabelled(column)])
+    wanted = {labels.find_label(name, texts, "--classes") for name in _split(options, texts)}
     if not wanted:
         raise ValueError("--classes names no class.")
-    return np.array([keys[text] in wanted for text in texts])
+    return np.array([str(label) in wanted for label in column.tolist()])
 
 
 def _divisors(X: Floats, masses: Array | None, scale: str | float) -> Floats | float:

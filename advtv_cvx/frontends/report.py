@@ -3,7 +3,7 @@
 import base64
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from html import escape
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx import __version__
-from advtv_cvx._arrays import sum_by
+from advtv_cvx._arrays import Ints, sum_by
 from advtv_cvx._extras import require
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx._text import for_terminal
@@ -33,6 +33,7 @@ from advtv_cvx.studies.floor import population_lower_bound
 WORST_POINTS = 20
 LISTED_CONFLICTS = 5
 LISTED_COLUMNS = 12
+POPULATION_DELTA = 0.05
 
 HEAD = """<!doctype html>
 <html lang="en">
@@ -46,6 +47,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1c2024; background: #fff;
 h2 { margin-top: 2rem; border-bottom: 1px solid #d5d9de; font-size: 1.2rem }
 .answer { font-size: 1.2rem; padding: .8rem 1rem; background: #edf7ef }
 .answer.open { background: #fdf3dd }
+.note { margin: .4rem 0; padding: .3rem 1rem; border-left: 4px solid #d9a21b }
 table { display: block; overflow-x: auto; border-collapse: collapse; font-size: .9rem;
         font-variant-numeric: tabular-nums }
 th, td { padding: .2rem 1.2rem .2rem 0; text-align: left; border-bottom: 1px solid #e6e9ec }
@@ -62,14 +64,24 @@ def write_report(
     *,
     title: str = "How robust can a classifier be?",
     shape: tuple[int, ...] | None = None,
+    notes: Sequence[str] = (),
+    population: float | None = POPULATION_DELTA,
+    places: tuple[str, Ints] | None = None,
 ) -> None:
     """Write a page with the answer, the plots that apply, the worst points and the certificate.
 
     The page loads nothing and runs nothing. ``shape`` says that the rows are images, as in
-    ``plot_conflicts``; square ones are recognised without it.
+    ``plot_conflicts``; square ones are recognised without it. ``notes``, such as how the data was
+    scaled, stand under the answer. ``population`` is the delta of ``population_lower_bound``: pass
+    None if the scaling or eps was chosen from these rows. ``places`` is a heading and, for each
+    row, where it stands in its file.
     """
     if not isinstance(solution, Solution):
         raise TypeError(f"solution must be what solve() returns, not a {type(solution).__name__}.")
+    if isinstance(notes, str):
+        notes = [notes]
+    if population is not None and not 0 < population < 1:
+        raise ValueError(f"population must be None, or lie between 0 and 1, not {population}.")
     verdict = "answer" if solution.certified else "answer open"
     parts = [
         HEAD,
@@ -78,11 +90,12 @@ def write_report(
         f'<p class="{verdict}">{_text(_answer(solution))}</p>',
         _tag("p", _problem(solution.statement.space)),
     ]
+    parts += [f'<p class="note">{_text(n)}</p>' for n in [*solution.certificate.notes, *notes]]
     if isinstance(solution, TrainingSolution):
-        parts += [_tag("p", remark) for remark in _remarks(solution)]
+        parts += [_tag("p", remark) for remark in _remarks(solution, population)]
         parts += _figures(solution, shape)
         parts += _classes(solution)
-        parts += _worst_points(solution)
+        parts += _worst_points(solution, places)
     parts += [
         _tag("h2", "Certificate"),
         _tag("p", "Both bounds were recomputed from the data. Neither is the solver's own word."),
@@ -125,12 +138,12 @@ def _answer(solution: Solution) -> str:
     if isinstance(solution, TrainingSolution):
         statement = solution.statement
         subject = "classifier that meets the caps" if statement.caps else "classifier"
-        if not statement.is_zero_one:
+        if statement.ratio != 1:
+            measure = f"a clean error plus {statement.tv_weight:g} times its total variation"
+        elif not statement.is_zero_one:
             measure = "a cross-entropy under attack"
         elif statement.space.has_costs:
             measure = "an error under attack, net of what the attacker pays,"
-        elif statement.ratio != 1:
-            measure = f"a clean error plus {statement.tv_weight:g} times its total variation"
         else:
             measure = "an error under attack"
     else:
@@ -157,22 +170,22 @@ def _problem(space: Space) -> str:
     distance = "distance" if isinstance(data, MetricSpace) else f"{adversary.norm or 'l2'} distance"
     if isinstance(adversary, Ball):
         limit = "at most" if adversary.closed else "less than"
-        power = f"may move each point by {limit} {adversary.eps:g} in {distance}"
+        power = f"may move each point by {limit} {adversary.eps:.12g} in {distance}"
     elif isinstance(adversary, TransportCost):
-        power = f"pays ({distance})^{adversary.power:g} / {adversary.tau:g} to move a point"
+        power = f"pays ({distance})^{adversary.power:g} / {adversary.tau:.12g} to move a point"
     else:
         power = "pays a given cost to move a point"
     return f"The data is {about}, in {space.n_classes} classes. The attacker {power}."
 
 
-def _remarks(solution: TrainingSolution) -> Iterator[str]:
+def _remarks(solution: TrainingSolution, population: float | None) -> Iterator[str]:
     data = solution.statement.space.data
     if solution.statement.caps:
         yield f"The caps are {', '.join(map(repr, solution.statement.caps))}."
     if not isinstance(data, Samples):
         return
     if _is_error_rate(solution) and solution.certified and not np.ptp(data.weights):
-        errors = round(solution.upper * len(data.X), 1)
+        errors = round(solution.upper * len(data.X), 2)
         yield (
             f"The optimum loses about {errors:,.10g} of the {len(data.X):,} points. "
             "A point counts in part where the classifier answers at random."
@@ -182,11 +195,12 @@ def _remarks(solution: TrainingSolution) -> Iterator[str]:
         "classifier need not be robust on new data."
     )
     with suppress(ValueError):  # the bound does not hold for this problem
-        if bound := population_lower_bound(solution):
+        if population is not None:
+            bound = population_lower_bound(solution, population)
             remark += (
                 " If the rows are independent draws, and the attacker and any scaling were fixed "
-                "before seeing them, then with 95% confidence the population's floor is at least "
-                f"{_bound(solution, bound, 3, up=False)}."
+                f"before seeing them, then with {100 * (1 - population):.15g}% confidence the "
+                f"population's floor is at least {_bound(solution, bound, 3, up=False)}."
             )
     yield remark
 
@@ -244,7 +258,7 @@ def _classes(solution: TrainingSolution) -> Iterator[str]:
     )
 
 
-def _worst_points(solution: TrainingSolution) -> Iterator[str]:
+def _worst_points(solution: TrainingSolution, places: tuple[str, Ints] | None) -> Iterator[str]:
     yield _tag("h2", "Worst points")
     if not solution.certified and not isinstance(solution, HardSolution):
         # Finding them could take longer than the solve that was cut short.
@@ -270,7 +284,7 @@ def _worst_points(solution: TrainingSolution) -> Iterator[str]:
     yield _tag(
         "p",
         "A score is the probability of its own class that a point keeps under attack. Points "
-        "conflict when the attacker can make them meet. Rows count from 0.",
+        "conflict when the attacker can make them meet. Rows count those used, from 0.",
     )
     worst = worst.sort_values(["loss", "n_conflicts"], ascending=False).reset_index()
     worst = worst.drop(columns="loss").assign(
@@ -281,5 +295,8 @@ def _worst_points(solution: TrainingSolution) -> Iterator[str]:
     if isinstance(data := solution.statement.space.data, Grid):
         centres = data.centres[worst["node"]]
         worst.insert(2, "centre", [", ".join(f"{x:.4g}" for x in centre) for centre in centres])
+    elif places is not None:
+        heading, numbers = places
+        worst.insert(1, heading, np.asarray(numbers)[worst["row"]])
     names = {"n_conflicts": "conflicts", "conflicts": "rows of the nearest"}
     yield _table(worst.rename(columns=names).columns, worst.itertuples(index=False))

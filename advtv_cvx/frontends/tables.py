@@ -174,7 +174,10 @@ def read_parquet(path: Path, wanted: list[str]) -> Table:
     for name, column in zip(content.column_names, content.columns, strict=True):
         if name in index and name not in wanted:
             table.notes.append(f"Left out the saved index {name!r}.")
-        elif arrow.types.is_integer(column.type) or arrow.types.is_floating(column.type):
+        elif arrow.types.is_floating(column.type) or (
+            # Integers with gaps would become floats, in which long codes for classes merge.
+            arrow.types.is_integer(column.type) and not (column.null_count and name in wanted)
+        ):
             _add(table, name.strip(), column.to_numpy())
         else:
             cells = ["" if cell is None else str(cell) for cell in column.to_pylist()]

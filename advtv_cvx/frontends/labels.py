@@ -1,0 +1,127 @@
+"""What a column of labels means. No class vanishes, and none merges with another, unasked."""
+
+import unicodedata
+from collections import Counter
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Bools
+from advtv_cvx._limits import MAX_CLASSES
+from advtv_cvx.frontends.cells import MISSING, is_text, plain_numbers
+from advtv_cvx.frontends.tables import TEXT, Table, listing
+
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def unlabelled(column: Array) -> Bools:
+    """The rows that surely have no label. A word such as NA could be a class."""
+    return column == "" if is_text(column) else column != column
+
+
+def spellings(column: Array) -> list[str]:
+    """The distinct labels, as text."""
+    return sorted({str(label) for label in column.tolist()})
+
+
+def refuse_doubtful_gaps(table: Table, name: str) -> None:
+    """NA may be North America, and only the user knows."""
+    column = table.columns[name]
+    if not is_text(column):
+        return
+    texts = spellings(column[column != ""])
+    marks = MISSING - {"-"} if "+" in texts else MISSING
+    if doubtful := [text for text in texts if text.lower() in marks]:
+        others = [text for text in texts if text not in doubtful]
+        raise ValueError(
+            f"Column {name!r} has the label {doubtful[0]!r} in "
+            f"{table.where(column == doubtful[0])}, which could be a class or a missing value. "
+            f"Name the classes with --classes: with {listing(doubtful)} to keep those rows, or "
+            f"without to leave them out. The other labels are {listing(others) or 'none'}."
+        )
+
+
+def _as_number(text: str) -> Decimal | None:
+    with suppress(InvalidOperation):
+        if "_" not in text and (number := Decimal(text)).is_finite():
+            return number
+    return None
+
+
+def find_label(name: str, texts: list[str], option: str) -> str:
+    """The label that an option names: the one so spelled, or else the only one of that value."""
+    name = name if name in texts else name.strip()
+    if name in texts:
+        return name
+    number = _as_number(name)
+    equal = [text for text in texts if number is not None and _as_number(text) == number]
+    if not equal:
+        raise ValueError(f"{option} {name!r} is not among the labels {listing(texts)}.")
+    if len(equal) > 1:
+        raise ValueError(f"{option} {name!r} could be any of {listing(equal)}. Spell one exactly.")
+    return equal[0]
+
+
+def _folded(label: str) -> Decimal | str:
+    """Equal for labels that may be one class.
+
+    They differ only in case, spacing, Unicode form, a final full stop or how a number is written.
+    """
+    text = "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    text = text.removesuffix(".") or text
+    number = _as_number(text)
+    return text if number is None else number
+
+
+def merged_spellings(column: Array) -> Array:
+    """Labels that may be one class all take their commonest spelling."""
+    commonest: dict[Decimal | str, str] = {}
+    spelling = {
+        label: commonest.setdefault(_folded(label), label)
+        for label, _ in Counter(column.tolist()).most_common()
+    }
+    return np.array([spelling[label] for label in column.tolist()], dtype=TEXT)
+
+
+def read_labels(column: Array) -> Array:
+    """Numbers if all are numbers and that keeps them apart, and otherwise text."""
+    if not is_text(column):
+        return column
+    numbers, texts = plain_numbers(column), column.tolist()
+    if numbers is None or len(np.unique(numbers)) < len(set(texts)):
+        return np.array(texts)
+    if numbers.dtype.kind != "f":
+        return numbers
+    if not np.abs(numbers).max() < 2.0**53:  # long codes, or the words inf and nan
+        return np.array(texts)
+    return numbers if (numbers % 1).any() else numbers.astype(np.int64)
+
+
+def require_class_labels(table: Table, name: str, labels: Array) -> None:
+    """Refuse labels that are probably not the classes that the user has in mind."""
+    classes, first, counts = np.unique(labels, return_index=True, return_counts=True)
+    texts, k, n = [str(label) for label in classes.tolist()], len(classes), len(labels)
+    fractional = classes.dtype.kind == "f" and (classes % 1).any()
+    crowded = (k > 20 and 5 * k > n) or (k > (2 if fractional else 10) and 2 * k > n)
+    if k > MAX_CLASSES or crowded or (fractional and k > 10):
+        raise ValueError(
+            f"Column {name!r} has {k:,} distinct values in {n:,} rows ({listing(texts, 3)}), so it "
+            "looks continuous, or like an ID, and not like class labels. Bin it, pick another "
+            "--label, or name the classes with --classes."
+        )
+    seen: dict[Decimal | str, int] = {}
+    for at, text in enumerate(texts):
+        other = seen.setdefault(_folded(text), at)
+        if other != at:
+            raise ValueError(
+                f"The labels {texts[other]!r} and {text!r} ({table.where(first[[other, at]])}) "
+                "differ only in case, spacing, the way to write a number or the like. Pass "
+                "--merge-labels if they are one class, or name all classes with --classes "
+                "if they are not."
+            )
+        if k > 2 and counts[at] == 1 and first[at] == n - 1 and text.lower() in SUMMARIES:
+            raise ValueError(
+                f"The label {text!r} in {table.where(first[[at]])} looks like a summary row. "
+                "Remove it, or name the classes with --classes."
+            )

@@ -28,6 +28,12 @@ def check_size(count: float, limit: int, what: str, way_out: str) -> None:
         )
 
 
+def check_running_count(count: int, limit: int, what: str, way_out: str) -> None:
+    """Like ``check_size``, for a count that stops once it passes the limit."""
+    if count > limit:
+        raise TooLargeError(f"This needs more than {limit:,} {what}, which is the limit. {way_out}")
+
+
 class OutOfTimeError(Exception):
     """Unwinds a search that has nothing partial to return. Never reaches the user."""
 

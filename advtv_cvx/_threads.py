@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+TASKS_A_WORKER = 8  # in one wave
 
 
 def n_workers() -> int:
@@ -50,8 +51,12 @@ def run_tasks(
         finally:
             pool.shutdown(cancel_futures=True)
     else:
-        parallel = joblib.Parallel(n_jobs=n_workers(), return_as="generator")
-        yield from parallel(joblib.delayed(function)(*task) for task in tasks)
+        # In waves, so that the caller can stop early. Not every backend can stream its results.
+        size = TASKS_A_WORKER * n_workers()
+        with joblib.Parallel(n_jobs=n_workers()) as parallel:
+            for start in range(0, len(tasks), size):
+                wave = tasks[start : start + size]
+                yield from parallel(joblib.delayed(function)(*task) for task in wave)
 
 
 _numba_lock = threading.Lock()

@@ -144,6 +144,11 @@ def test_the_report_and_verify_say_what_the_command_said():
     assert "99% confidence the population's floor is at least 34.8%" in page
 
 
+def test_an_option_that_would_do_nothing_is_refused():
+    np.savez("pair.npz", X=[0, 1], y=[0, 1])
+    assert "--skip-rows is for" in run("compare pair.npz --eps 1 --skip-rows 1", 2).output
+
+
 def test_curve():
     points = answer(f"curve {PAIR} --eps 0:0.3:3 --csv c.csv --plot c.svg")["curve"]
     assert [point["eps"] for point in points] == [0, 0.15, 0.3]

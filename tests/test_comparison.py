@@ -24,7 +24,7 @@ from problems import moons_grid, three_points, wine
 
 COLUMNS = (
     "problem solver form lazy outcome certified lower upper claimed_value claimed_status "
-    "build_s solve_s check_s total_s peak_mb message"
+    "build_s solve_s check_s total_s peak_mb message ran"
 )
 linux = pytest.mark.skipif(sys.platform != "linux", reason="memory is measured on Linux only")
 
@@ -59,6 +59,43 @@ def test_every_combination_is_a_verified_row(table: atv.Comparison) -> None:
     assert np.allclose(frame.claimed_value, value, atol=1e-5)
     assert set(frame.claimed_status) == {"optimal"}
     assert np.allclose(frame.build_s + frame.solve_s + frame.check_s, frame.total_s)
+
+
+def test_options_reach_the_solver_and_labels_name_the_rows() -> None:
+    solvers = {
+        "SCS": {"max_iters": 1},
+        "plain": "SCS",
+        "short": ("SCS", {"max_iters": 1}),
+        "mistyped": ("SCS", {"max_itres": 1}),
+        "primal_dual": {"max_iters": 1},
+        "chosen": "auto",
+    }
+    runs = atv.compare([wine.problem()], solvers).runs
+    assert [(run.solver, run.outcome, run.ran) for run in runs] == [
+        ("SCS", "not certified", "SCS"),
+        ("plain", "certified", "SCS"),
+        ("short", "not certified", "SCS"),
+        ("mistyped", "refused", ""),
+        ("primal_dual", "refused", ""),
+        ("chosen", "certified", "CLARABEL"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"solvers": {"SCS": None}},
+        {"solvers": {"a": ("SCS", "max_iters")}},
+        {"solvers": {"a": ("SCS", {}, {})}},
+        {"solvers": {1: "SCS"}},
+        {"solvers": [("SCS", {"max_iters": 1})]},
+        {"forms": {"dual": False}},
+        {"lazy": {True: "SCS"}},
+    ],
+)
+def test_a_setting_that_cannot_be_honoured_is_refused(change: dict[str, Any]) -> None:
+    with pytest.raises(TypeError, match=next(iter(change))):
+        atv.compare(**{"problems": [three_points.problem()], "solvers": ["SCS"], **change})
 
 
 def test_files_hold_the_frame(table: atv.Comparison, tmp_path: Path) -> None:

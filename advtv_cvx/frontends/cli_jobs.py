@@ -18,7 +18,13 @@ from advtv_cvx.frontends import cli_options, cli_outputs
 from advtv_cvx.frontends import cli_summary as summary
 from advtv_cvx.frontends.cli import in_command_words
 from advtv_cvx.frontends.cli_child import Outcome, run_in_child
-from advtv_cvx.frontends.datasets import Dataset, Reading, read_dataset, scaling_note
+from advtv_cvx.frontends.datasets import (
+    Dataset,
+    Reading,
+    read_dataset,
+    refuse_idle_options,
+    scaling_note,
+)
 from advtv_cvx.frontends.labels import find_label
 from advtv_cvx.model.adversaries import Adversary
 from advtv_cvx.model.caps import Cap
@@ -55,6 +61,7 @@ class Options(SimpleNamespace):
     def dataset(self, *outputs: str) -> Dataset:
         """Read the data, once it is clear that these options' files can be written."""
         cli_outputs.check_outputs(self.file, {f"--{name}": getattr(self, name) for name in outputs})
+        refuse_idle_options(self.file, self.reading)
         return read_dataset(self.file, self.reading, self.size_limit)
 
 

@@ -16,6 +16,8 @@ from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
 from advtv_cvx.model.validation import normalised_masses
 from advtv_cvx.results.files_archive import MAX_UNPACKED_BYTES
 
+PARQUET = (".parquet", ".pq")
+TEXT_OPTIONS = ("--delimiter", "--encoding", "--no-header", "--skip-rows")
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row([\W_]?(id|names?|no|num|number))?|#|no\.|nr\.?"
     r"|level_0|unnamed: ?\d+(\.\d+)?|\.\.\.1|__index_level_\d+__)|.*[a-z](Id|ID)"
@@ -78,7 +80,7 @@ def read_dataset(path: Path, reading: Reading, max_bytes: float = MAX_UNPACKED_B
         return _samples(table, reading, label, weights, named=False)
     if label is None:
         raise ValueError("Name the column that holds the classes: --label COLUMN.")
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         wanted = [label, weights or label, *_split(reading.columns + reading.keep, [])]
         table = tables.read_parquet(path, wanted)
     else:
@@ -91,6 +93,16 @@ def read_dataset(path: Path, reading: Reading, max_bytes: float = MAX_UNPACKED_B
             encoding=reading.encoding or "utf-8-sig",
         )
     return _samples(table, reading, label, weights, named=True)
+
+
+def refuse_idle_options(path: Path, reading: Reading) -> None:
+    """An option for text would do nothing to another format."""
+    if path.suffix.lower() in (".npz", *PARQUET):
+        for word in reading.arguments():
+            if (option := word.partition("=")[0]) in TEXT_OPTIONS:
+                raise ValueError(
+                    f"{option} is for delimited text, and {path} is not. Leave it out."
+                )
 
 
 def _unused(arrays: dict[str, Array], used: list[str]) -> list[str]:

@@ -4,19 +4,23 @@ Fast arithmetic only ever rules a pair out, with a proven margin. A listed pair'
 computed in float64 from the differences of its coordinates.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
-from advtv_cvx._limits import MAX_PAIRS, check_size, check_time
+from advtv_cvx._limits import MAX_PAIRS, check_running_count, check_size, check_time
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import ORDER, Norm, lengths
 
 # Below this many operations, comparing all pairs is quicker than loading compiled code.
 DIRECT_WORK = 1e8
 TREE_DIMENSIONS = 6
+FEWER_PAIRS = "Use fewer points or a smaller eps."
+# To estimate a count, one point in so many is drawn, within limits on the points and their pairs.
+THINNING, FEWEST_DRAWN, MOST_DRAWN_PAIRS = 200, 64, 4_000_000
 
 Block = tuple[Ints, Ints]
 """Rows of one array of points, each to be compared with these rows of another."""
@@ -59,7 +63,7 @@ def close_pairs(
     blocks = [(rows, columns) for rows, columns in blocks if len(rows) and len(columns)]
     n_pairs = sum(len(rows) * len(columns) for rows, columns in blocks)
     if n_pairs > MAX_PAIRS:
-        _check_count(_estimate_count(a, b, radius, norm, blocks))
+        _refuse_hopeless_search(a, b, radius, norm, blocks)
     if _is_small(n_pairs, a.shape[1]):
         search = compare_all
     elif suits_tree(n_pairs, a.shape[1]):
@@ -70,7 +74,7 @@ def close_pairs(
     for part in search(a, b, radius, norm, blocks):
         parts.append(part)
         count += len(part.first)
-        _check_count(count)
+        check_running_count(count, MAX_PAIRS, "close pairs", FEWER_PAIRS)
         check_time()
     return join_pairs(parts)
 
@@ -101,19 +105,26 @@ def nearest(queries: Floats, targets: Floats, norm: Norm) -> Ints:
     return np.concatenate([(half_squares - queries[c] @ targets.T).argmin(axis=1) for c in chunks])
 
 
-def _check_count(count: float) -> None:
-    check_size(count, MAX_PAIRS, "close pairs", "Use fewer points or a smaller eps.")
+def _refuse_hopeless_search(
+    a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]
+) -> None:
+    """Estimate the count from random points, and refuse if it is past the limit beyond doubt."""
+    rng, estimate, variance = np.random.default_rng(0), 0.0, 0.0
+    most = math.isqrt(MOST_DRAWN_PAIRS // len(blocks))
 
+    def draw(side: Ints) -> Ints:
+        count = min(max(len(side) // THINNING, FEWEST_DRAWN), most, len(side))
+        return rng.choice(side, count, replace=False)
 
-def _estimate_count(a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]) -> float:
-    """A cautious estimate from random pairs, so that a hopeless search is refused at once."""
-    rng, estimate = np.random.default_rng(0), 0.0
-    draws = 4000 // len(blocks) + 1
     for rows, columns in blocks:
-        gaps = a[rng.choice(rows, draws)] - b[rng.choice(columns, draws)]
-        hits = np.count_nonzero(lengths(gaps, norm) <= radius)
-        estimate += max(0, hits - 3 * hits**0.5) / draws * len(rows) * len(columns)
-    return estimate
+        drawn = draw(rows), draw(columns)
+        hits = join_pairs(list(compare_all(a, b, radius, norm, [drawn])))
+        weight = len(rows) / len(drawn[0]) * len(columns) / len(drawn[1])
+        estimate += weight * len(hits.first)
+        for ends in (hits.first, hits.second):  # the hits of one point come and go together
+            variance += weight**2 * np.square(np.unique(ends, return_counts=True)[1]).sum()
+    if estimate - 3 * math.sqrt(variance) > MAX_PAIRS:
+        check_size(float(f"{estimate:.3g}"), MAX_PAIRS, "close pairs", FEWER_PAIRS)
 
 
 def compare_all(

@@ -13,10 +13,11 @@ from numba import njit
 
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._jit import compiled
-from advtv_cvx._limits import MAX_PAIRS, check_size
+from advtv_cvx._limits import MAX_PAIRS, check_running_count
 from advtv_cvx._threads import run_tasks
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER, Norm
+from advtv_cvx.geometry.pairs import FEWER_PAIRS
 
 LEAF_SIZE = 16
 
@@ -168,15 +169,24 @@ def _lowest_in_range(
 
 @compiled()
 def _list_in_range(
-    tree: Tree, queries: Floats, reach: float, order: float, columns: Array, gaps: Floats
+    tree: Tree,
+    queries: Floats,
+    reach: float,
+    order: float,
+    limit: int,
+    columns: Array,
+    gaps: Floats,
 ) -> Ints:
-    """Count the points in range of each query, and write out as many as there is room for."""
+    """Count the points in range of each query, and write out as many as there is room for.
+
+    The count stops once it passes ``limit``.
+    """
     n_leaves = len(tree.leaf_starts) - 1
     starts = np.zeros(len(queries) + 1, dtype=np.int64)
     found = 0
     for query in range(len(queries)):
         box = 1
-        while box:
+        while box and found <= limit:
             if box_gap(tree, box, queries, query, order) <= reach:
                 if box < n_leaves:
                     box *= 2
@@ -233,9 +243,9 @@ class Ranges:
         """Row starts, columns and distances of everything that these rows reach."""
         queries, order = self.queries[rows], ORDER[self.norm]
         starts = _list_in_range(
-            self.tree, queries, self.reach, order, np.empty(0, np.int32), np.empty(0)
+            self.tree, queries, self.reach, order, MAX_PAIRS, np.empty(0, np.int32), np.empty(0)
         )
-        check_size(starts[-1], MAX_PAIRS, "close pairs", "Use fewer points or a smaller eps.")
+        check_running_count(starts[-1], MAX_PAIRS, "close pairs", FEWER_PAIRS)
         columns, gaps = np.empty(starts[-1], dtype=np.int32), np.empty(starts[-1])
-        _list_in_range(self.tree, queries, self.reach, order, columns, gaps)
+        _list_in_range(self.tree, queries, self.reach, order, MAX_PAIRS, columns, gaps)
         return starts, columns, np.sqrt(gaps) if self.norm == "l2" else gaps

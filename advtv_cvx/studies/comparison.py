@@ -12,7 +12,7 @@ from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.model.validation import number
 from advtv_cvx.solvers.settings import Settings
-from advtv_cvx.studies.isolation import Fields, close_idle, memory_mb, solve_isolated
+from advtv_cvx.studies.isolation import Fields, close_idle, memory_mb, packed, solve_isolated
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,8 @@ class Run(NamedTuple):
     ``outcome`` is ``"certified"``, ``"not certified"``, ``"timed out"``, ``"out of memory"``,
     ``"refused"`` or ``"failed"``, and ``message`` explains all but the first. ``lower`` and
     ``upper`` are verified; ``claimed_value`` and ``claimed_status`` are the solver's own word.
-    ``peak_mb`` is how far the resident memory rose during the run, on Linux.
+    ``peak_mb`` is how far the resident memory rose during the run, on Linux. ``solver`` is
+    what was asked for, or its label, and ``ran`` names every solver that took part.
     """
 
     problem: str
@@ -43,6 +44,15 @@ class Run(NamedTuple):
     total_s: float = math.nan
     peak_mb: float = math.nan
     message: str = ""
+    ran: str = ""
+
+
+class Entrant(NamedTuple):
+    """A solver with its options, and what its rows call it."""
+
+    label: str
+    solver: str
+    options: dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,7 +112,7 @@ def _cell(name: str, value: object) -> str:
 
 def compare(
     problems: Mapping[str, Problem[Any]] | Iterable[Problem[Any]],
-    solvers: Iterable[str],
+    solvers: Iterable[str] | Mapping[str, Any],
     *,
     forms: Iterable[str] = ("primal",),
     lazy: Iterable[bool] = (True,),
@@ -112,9 +122,11 @@ def compare(
 ) -> Comparison:
     """Solve each problem with each solver, in each of ``forms`` and for each value of ``lazy``.
 
-    ``problems`` maps names to problems, or is a sequence. ``time_limit`` (seconds) and
-    ``memory_limit`` (MB on top of the loaded problem; Linux only) are for each run. A run that is
-    refused, fails, hangs or passes a limit becomes a row that says so.
+    ``problems`` maps names to problems, or is a sequence. ``solvers`` is a sequence of names, or a
+    mapping with entries ``name: solver_options``, ``label: name`` or ``label: (name,
+    solver_options)``. ``time_limit`` (seconds) and ``memory_limit`` (MB on top of the loaded
+    problem; Linux only) are for each run. A run that is refused, fails, hangs or passes a limit
+    becomes a row that says so.
 
     Runs go one at a time, unless ``joblib.parallel_config`` says otherwise. One that had to import
     a module or load a compiled kernel is repeated, and the repeat is reported.
@@ -124,7 +136,7 @@ def compare(
     named = _named(problems)
     variants = list(
         itertools.product(
-            _choices(solvers, "solvers", str),
+            _entrants(solvers),
             _choices(forms, "forms", str),
             _choices(lazy, "lazy", bool),
         )
@@ -139,12 +151,13 @@ def compare(
     tasks = (
         joblib.delayed(_run)(
             name,
-            problem,
-            {"solver": solver, "form": form, "lazy": flag, "tol": tol, "time_limit": time_limit},
+            payload,
+            entrant,
+            {"form": form, "lazy": flag, "tol": tol, "time_limit": time_limit},
             megabytes,
         )
-        for name, problem in named.items()
-        for solver, form, flag in variants
+        for name, payload in zip(named, map(packed, named.values()), strict=True)
+        for entrant, form, flag in variants
     )
     try:
         return Comparison(tuple(joblib.Parallel(batch_size=1)(tasks)))
@@ -163,8 +176,30 @@ def _named(problems: Any) -> dict[str, Problem[Any]]:
     return named
 
 
+def _entrants(solvers: Any) -> list[Entrant]:
+    if not isinstance(solvers, Mapping):
+        return [Entrant(name, name, {}) for name in _choices(solvers, "solvers", str)]
+    return [_entrant(key, solvers[key]) for key in _choices(solvers.keys(), "solvers", str)]
+
+
+def _entrant(key: str, value: Any) -> Entrant:
+    match value:
+        case str(name):
+            return Entrant(key, name, {})
+        case Mapping():
+            return Entrant(key, key, dict(value))
+        case (str(name), Mapping() as options):
+            return Entrant(key, name, dict(options))
+    raise TypeError(
+        f"solvers[{key!r}] must be a dict of that solver's options, a solver's name, or a pair "
+        f"(name, options), not {value!r}."
+    )
+
+
 def _choices(values: Any, name: str, kind: type) -> list[Any]:
     """A non-empty list of one kind. A lone value stands for a list of it."""
+    if isinstance(values, Mapping):
+        raise TypeError(f"{name} must be a sequence, not a mapping, whose values would be lost.")
     is_many = isinstance(values, Iterable) and not isinstance(values, str)
     listed = list(values) if is_many else [values]
     if not listed:
@@ -176,6 +211,7 @@ def _choices(values: Any, name: str, kind: type) -> list[Any]:
     return listed
 
 
-def _run(name: str, problem: Problem[Any], options: Fields, memory_limit: float) -> Run:
-    fields = solve_isolated(problem, options, memory_limit)
-    return Run(name, options["solver"], options["form"], options["lazy"], **fields)
+def _run(name: str, payload: bytes, entrant: Entrant, settings: Fields, memory_limit: float) -> Run:
+    options = settings | {"solver": entrant.solver, "solver_options": entrant.options}
+    fields = solve_isolated(payload, options, memory_limit)
+    return Run(name, entrant.label, settings["form"], settings["lazy"], **fields)

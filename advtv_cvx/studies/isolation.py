@@ -28,11 +28,18 @@ IDLE_SECONDS = 10.0  # a Dask worker is never told that the comparison has ended
 Fields = dict[str, Any]
 
 
-def solve_isolated(problem: Problem[Any], options: Fields, memory_limit: float) -> Fields:
-    """The fields of a row for ``problem.solve(**options)``, however that ends."""
+def packed(problem: Problem[Any]) -> bytes:
+    """Pickled by value, since its class may have been defined in a script or a notebook."""
+    from joblib import wrap_non_picklable_objects
+
+    return pickle.dumps(wrap_non_picklable_objects(problem, keep_wrapper=False))
+
+
+def solve_isolated(payload: bytes, options: Fields, memory_limit: float) -> Fields:
+    """The fields of a row for ``solve(**options)`` of a ``packed`` problem, however that ends."""
     child = _take_idle() or _Child()
     try:
-        fields = child.solve(problem, options, memory_limit)
+        fields = child.solve(payload, options, memory_limit)
     except BaseException:
         child.close()
         raise
@@ -66,13 +73,9 @@ class _Child:
         self.messages = _inbox(self.process.stdout, at_end=lambda inbox: inbox.put(("gone", None)))
         self.timer: threading.Timer | None = None
 
-    def solve(self, problem: Problem[Any], options: Fields, memory_limit: float) -> Fields:
+    def solve(self, payload: bytes, options: Fields, memory_limit: float) -> Fields:
         """Watch one run. The limits apply while it says that it is running, and not loading."""
-        from joblib import wrap_non_picklable_objects
-
         assert self.process.stdin is not None
-        # By value, where the class of the problem was defined in a script or a notebook.
-        payload = pickle.dumps(wrap_non_picklable_objects(problem, keep_wrapper=False))
         with suppress(OSError):  # a dead child is reported below
             _send(self.process.stdin, (payload, options))
         limit = math.inf if options["time_limit"] is None else options["time_limit"]
@@ -242,6 +245,7 @@ def _attempt(problem: Problem[Any], options: Fields) -> Fields:
         outcome = "timed out" if "Time ran out" in message else "not certified"
     fields = {"outcome": outcome, "certified": solution.certified, "message": message}
     fields |= {"lower": float(solution.lower), "upper": float(solution.upper)}
+    fields["ran"] = solution.solver
     if (claim := solution.claim) is not None:
         fields |= {"claimed_status": str(claim.status), "claimed_value": float(claim.value)}
     timings = solution.timings._asdict() | {"total": solution.timings.total}

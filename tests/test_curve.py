@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 from scipy.spatial.distance import cdist
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine, make_blobs, make_moons
 
 import advtv_cvx as atv
 
@@ -48,6 +48,73 @@ def test_default_radii_run_from_no_error_to_guessing(data):
     curve = atv.risk_curve(data)
     assert curve.radii[0] == 0 and (np.diff(curve.radii) > 0).all()
     assert curve.upper[[0, -1]].tolist() == pytest.approx([0, 0.5], abs=1e-6)
+
+
+def default_cases():
+    X, y = make_moons(120, noise=0.2, random_state=0)
+    corners = 100 * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    crowd = np.random.default_rng(0).normal(size=(900, 2))
+    line, iris = np.linspace(-10, 10, 201), load_iris()
+    return {
+        "wine": atv.Samples(*load_wine(return_X_y=True)),
+        "distant blobs": atv.Samples(*make_blobs(120, centers=corners, random_state=0)),
+        "a rare class": atv.Samples(100 * crowd, np.arange(900) < 6),
+        "a light class": atv.Samples(X / 1000, y, np.where(y, 1e-3, 1)),
+        "outliers": atv.Samples(np.vstack([X, 1e4 * crowd[:10]]), np.append(y, [0, 1] * 5)),
+        "two sites": atv.Samples(np.vstack([X, X + 1000]), np.append(y, y + 2)),
+        "float32 near 50": atv.Samples((X + 50).astype(np.float32), y),
+        "a grid": atv.Grid(np.exp(-((line - [[1], [-1]]) ** 2) / 2), 0.1),
+        "a metric": atv.MetricSpace(cdist(iris.data, iris.data), np.eye(3)[iris.target].T),
+    }
+
+
+def share_of_rise(data, curve):
+    """0 without attack, and 1 at the error of the best constant classifier."""
+    if isinstance(data, atv.Samples):
+        masses = np.bincount(data.label, data.weights)
+    else:
+        masses = data.masses.sum(axis=1)
+    return (curve.lower - curve.lower[0]) / (1 - masses.max() - curve.lower[0])
+
+
+@pytest.mark.parametrize("name", default_cases())
+def test_default_radii_cover_the_rise(name):
+    data = default_cases()[name]
+    curve = atv.risk_curve(data)
+    share = share_of_rise(data, curve)
+    assert len(curve) == 12 and curve.radii[0] == 0 and (np.diff(curve.radii) > 0).all()
+    assert curve.certified.all() and share[-1] > 0.95 and np.diff(share).max() < 0.35
+    assert np.count_nonzero((share > 0.01) & (share < 0.99)) >= 5
+
+
+def test_default_radii_for_many_classes_in_many_dimensions():
+    data = atv.Samples(*make_blobs(160, 20, centers=8, center_box=(-99, 99), random_state=0))
+    share = share_of_rise(data, atv.risk_curve(data))
+    assert share[-1] > 0.95 and share[-2] >= 0.5 and np.count_nonzero(share > 0.01) >= 8
+
+
+def test_default_radii_stop_before_close_pairs_are_too_many(monkeypatch):
+    monkeypatch.setattr("advtv_cvx.studies.radii.PAIR_BUDGET", 1000)
+    X, y = np.random.default_rng(0).normal(size=(300, 2)), np.arange(300) % 3
+    widest = atv.risk_curve(atv.Samples(X, y)).radii[-1]
+    close = (cdist(X, X) <= 2 * widest) & (y[:, None] < y)
+    assert 700 < close.sum() < 1500
+
+
+@pytest.mark.parametrize(
+    ("data", "top"),
+    [
+        (atv.Samples([0, 4], [0, 1]), 0.5),
+        (atv.Samples([0, 4], [0, 0]), 0),
+        (atv.Samples([0, 0], [0, 1]), 0.5),
+        (atv.Samples([0, 4, 1e9], [0, 1, 2], [1, 1, 0]), 0.5),
+        (atv.MetricSpace([[0, 3, np.inf], [3, 0, np.inf], [np.inf, np.inf, 0]], np.eye(3)), 1 / 3),
+    ],
+    ids=repr,
+)
+def test_default_open_balls_on_degenerate_data(data, top):
+    curve = atv.risk_curve(data, closed=False)
+    assert curve.radii[0] > 0 and curve.upper[-1] == pytest.approx(top, abs=1e-6)
 
 
 @pytest.mark.parametrize("radii", [[], 0.3, [0.1, -1], [np.nan]])

@@ -97,7 +97,7 @@ def solve(**options: Any) -> None:
     "--eps",
     "RADII",
     opt.numbers,
-    "As 0.1,0.2,0.4 or START:STOP:COUNT. Default: radii that suit the data.",
+    "As 0.1,0.2,0.4 or START:STOP:COUNT. Default: 12 radii that cover the rise.",
     multiple=True,
 )
 @opt.together(opt.ball, opt.solver, opt.effort, opt.as_json)

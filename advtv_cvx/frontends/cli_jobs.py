@@ -149,7 +149,7 @@ def curve(options: Options) -> bool:
     finished: list[TrainingSolution] = []
 
     def note(solution: TrainingSolution) -> None:
-        from advtv_cvx.studies.curve import N_RADII
+        from advtv_cvx.studies.radii import N_RADII
 
         finished.append(solution)
         line.done = len(finished) / (len(radii) or N_RADII)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,26 +11,19 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import OutOfTimeError, time_budget
 from advtv_cvx._threads import n_workers, run_tasks
-from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations import driver
-from advtv_cvx.geometry.norms import lengths, parse_norm
-from advtv_cvx.geometry.pairs import TREE_DIMENSIONS
 from advtv_cvx.model.adversaries import Ball
 from advtv_cvx.model.discretization import NodeSpace, make_space
-from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.metric_space import MetricSpace
 from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.samples import Samples
 from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Training
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.solvers.settings import Settings, Stopwatch
+from advtv_cvx.studies.radii import survey
 
 if TYPE_CHECKING:
     import pandas as pd
-
-N_RADII = 12
-PAIR_BUDGET = 2_000_000  # default radii stop about here, so that a first look is quick
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,88 +86,79 @@ def risk_curve(
     """Solve ``AdversarialTraining(data, Ball(eps, norm=norm))`` for each eps in ``radii``.
 
     Close pairs are searched for once, and each radius starts from the attack on a smaller one.
-    Without ``radii``, 12 are chosen that span the distances between the classes. ``time_limit``
-    is for each radius, and ``progress`` is called with each finished solution.
+    ``time_limit`` is for each radius, and ``progress`` is called with each finished solution.
+
+    Without ``radii``, 12 are chosen, from 0 to where the risk is nearly that of a constant
+    classifier, and closest where it rises most. On large samples they stop earlier, at about five
+    million close pairs. With many classes in many dimensions, they skip the slow upper half.
     """
     if isinstance(data, MetricSpace) and norm == "l2":
         norm = None  # the default, which does not apply
+    sweep = _Sweep(data, loss, solver, Settings.checked(tol, time_limit), progress)
+    ball = partial(Ball, norm=norm, closed=closed)
     if radii is None:
-        make_space(data, Ball(0, norm=norm))  # refuses what is not data
-        radii = default_radii(data, norm)[0 if closed else 1 :]
-    if np.ndim(radii) != 1 or not len(radii):
+        plain = Ball(0, norm=norm)
+        make_space(data, plain)  # refuses what is not data
+        guide = survey(data, plain.norm or "l2")
+        wave = guide.first_radii(closed=closed)
+        while wave:
+            sweep.solve([ball(eps) for eps in wave])
+            wave = guide.next_radii({_radius(found): found.lower for found in sweep.finished})
+        solutions = sorted(sweep.finished, key=_radius)
+    elif np.ndim(radii) == 1 and len(radii):
+        solutions = sweep.solve([ball(eps) for eps in np.asarray(radii)])
+    else:
         raise ValueError(f"radii must be a sequence of one or more numbers, not {radii!r}.")
-    balls = [Ball(eps, norm=norm, closed=closed) for eps in np.asarray(radii)]
-    settings = Settings.checked(tol, time_limit)
-    order = sorted(range(len(balls)), key=lambda at: balls[at].eps)
-    statements = _statements(data, [balls[at] for at in order], loss, settings)
-    # Each worker takes every n-th radius, so that all get easy and hard ones, and each radius
-    # starts from the one before it there.
-    lanes = min(n_workers(), len(order))
-    solutions: dict[int, TrainingSolution] = {}
-    starts: list[TrainingSolution | None] = [None] * lanes
-    for wave in row_chunks(len(order), 1, lanes):
-        tasks = [
-            (statement, solver, replace(settings, start=start.attack if start else None))
-            for statement, start in zip(statements[wave], starts, strict=False)
-        ]
-        starts = list(run_tasks(_solve, tasks))
-        for at, solution in zip(order[wave], starts, strict=True):
-            assert solution is not None
-            solutions[at] = solution
-            driver.warn_unless_certified(solution, settings, stacklevel=2)
-            if progress is not None:
-                progress(solution)
-    eps = np.array([ball.eps for ball in balls])
-    return RiskCurve(data, balls[0].norm, eps, tuple(solutions[at] for at in range(len(balls))))
+    eps = np.array([_radius(solution) for solution in solutions])
+    return RiskCurve(data, Ball(0, norm=norm).norm, eps, tuple(solutions))
 
 
-def default_radii(data: Data, norm: str | float | None) -> Floats:
-    """From 0 to half the typical distance between two points of distinct classes.
-
-    On large samples in high dimension they stop earlier, before close pairs become very many.
-    """
-    rng, n_draws, share = np.random.default_rng(0), 20_000, 0.5
-    if isinstance(data, Samples):
-        label, place, mass = data.label, np.arange(len(data.X)), data.weights
-        if data.X.shape[1] > TREE_DIMENSIONS or len(data.classes) > 2:
-            share = min(share, PAIR_BUDGET / len(data.X) ** 2)
-        if len(data.classes) > 3:  # conflicts of many classes multiply much faster than pairs
-            share = min(share, 0.02 if len(data.X) > 200 else share)
-    else:
-        masses = data.masses.reshape(len(data.classes), -1)
-        label, place = np.nonzero(masses)
-        mass = masses[label, place]
-    first, second = rng.choice(len(mass), (2, n_draws), p=mass)
-    apart = label[first] != label[second]
-    first, second = place[first[apart]], place[second[apart]]
-    if isinstance(data, MetricSpace):
-        distances = data.distances[first, second]
-    else:
-        points = data.centres if isinstance(data, Grid) else data.X
-        gaps = points[first] - points[second]
-        size = np.abs(gaps).max(initial=0) or 1.0
-        distances = lengths(gaps / size, parse_norm(norm or "l2")) * size
-    distances = distances[np.isfinite(distances) & (distances > 0)]
-    if not len(distances):
-        return np.linspace(0, 1, N_RADII)
-    # In a metric space there may be no midpoint to meet at.
-    reach = np.quantile(distances, share) / (1 if isinstance(data, MetricSpace) else 2)
-    return np.arange(N_RADII) * float(round_text(float(reach) / (N_RADII - 1), 2, up=True))
+def _radius(solution: TrainingSolution) -> float:
+    return solution.statement.space.eps
 
 
-def _statements(data: Data, balls: list[Ball], loss: str, settings: Settings) -> list[Training]:
-    """The problems of growing balls, with what they have in common computed once."""
-    widest = make_space(data, balls[-1])
-    spaces: list[SampleSpace | NodeSpace] = []
-    for ball in balls[:-1]:
-        spaces.append(
-            widest.narrowed(ball) if isinstance(widest, SampleSpace) else make_space(data, ball)
-        )
-    statements = [Training.checked(space, loss) for space in [*spaces, widest]]
-    if isinstance(widest, SampleSpace):
-        with time_budget(settings.time_limit * len(balls)), suppress(OutOfTimeError):
-            widest.share_pairs([space for space in spaces if isinstance(space, SampleSpace)])
-    return statements
+@dataclass
+class _Sweep:
+    """Solves against many balls, which share their work. The first call brings the widest."""
+
+    data: Data
+    loss: str
+    solver: str
+    settings: Settings
+    progress: Callable[[TrainingSolution], object] | None
+    finished: list[TrainingSolution] = field(default_factory=list)
+    widest: SampleSpace | NodeSpace | None = None
+
+    def solve(self, balls: list[Ball]) -> list[TrainingSolution]:
+        """A solution for each ball. The narrow ones go first, as many at once as workers."""
+        order = sorted(range(len(balls)), key=lambda at: balls[at].eps)
+        statements = self._statements([balls[at] for at in order])
+        solutions: dict[int, TrainingSolution] = {}
+        for wave in row_chunks(len(order), 1, n_workers()):
+            tasks = [(one, self.solver, self._warm_settings(one)) for one in statements[wave]]
+            for at, solution in zip(order[wave], list(run_tasks(_solve, tasks)), strict=True):
+                solutions[at] = solution
+                self.finished.append(solution)
+                driver.warn_unless_certified(solution, self.settings, stacklevel=3)
+                if self.progress is not None:
+                    self.progress(solution)
+        return [solutions[at] for at in range(len(balls))]
+
+    def _statements(self, balls: list[Ball]) -> list[Training]:
+        widest = self.widest = self.widest or make_space(self.data, balls[-1])
+        if not isinstance(widest, SampleSpace):
+            return [Training.checked(make_space(self.data, ball), self.loss) for ball in balls]
+        spaces = [widest.narrowed(ball) for ball in balls]
+        statements = [Training.checked(space, self.loss) for space in spaces]
+        with time_budget(self.settings.time_limit * len(balls)), suppress(OutOfTimeError):
+            widest.share_pairs(spaces)
+        return statements
+
+    def _warm_settings(self, statement: Training) -> Settings:
+        """Start from the attack on the widest ball so far that is no wider than this one."""
+        narrower = [found for found in self.finished if _radius(found) <= statement.space.eps]
+        start = max(narrower, key=_radius).attack if narrower else None
+        return replace(self.settings, start=start)
 
 
 def _solve(statement: Training, solver: str, settings: Settings) -> TrainingSolution:

@@ -170,7 +170,7 @@ def curve(options: Options) -> bool:
         done = np.array([solution.statement.space.eps for solution in finished])
         result = atv.RiskCurve(dataset.data, options.norm or "l2", done, tuple(finished))
     certified = not outcome.stopped and bool(result.certified.all())
-    caveats = list(dict.fromkeys(note for s in result for note in s.certificate.notes))
+    caveats = summary.curve_notes(result.solutions)
     if options.as_json:
         notes = [*dataset.notes, *caveats, *remarks]
         points = [{"eps": s.statement.space.eps} | summary.bracket_record(s) for s in result]

@@ -4,6 +4,7 @@ import math
 import shutil
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -191,6 +192,13 @@ def curve_lines(solutions: Sequence[Solution]) -> list[str]:
     norm = statement.space.adversary.norm or "l2"
     title = f"The least {_objective(statement)} of any classifier, in the {norm} norm:"
     return [title, *("  {:<12}{:<15}{:<15}{}".format(*row) for row in rows)]
+
+
+def curve_notes(solutions: Sequence[Solution]) -> list[str]:
+    """The certificates' notes that are about more than one radius, or about an open bracket."""
+    counts = Counter(note for s in solutions for note in s.certificate.notes)
+    doubts = {note for s in solutions if not s.certified for note in s.certificate.notes}
+    return [note for note, count in counts.items() if count > 1 or note in doubts]
 
 
 class ProgressLine:

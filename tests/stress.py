@@ -45,7 +45,11 @@ def is_able(solver, instance):
         with_mass = {
             k for k, weight in zip(instance.labels, instance.weights, strict=True) if weight
         }
-        n_classes = len(with_mass) if instance.space == "samples" else instance.n_classes
+        n_classes = (
+            len(with_mass)
+            if instance.space == "samples" and len(with_mass) > 1
+            else instance.n_classes
+        )
         return plain and not instance.caps and n_classes == 2 and np.ndim(instance.signal) == 1
     return True
 

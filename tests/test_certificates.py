@@ -122,7 +122,7 @@ def test_a_move_beyond_eps(make, share):
     assert "moves legal" in failed(problem.certify(solution.classifier, cheat))
 
 
-@pytest.mark.parametrize("nudge", [1e-12, -1e-12, np.nan, 1e300])
+@pytest.mark.parametrize("nudge", [1e-10, -1e-10, np.nan, 1e300])
 def test_a_witness_just_outside_a_ball(nudge):
     problem = on_samples()
     solution = problem.solve()

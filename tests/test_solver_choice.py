@@ -25,7 +25,7 @@ def chain(n, n_classes, **options):
         (1200, 2, {}, "flow"),
         (1200, 3, {}, "primal_dual"),
         (1200, 2, {"form": "dual"}, "CLARABEL"),
-        (6000, 2, {"solver": "Clarabel"}, "CLARABEL"),  # its rows are seeded
+        (6000, 2, {"solver": "Clarabel"}, "primal_dual+CLARABEL"),  # its rows are seeded
     ],
 )
 def test_the_rule_of_auto(n, n_classes, options, solver):

@@ -1,16 +1,20 @@
 """A tie is what rounding explains, whatever the dtype says by the time that the data arrives."""
 
 import io
+import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from scipy.spatial.distance import cdist
 from scipy.stats import norm
 from sklearn.datasets import load_digits, load_iris, load_wine
 
 import advtv_cvx as atv
 from advtv_cvx import AdversarialTraining, Ball, CustomCost, Grid, MetricSpace, Samples
+from advtv_cvx.frontends.cli import main
 
 IRIS, SPECIES = load_iris(return_X_y=True)
 TENTHS = np.rint(IRIS * 10)
@@ -268,3 +272,26 @@ def test_the_certificate_says_where_the_attacker_can_land():
     assert "cannot move at all" in notes(Grid(np.eye(2)), 0.6)
     assert "cannot move along axis 1" in notes(Grid(np.ones((2, 2, 2)), (0.5, 1)), 0.6)
     assert "cannot move" not in notes(Grid(np.eye(2)), 1)
+
+
+@pytest.mark.parametrize("scale", [[], ["--scale", "0.5"]])
+def test_the_command_reads_float32_that_was_saved_as_text(scale, tmp_path):
+    path, saved = str(tmp_path / "iris.csv"), str(tmp_path / "saved")
+    pd.DataFrame(f4(TENTHS) / 255).add_prefix("x").assign(y=SPECIES).to_csv(path, index=False)
+    options = ["--norm", "linf", "--eps", "4/255" if scale else "2/255", "--out", saved, *scale]
+    solved = CliRunner().invoke(main, ["solve", path, "--label", "y", "--json", *options])
+    assert 150 * json.loads(solved.stdout)["upper"] == pytest.approx(12, abs=1e-3)
+    assert CliRunner().invoke(main, ["verify", saved, "--data", path]).exit_code == 0
+    assert atv.load(saved).certified
+
+
+def test_a_cost_matrix_may_have_rounding_on_its_diagonal():
+    assert risk(Grid(np.eye(2)), CustomCost([[2e-16, 0.5], [0.5, -1e-16]])) == 0.25
+
+
+def test_a_linear_model_whose_error_turns_on_coarse_ties_gets_no_number():
+    model = SimpleNamespace(coef_=[1.0], intercept_=-(1e6 + 0.625))
+    data = Samples(f4([1e6 + 0.1, 1e6 + 1.1]), [0, 1])
+    assert atv.linear_robust_error(model, data, Ball(0.1)) == 0
+    with pytest.raises(ValueError, match=r"from 0 to 1.*column 0"):
+        atv.linear_robust_error(model, data, Ball(0.5))

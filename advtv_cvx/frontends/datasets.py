@@ -10,7 +10,7 @@ import numpy as np
 from advtv_cvx._arrays import Array, Bools, Floats, Ints
 from advtv_cvx.frontends import cells, labels, tables
 from advtv_cvx.frontends.tables import Table, listing
-from advtv_cvx.geometry.rounding import precision
+from advtv_cvx.geometry.rounding import FLOAT16, column_rounding, precision
 from advtv_cvx.model.grid import Grid
 from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
 from advtv_cvx.model.validation import normalised_masses
@@ -160,8 +160,10 @@ def _samples(
     precisions[(precisions == 0) & (np.maximum(X.max(0), -X.min(0)) >= 2.0**53)] = FLOAT64_PRECISION
     if reading.scale is not None:
         # A shift would change no distance, but would hide how coarsely the data was rounded.
+        # Dividing hides some of it too, so that is judged first.
+        traced = np.minimum(column_rounding(X, precisions).relative, FLOAT16)
+        precisions = np.maximum(np.maximum(precisions, traced), FLOAT64_PRECISION)
         X /= _divisors(X, masses, reading.scale)
-        precisions = np.maximum(precisions, FLOAT64_PRECISION)
         table.notes.append(scaling_note(reading.scale))
     columns = features if named or reading.columns or reading.drop else None
     samples = measured_samples(X, y, masses, precisions, columns)

@@ -72,7 +72,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve the problem on these samples. The dtype of ``X`` decides what counts as a tie."""
+        """Solve the problem on these samples."""
         # scikit-learn would read nullable integers as floats, which can merge labels.
         points, labels = validate_data(self, X, None if y is None else label_array(y, "y"))
         check_classification_targets(labels)

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays, Ints, frozen, row_chunks
-from advtv_cvx._limits import MAX_CONFLICTS, check_size, time_left
+from advtv_cvx._limits import MAX_CONFLICTS, check_running_count, check_size, time_left
 from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.geometry import meeting
 from advtv_cvx.geometry.duplicates import first_equal_row
@@ -204,7 +204,8 @@ class Conflicts:
         """Every conflict that scores up to 1 can violate."""
         way_out = "solve() with lazy=True never lists them all."
         first, second, _ = self.pairs if self.n_classes > 1 else ((), (), ())
-        check_size(len(first), MAX_CONFLICTS, "conflicts", way_out)
+        check = check_size if self.n_classes <= 2 else check_running_count
+        check(len(first), MAX_CONFLICTS, "conflicts", way_out)
         if self.n_classes <= 2 or not len(first):
             conflicts = np.full((len(first), self.n_classes), -1, dtype=np.int32)
             if len(first):
@@ -217,7 +218,7 @@ class Conflicts:
         count = search_roots(
             self.graph, ones, order, order, 0.0, 2**62, True, False, 0.0, ones.copy(), found
         )
-        check_size(count, MAX_CONFLICTS, "conflicts or more", way_out)
+        check_running_count(count, MAX_CONFLICTS, "conflicts", way_out)
         return found[:count].copy()
 
     def _coincident_pairs(self) -> Pairs:

@@ -143,8 +143,6 @@ class SampleSpace(Space):
             space.points = self.points
         return space
 
-    narrowed = against  # TEMP
-
     def readings(self) -> tuple[Self, Self]:
         narrow, wide = super().readings()
         wide.conflicts = self.conflicts  # they are the same, and so need to be found only once

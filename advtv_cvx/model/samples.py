@@ -22,10 +22,9 @@ FLOAT64_PRECISION = precision(np.dtype(np.float64))
 class Samples(FrozenArrays):
     """Labelled points in R^d, which the attacker may move anywhere.
 
-    ``X`` is n x d (a vector is n x 1), as an array, a tensor or a frame; pass it in the dtype that
-    it was measured in, which decides what counts as a tie. ``y`` holds any labels that NumPy can
-    sort. ``weights`` are normalised to sum to 1, and points of weight 0 are ignored, except that
-    their labels still count as classes.
+    ``X`` is n x d (a vector is n x 1), as an array, a tensor or a frame. ``y`` holds any labels
+    that NumPy can sort. ``weights`` are normalised to sum to 1. A point of weight 0 is as if it
+    were not there; a class with only such points is listed, and never predicted.
 
     Attributes: ``X`` (a float64 copy), ``y``, ``weights``, ``classes`` (the sorted labels),
     ``label`` (each row's index into them), ``columns`` (a frame's column names, or None) and

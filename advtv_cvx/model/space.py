@@ -111,7 +111,7 @@ class Space(ABC):
     def without_empty_classes(self) -> Self:
         """The same space, as if the classes that have no mass were not in the data."""
         is_used = np.bincount(self.sources.label, minlength=self.n_classes) > 0
-        if is_used.all():
+        if is_used.all() or is_used.sum() == 1:  # a lone class loses nothing either way
             return self
         space, number = copy(self), np.cumsum(is_used) - 1
         space._used_classes = np.flatnonzero(is_used)

@@ -95,7 +95,7 @@ class Training:
         if self.ratio <= 1:
             return self
         space = self.space.without_empty_classes()
-        return self if space is self.space or space.n_classes == 1 else replace(self, space=space)
+        return self if space is self.space else replace(self, space=space)
 
     def with_classes_exchanged(self) -> "Training":
         """For two classes and no caps: the same problem, with each source in the other class."""

@@ -164,7 +164,8 @@ def _encode_data(data: Data, arrays: Arrays) -> Json:
 
 def _decode_data(header: Json, arrays: Arrays) -> Data:
     masses = arrays.floats("masses")
-    columns = [_decode_name(name) for name in header.get("columns") or ()] or None
+    names = header["columns"] if "columns" in header else None  # noqa: SIM401 - it may be no dict
+    columns = [_decode_name(name) for name in names or ()] or None
     data: Data
     if header["kind"] == "samples":
         precisions = np.array([PRECISIONS[name] for name in header["precision"]])

@@ -148,7 +148,7 @@ class _Sweep:
         widest = self.widest = self.widest or make_space(self.data, balls[-1])
         if not isinstance(widest, SampleSpace):
             return [Training.checked(make_space(self.data, ball), self.loss) for ball in balls]
-        spaces = [widest.narrowed(ball) for ball in balls]
+        spaces = [widest.against(ball) for ball in balls]
         statements = [Training.checked(space, self.loss) for space in spaces]
         with time_budget(self.settings.time_limit * len(balls)), suppress(OutOfTimeError):
             widest.share_pairs(spaces)

@@ -97,9 +97,7 @@ def plot_conflicts(
     pitch = height + 0.45
     for x, (group, witness) in enumerate(zip(groups, solution.attack.locate(targets), strict=True)):
         rows = space.source_row[group]
-        names = [
-            f"{plain(space.data.classes[space.data.label[row]], 15)}\nrow {row}" for row in rows
-        ]
+        names = [f"{plain(space.data.y[row], 15)}\nrow {row}" for row in rows]
         for y, (point, name) in enumerate(
             zip([witness, *X[rows]], ["witness", *names], strict=True)
         ):

@@ -20,11 +20,11 @@ from .model.calculus import subgradient as subgradient
 from .model.caps import MaxClassError as MaxClassError
 from .model.caps import MaxCleanError as MaxCleanError
 from .model.classifier import Classifier as Classifier
-from .model.discretization import Discretization as Discretization
-from .model.discretization import discretize as discretize
-from .model.grid import Grid as Grid
-from .model.metric_space import MetricSpace as MetricSpace
-from .model.samples import Samples as Samples
+from .model.data.grid import Grid as Grid
+from .model.data.metric_space import MetricSpace as MetricSpace
+from .model.data.samples import Samples as Samples
+from .model.spaces.finite import Discretization as Discretization
+from .model.spaces.finite import discretize as discretize
 from .results.solution import DenoisingSolution as DenoisingSolution
 from .results.solution import HardSolution as HardSolution
 from .results.solution import Solution as Solution
@@ -43,7 +43,7 @@ from .frontends.plots import plot_profile as plot_profile
 from .frontends.plots import plot_risk_curve as plot_risk_curve
 from .frontends.report import write_report as write_report
 from .model.calculus import Subgradient as Subgradient
-from .results.files import load as load
+from .results.files.solution_file import load as load
 from .studies.blame import blame as blame
 from .studies.blame import write_blame as write_blame
 from .studies.comparison import Comparison as Comparison

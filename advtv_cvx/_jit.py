@@ -8,12 +8,14 @@ from typing import Any
 
 from numba import njit
 
+KERNEL_FOLDERS = ("geometry/conflicts", "geometry/pairs", "solvers/flow")
+
 
 @cache
 def _digest() -> str:
     """Numba notices a change in a kernel's own file, but not in the other files that it calls."""
     root = Path(__file__).parent
-    files = sorted([*root.glob("geometry/*.py"), *root.glob("solvers/flow/*.py")])
+    files = sorted(file for folder in KERNEL_FOLDERS for file in (root / folder).glob("*.py"))
     return "_" + hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
 
 

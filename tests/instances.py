@@ -21,7 +21,7 @@ CAP_SLACK = Fraction(1, 2**42)  # by how much the package says that a cap may be
 SHORTCUTS = (
     "solvers.relaxation.FEW_ARCS",
     "solvers.atom_scores.FEW_ARCS",
-    "geometry.pairs.DIRECT_WORK",
+    "geometry.pairs.direct.DIRECT_WORK",
 )
 NORMS = ("l1", "l2", "linf")
 NAMES = ((0, 1, 2, 3, 4), ("e", "b", "d", "a", "c"), (7, -1, 30, 2, 5), (0.5, 2.5, -1.0, 4.0, 3.0))

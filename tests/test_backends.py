@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 
 import advtv_cvx as atv
 from advtv_cvx._threads import run_tasks
-from advtv_cvx.geometry.pairs import close_pairs
+from advtv_cvx.geometry.pairs.search import close_pairs
 
 
 @pytest.fixture(autouse=True, params=["loky", "multiprocessing", "threading", "sequential"])

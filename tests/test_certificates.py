@@ -8,7 +8,7 @@ import pytest
 
 import advtv_cvx as atv
 from advtv_cvx.certificates.certificate import bracket_text
-from advtv_cvx.geometry.witnesses import Witnesses
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from tests.instances import seeded
 
 # Only the middle two conflict, and the lighter is lost: the optimum is 1/8.

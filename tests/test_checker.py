@@ -11,9 +11,9 @@ import advtv_cvx as atv
 from advtv_cvx.certificates import checks, repair
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import Certificate, Check, allowed_gap
-from advtv_cvx.geometry.meeting import round_down
+from advtv_cvx.geometry.conflicts.scores import round_down
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.rounding import precision
-from advtv_cvx.geometry.witnesses import Witnesses
 from advtv_cvx.model.classifier import Classifier
 from tests import brute_force
 from tests.instances import CAP_SLACK

@@ -12,9 +12,9 @@ from scipy.spatial.distance import cdist
 
 from advtv_cvx._limits import time_budget
 from advtv_cvx.geometry import conflicts as conflict_search
-from advtv_cvx.geometry import tiles
-from advtv_cvx.geometry.conflicts import Conflicts
-from advtv_cvx.geometry.pairs import close_pairs
+from advtv_cvx.geometry.conflicts.search import Conflicts
+from advtv_cvx.geometry.pairs import tiles
+from advtv_cvx.geometry.pairs.search import close_pairs
 from tests import brute_force
 from tests.instances import NORMS
 
@@ -128,10 +128,10 @@ def test_a_full_search_on_threads_measures_the_worst_conflict(crowd):
 
 def test_settling_lowers_a_score_only_until_one_of_its_conflicts_binds(crowd):
     conflicts, costs, excess, scores = crowd
-    settled = conflicts.settle(scores)
+    settled = conflicts.lower_in_turn(scores)
     assert settled.complete and excess(settled.safe) <= 0 and settled.safe.min() >= 0
     with parallel_config("threading", n_jobs=1):
-        safe = conflicts.settle(scores).safe
+        safe = conflicts.lower_in_turn(scores).safe
     binding = {i for g, cost in costs.items() if safe[list(g)].sum() - cost > 1 - 1e-8 for i in g}
     assert excess(safe) <= 0
     assert set(np.flatnonzero((safe > 0) & (safe < scores - 1e-12)).tolist()) <= binding
@@ -140,7 +140,7 @@ def test_settling_lowers_a_score_only_until_one_of_its_conflicts_binds(crowd):
 def test_searches_without_time_say_so_and_stay_safe(crowd):
     conflicts, _, excess, scores = crowd
     with time_budget(0):
-        for hurried in (conflicts.search(scores), conflicts.settle(scores)):
+        for hurried in (conflicts.search(scores), conflicts.lower_in_turn(scores)):
             assert not hurried.complete and excess(hurried.safe) <= 0
             assert hurried.excess >= (scores - hurried.safe).max() - 1e-12
 

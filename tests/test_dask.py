@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import advtv_cvx as atv
-from advtv_cvx.geometry.pairs import close_pairs
+from advtv_cvx.geometry.pairs.search import close_pairs
 from problems import iris, three_points, wine
 
 distributed = pytest.importorskip("distributed", reason="needs the 'dask' extra")

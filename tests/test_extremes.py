@@ -115,7 +115,7 @@ def test_a_grid_from_far_off_bounds_keeps_its_ties(bounds):
 
 
 def test_coordinates_whose_sums_overflow_hide_no_pair():
-    from advtv_cvx.geometry.pairs import close_pairs
+    from advtv_cvx.geometry.pairs.search import close_pairs
 
     X = np.random.default_rng(0).random((3000, 30))
     X[1::2] = X[::2] + 1e-4

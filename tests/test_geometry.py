@@ -7,11 +7,11 @@ import pytest
 
 import advtv_cvx as atv
 from advtv_cvx._limits import time_budget
-from advtv_cvx.geometry.conflicts import Conflicts
+from advtv_cvx.geometry.conflicts.search import Conflicts
+from advtv_cvx.geometry.conflicts.witnesses import find_witnesses
 from advtv_cvx.geometry.duplicates import first_equal_row
-from advtv_cvx.geometry.pairs import close_pairs
-from advtv_cvx.geometry.tree import Ranges
-from advtv_cvx.geometry.witnesses import find_witnesses
+from advtv_cvx.geometry.pairs.search import close_pairs
+from advtv_cvx.geometry.pairs.tree import Ranges
 from tests import brute_force
 from tests.instances import NORMS
 
@@ -113,10 +113,10 @@ def test_the_search_finds_the_worst_conflict_and_makes_scores_safe(seed, norm):
         scores = top * rng.random(len(label)) ** 0.3
         search = conflicts.search(scores)
         assert search.complete and search.excess == pytest.approx(excess(scores), abs=1e-12)
-        for safe in (search.safe, conflicts.settle(scores).safe):
+        for safe in (search.safe, conflicts.lower_in_turn(scores).safe):
             assert excess(safe) <= 1e-15 and (safe <= scores).all()
         with time_budget(0):  # an unfinished search may lower too much, but never too little
-            for hurried in (conflicts.search(scores), conflicts.settle(scores)):
+            for hurried in (conflicts.search(scores), conflicts.lower_in_turn(scores)):
                 assert excess(hurried.safe) <= 1e-15
             assert conflicts.search(scores).excess >= excess(scores) - 1e-12
 

@@ -53,7 +53,7 @@ def test_cross_entropy_finishes_when_clarabel_stalls(monkeypatch):
 
 
 def test_threads_do_not_change_the_first_order_answer(monkeypatch):
-    monkeypatch.setattr("advtv_cvx.solvers.primal_dual.ENTRIES_A_THREAD", 100)
+    monkeypatch.setattr("advtv_cvx.solvers.first_order.engine.ENTRIES_A_THREAD", 100)
     grid = atv.Grid(np.random.default_rng(0).random((3, 14, 14)) ** 8)
     problem = atv.AdversarialTraining(grid, atv.Ball(1))
     expected = problem.primal().solve("HIGHS")

@@ -11,8 +11,8 @@ from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.atoms.freeness import require_free
 from advtv_cvx.atoms.internals import Atom, dense, register
 from advtv_cvx.model.calculus import steepest_walk, total_variation, walk_divergence
-from advtv_cvx.model.discretization import Discretization, require_discretization
 from advtv_cvx.model.formula import needs_free_u, require_no_formula
+from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.statements import by_class, flat_shape, node_values, require_tv
 
 

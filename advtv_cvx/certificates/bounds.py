@@ -8,7 +8,7 @@ from advtv_cvx._arrays import ROUNDOFF, Floats
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.space import Space
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.statements import Training
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, sum_by
 from advtv_cvx.certificates.candidate import Candidate
-from advtv_cvx.geometry.meeting import round_down
+from advtv_cvx.geometry.conflicts.scores import round_down
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Training
 
 LEAST_PROBABILITY = 2.0**-36  # keeps cross-entropy finite

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from advtv_cvx.formulations import driver
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
 from advtv_cvx.model.adversaries import Ball
-from advtv_cvx.model.discretization import NodeSpace, RestencilledGrid
-from advtv_cvx.model.grid import Grid
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.spaces.finite import NodeSpace, RestencilledGrid
 from advtv_cvx.model.statements import Training
 from advtv_cvx.solvers.settings import Settings
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Floats
-from advtv_cvx.certificates import pairs
+from advtv_cvx.certificates import given
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import Certificate
 from advtv_cvx.certificates.checks import certify_candidate
@@ -13,13 +13,13 @@ from advtv_cvx.formulations import driver
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.model.adversaries import Ball
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.discretization import (
+from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.spaces.finite import (
     Discretization,
     make_space,
     require_discretization,
     with_listed_nodes,
 )
-from advtv_cvx.model.space import Data
 from advtv_cvx.model.statements import Proximal
 from advtv_cvx.model.validation import number, whole_number
 from advtv_cvx.results.solution import DenoisingSolution
@@ -43,12 +43,12 @@ class Denoising(Problem[DenoisingSolution]):
 
     def certify(self, u: Any, attack: Any, *, tol: float = 1e-6) -> Certificate:
         """Check a function on the nodes and a walk, whoever computed them."""
-        values = pairs.values_on_nodes(u, self.space, "u")
+        values = given.values_on_nodes(u, self.space, "u")
         if values.shape != self.statement.signal.shape:
             raise ValueError(f"u must have the shape of the signal, {self.statement.shape}.")
         if not isinstance(attack, Attack):
-            attack = pairs.walk_on_arcs(attack, self.space)
-        candidate = Candidate(values, walk=pairs.own_walk(attack, self.space))
+            attack = given.walk_on_arcs(attack, self.space)
+        candidate = Candidate(values, walk=given.own_walk(attack, self.space))
         return certify_candidate(self.statement, candidate, number(tol, "tol", positive=True))[0]
 
     def __repr__(self) -> str:

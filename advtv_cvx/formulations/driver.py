@@ -21,7 +21,7 @@ from advtv_cvx.certificates.checks import (
     judge_walk,
 )
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training
 from advtv_cvx.results.assembly import assemble
 from advtv_cvx.results.solution import DenoisingSolution, Solution, Timings, TrainingSolution

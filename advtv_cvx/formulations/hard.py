@@ -12,14 +12,14 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import OutOfTimeError, time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.formulations import driver
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Training
 from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 from advtv_cvx.solvers import lazy
 from advtv_cvx.solvers.backends import cvxpy_solver
 from advtv_cvx.solvers.conic import ConicEngine
+from advtv_cvx.solvers.packing import round_greedily
 from advtv_cvx.solvers.relaxation import Relaxation
-from advtv_cvx.solvers.rounding import round_greedily
 from advtv_cvx.solvers.settings import Settings
 
 ROWS_AT_ONCE = 300_000  # a mixed-integer solve is too dear to repeat for want of rows

@@ -13,7 +13,7 @@ from advtv_cvx.certificates.bounds import sum_rounding
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.margins import MarginClassifier, rounding_length
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.results.solution import TrainingSolution
 
 GIVEN_UP = -np.inf  # the radius of a source that stands in no other's way

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-from advtv_cvx.certificates import pairs
+from advtv_cvx.certificates import given
 from advtv_cvx.formulations import driver
 from advtv_cvx.model.adversaries import Adversary
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.discretization import Discretization, as_finite
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.spaces.finite import Discretization, as_finite
 from advtv_cvx.model.statements import Statement
 from advtv_cvx.results.solution import Solution
 from advtv_cvx.solvers.settings import Settings
@@ -85,5 +85,5 @@ class Problem(Generic[S]):
 
     def _walk(self, attack: Any) -> Attack:
         if isinstance(attack, Attack):
-            return pairs.own_walk(attack, self.statement.space)
-        return pairs.walk_on_arcs(attack, self.space)
+            return given.own_walk(attack, self.statement.space)
+        return given.walk_on_arcs(attack, self.space)

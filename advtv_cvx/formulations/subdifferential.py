@@ -12,8 +12,8 @@ from advtv_cvx.atoms.tv import nonlocal_tv
 from advtv_cvx.certificates.repair import repair_walk
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import steepest_walk, total_variation, walk_divergence
-from advtv_cvx.model.discretization import Discretization, require_discretization
 from advtv_cvx.model.formula import require_no_formula
+from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.statements import Proximal, node_values, require_tv
 from advtv_cvx.model.validation import number
 from advtv_cvx.solvers.atom_rows import LazyProblem

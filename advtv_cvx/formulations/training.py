@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from advtv_cvx._arrays import Floats
-from advtv_cvx.certificates import checks, pairs
+from advtv_cvx.certificates import checks, given
 from advtv_cvx.certificates.certificate import Certificate, Check
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.model.adversaries import Adversary
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.discretization import make_space
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.spaces.finite import make_space
 from advtv_cvx.model.statements import Training, by_class
 from advtv_cvx.model.validation import number, real_array
 from advtv_cvx.results.solution import HardSolution, TrainingSolution
@@ -64,12 +64,12 @@ class AdversarialTraining(Problem[TrainingSolution]):
             walk = self._unweighted(walk, prices, tol)
         extra: tuple[Check, ...] = ()
         if isinstance(classifier, Classifier):
-            candidate = pairs.own_classifier(classifier, statement.space)
-            if shortfall := pairs.uncovered_share(classifier, statement.space):
+            candidate = given.own_classifier(classifier, statement.space)
+            if shortfall := given.uncovered_share(classifier, statement.space):
                 extra = (Check("classifier fits the adversary", shortfall, 0.0),)
         else:
-            f = by_class(pairs.values_on_nodes(classifier, self.space, "classifier"))
-            candidate = pairs.classifier_on_nodes(f, self.space)
+            f = by_class(given.values_on_nodes(classifier, self.space, "classifier"))
+            candidate = given.classifier_on_nodes(f, self.space)
             extra = (checks.simplex_check(f, tol),)
         candidate = replace(candidate, walk=walk, multipliers=prices)
         certificate = checks.certify_candidate(statement, candidate, tol)[0]

@@ -28,8 +28,8 @@ from advtv_cvx.frontends.datasets import (
 from advtv_cvx.frontends.labels import find_label
 from advtv_cvx.model.adversaries import Adversary
 from advtv_cvx.model.caps import Cap
-from advtv_cvx.results.files import SolutionFile, save
-from advtv_cvx.results.files_archive import MAX_UNPACKED_BYTES
+from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
+from advtv_cvx.results.files.solution_file import SolutionFile, save
 from advtv_cvx.results.solution import Solution, TrainingSolution
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any
 
 from advtv_cvx._extras import require
 from advtv_cvx.frontends.datasets import Dataset
-from advtv_cvx.results.files_archive import replacing
+from advtv_cvx.results.files.archive import replacing
 from advtv_cvx.results.solution import TrainingSolution
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")

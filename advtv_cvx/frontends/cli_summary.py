@@ -16,9 +16,9 @@ from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.frontends.tables import listing
 from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
 from advtv_cvx.model.caps import MaxClassError
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.samples import FLOAT64_PRECISION, Samples
+from advtv_cvx.model.spaces.base import Data
 from advtv_cvx.model.statements import Statement, Training
 from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 

@@ -11,10 +11,10 @@ from advtv_cvx._arrays import Array, Bools, Floats, Ints
 from advtv_cvx.frontends import cells, labels, tables
 from advtv_cvx.frontends.tables import Table, listing
 from advtv_cvx.geometry.rounding import FLOAT16, column_rounding, precision
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.samples import FLOAT64_PRECISION, Samples, measured_samples
 from advtv_cvx.model.validation import normalised_masses
-from advtv_cvx.results.files_archive import MAX_UNPACKED_BYTES
+from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
 
 PARQUET = (".parquet", ".pq")
 TEXT_OPTIONS = ("--delimiter", "--encoding", "--no-header", "--skip-rows")

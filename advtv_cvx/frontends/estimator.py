@@ -13,9 +13,9 @@ from advtv_cvx.formulations.training import AdversarialTraining
 from advtv_cvx.model.adversaries import Ball, TransportCost
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.frames import as_array, frame_columns
+from advtv_cvx.model.data.frames import as_array, frame_columns
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.margins import MarginClassifier
-from advtv_cvx.model.samples import Samples
 from advtv_cvx.model.validation import label_array, seconds
 from advtv_cvx.results.solution import HardSolution
 

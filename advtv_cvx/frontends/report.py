@@ -22,10 +22,10 @@ from advtv_cvx.frontends.plots import plot_classifier, plot_conflicts, plot_conf
 from advtv_cvx.frontends.plots.classifier import dimension
 from advtv_cvx.frontends.plots.conflicts import square_shape
 from advtv_cvx.model.adversaries import Ball, TransportCost
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.metric_space import MetricSpace
-from advtv_cvx.model.samples import Samples
-from advtv_cvx.model.space import Data, Space
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.metric_space import MetricSpace
+from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Data, Space
 from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 from advtv_cvx.studies.blame import blame
 from advtv_cvx.studies.floor import population_lower_bound

@@ -13,7 +13,7 @@ import numpy as np
 from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._extras import require
 from advtv_cvx._text import and_more
-from advtv_cvx.results.files_archive import parse_array, read_members
+from advtv_cvx.results.files.archive import parse_array, read_members
 
 TEXT = np.dtypes.StringDType()
 DELIMITERS = ",;\t|"

@@ -12,8 +12,8 @@ from advtv_cvx.geometry.norms import Norm, parse_norm
 from advtv_cvx.geometry.rounding import FLOAT64, last_place, precision
 from advtv_cvx.geometry.ties import Blur
 from advtv_cvx.model.cost_jumps import meant_distances
-from advtv_cvx.model.metric_space import check_move_matrix
-from advtv_cvx.model.move_matrices import clear_rounding
+from advtv_cvx.model.data.metric_space import check_move_matrix
+from advtv_cvx.model.data.move_matrices import clear_rounding
 from advtv_cvx.model.validation import number, real_array, require_moderate
 
 

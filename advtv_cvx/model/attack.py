@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
-from advtv_cvx.geometry.witnesses import Witnesses
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.space import Space
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.samples import SampleSpace
 
 
 class Measure(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.discretization import Discretization, require_discretization
 from advtv_cvx.model.formula import require_no_formula
-from advtv_cvx.model.space import Space
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.statements import by_class, node_values, require_tv
 
 if TYPE_CHECKING:

@@ -8,12 +8,13 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.duplicates import first_equal_row
-from advtv_cvx.geometry.pairs import TREE_DIMENSIONS, close_pairs, nearest, within_radius
-from advtv_cvx.model.frames import as_array, index_names
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.samples import read_points
-from advtv_cvx.model.space import Space
+from advtv_cvx.geometry.pairs.nearest import nearest
+from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS, close_pairs, within_radius
+from advtv_cvx.model.data.frames import as_array, index_names
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.samples import read_points
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import first_rows, require_finite
 
 KEPT_SCORE = 1e-3

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Array
-from advtv_cvx.model.samples import Samples
+from advtv_cvx.model.data.samples import Samples
 
 _SHAPE_ONLY = (np.empty_like, np.full_like, np.ones_like, np.zeros_like)
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
-from advtv_cvx.geometry.pairs import close_pairs
+from advtv_cvx.geometry.pairs.search import close_pairs
 from advtv_cvx.model.classifier import Classifier, query_points, scaled_queries
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 
 ROUNDINGS = 6  # margins of arithmetic: two for a pair's distance, one for a query's, and spare
 

@@ -5,8 +5,8 @@ import numpy as np
 from advtv_cvx._arrays import Floats, row_chunks
 from advtv_cvx.geometry.rounding import column_rounding, last_place_of_step
 from advtv_cvx.geometry.ties import Blur
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.metric_space import MetricSpace
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.metric_space import MetricSpace
 
 FARTHEST = 1024  # eps; a larger distance may just stand for "far"
 

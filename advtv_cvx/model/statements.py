@@ -10,11 +10,11 @@ import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Floats, FrozenArrays
 from advtv_cvx.model.caps import Cap, MaxClassError, MaxCleanError
-from advtv_cvx.model.discretization import Discretization
-from advtv_cvx.model.grid import Grid
+from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.losses import LOSSES, Loss
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.space import Space
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.finite import Discretization
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import finite_array, number, require_moderate
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats
 from advtv_cvx._text import and_more
 from advtv_cvx.geometry.rounding import precision
-from advtv_cvx.model.frames import as_array, missing
+from advtv_cvx.model.data.frames import as_array, missing
 
 
 def first_rows(bad: Array) -> str:

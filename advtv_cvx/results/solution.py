@@ -66,7 +66,7 @@ class Solution(FrozenArrays):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the problem and the solution to one file, for ``load`` and ``advtv verify``."""
-        from advtv_cvx.results.files import save
+        from advtv_cvx.results.files.solution_file import save
 
         save(self, path)
 

@@ -16,9 +16,9 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import time_left
 from advtv_cvx.atoms.tv import class_values
 from advtv_cvx.solvers.atom_scores import Scores
+from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
+from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.lazy import SEED_ROUNDS
-from advtv_cvx.solvers.primal_dual import FirstOrderEngine
-from advtv_cvx.solvers.program import Answer, Program
 from advtv_cvx.solvers.settings import Stopwatch
 
 FAR = 1e9  # stands for no bound

@@ -9,8 +9,8 @@ import numpy as np
 
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
-from advtv_cvx.certificates.pairs import classifier_on_nodes, without_witness_nodes
-from advtv_cvx.model.discretization import as_finite
+from advtv_cvx.certificates.given import classifier_on_nodes, without_witness_nodes
+from advtv_cvx.model.spaces.finite import as_finite
 from advtv_cvx.model.statements import Proximal, Statement, Training
 from advtv_cvx.solvers import lazy
 from advtv_cvx.solvers.relaxation import Relaxation
@@ -106,7 +106,7 @@ def candidates(
 def _first_order_rounds(
     relaxation: Relaxation, stopwatch: Stopwatch, iterations: int
 ) -> Iterator[lazy.Round]:
-    from advtv_cvx.solvers.primal_dual import FirstOrderEngine
+    from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
 
     engine = FirstOrderEngine(stopwatch, iterations)
     return lazy.rounds(relaxation, engine, looseness=0.1, patience=3)

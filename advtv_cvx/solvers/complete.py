@@ -10,7 +10,7 @@ from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.atoms.operators import nonlocal_divergence
 from advtv_cvx.atoms.tv import adversarial_risk, c_transform, clean_risk, nonlocal_tv
 from advtv_cvx.model.caps import MaxCleanError
-from advtv_cvx.model.discretization import Discretization
+from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.statements import Proximal, Statement, Training
 
 

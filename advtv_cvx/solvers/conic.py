@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, eye_array, vstack
 from advtv_cvx._arrays import Floats
 from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.solvers import backends
-from advtv_cvx.solvers.program import Answer, Program
+from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.settings import Settings
 
 

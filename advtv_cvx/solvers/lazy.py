@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.solvers.program import Engine
+from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.solvers.first_order.program import Engine
 from advtv_cvx.solvers.relaxation import Relaxation, Round
 
 MAX_ROUNDS = 1000
@@ -83,4 +83,4 @@ def candidates(relaxation: Relaxation, steps: Iterator[Round]) -> Iterator[Candi
     if found is not None and unchecked:
         yield relaxation.candidate(found)
     if found is not None and isinstance(space, SampleSpace) and can_settle:
-        yield Candidate(found.values, space.conflicts.settle(found.scores).safe)
+        yield Candidate(found.values, space.conflicts.lower_in_turn(found.scores).safe)

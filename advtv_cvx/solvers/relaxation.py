@@ -9,15 +9,15 @@ from advtv_cvx._limits import MAX_LAZY_SOURCES, check_size
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.certificates.repair import to_simplex, unit_interval
-from advtv_cvx.geometry.conflicts import FIRST_EFFORT, Search
-from advtv_cvx.geometry.meeting import round_down
+from advtv_cvx.geometry.conflicts.cliques import FIRST_EFFORT
+from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.discretization import Discretization
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.finite import Discretization
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training
 from advtv_cvx.solvers.cap_terms import CapTerms
-from advtv_cvx.solvers.layout import Layout
-from advtv_cvx.solvers.program import Answer, Engine, Program
+from advtv_cvx.solvers.first_order.layout import Layout
+from advtv_cvx.solvers.first_order.program import Answer, Engine, Program
 from advtv_cvx.solvers.rows import FEW_ARCS, Rows, shares, significant
 
 

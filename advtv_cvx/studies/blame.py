@@ -7,7 +7,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Ints, row_chunks
 from advtv_cvx._text import for_spreadsheet
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import whole_number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 from advtv_cvx.studies.opponents import find_opponents, row_sources

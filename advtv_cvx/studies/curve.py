@@ -13,10 +13,10 @@ from advtv_cvx._limits import OutOfTimeError, time_budget
 from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.formulations import driver
 from advtv_cvx.model.adversaries import Ball
-from advtv_cvx.model.discretization import NodeSpace, make_space
-from advtv_cvx.model.metric_space import MetricSpace
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.data.metric_space import MetricSpace
+from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.spaces.finite import NodeSpace, make_space
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Training
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.solvers.settings import Settings, Stopwatch

@@ -8,11 +8,11 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx.geometry.norms import ORDER, Norm
 from advtv_cvx.model.adversaries import Ball
-from advtv_cvx.model.discretization import make_space
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.samples import Samples
-from advtv_cvx.model.space import Data, Space
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Data, Space
+from advtv_cvx.model.spaces.finite import make_space
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import finite_array, first_rows, label_array, number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 

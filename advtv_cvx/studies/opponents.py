@@ -12,14 +12,14 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints, ragged_range, row_chunks
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER, lengths
-from advtv_cvx.geometry.pairs import TREE_DIMENSIONS
+from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.geometry.stencil import Stencil
 from advtv_cvx.model.adversaries import CustomCost
-from advtv_cvx.model.discretization import Discretization
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.metric_space import MetricSpace
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.space import Space
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.metric_space import MetricSpace
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.finite import Discretization
+from advtv_cvx.model.spaces.samples import SampleSpace
 
 
 class Opponents(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Ints
 from advtv_cvx.frontends.plots.canvas import axes, plain
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx.frontends.plots.canvas import axes, plain
-from advtv_cvx.model.metric_space import MetricSpace
+from advtv_cvx.model.data.metric_space import MetricSpace
 from advtv_cvx.model.validation import finite_array
 from advtv_cvx.studies.floor import attack_error, is_linear, linear_robust_error
 

@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import overload
 
 from advtv_cvx._arrays import Array, Floats, Ints
-from advtv_cvx.geometry.tree import Tree, box_gap, next_box, point_gap
+from advtv_cvx.geometry.pairs.tree import Tree, box_gap, next_box, point_gap
 
 ABSENT, UNSEEN = -1, -2  # labels: out of the problem, and not yet reached by a search
 N_BUCKETS = 9

@@ -15,10 +15,10 @@ from advtv_cvx._arrays import Ints, c_strides
 from advtv_cvx._limits import MAX_FLOW_VERTICES, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER
+from advtv_cvx.geometry.pairs.tree import build_forest
 from advtv_cvx.geometry.stencil import Stencil
-from advtv_cvx.geometry.tree import build_forest
-from advtv_cvx.model.discretization import Discretization
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.finite import Discretization
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.solvers.flow.finders import N_BUCKETS, ListFinder, StencilFinder, TreeFinder
 
 

@@ -8,7 +8,7 @@ from advtv_cvx._arrays import Floats, Ints, sum_by
 from advtv_cvx._limits import time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training, by_class
 from advtv_cvx.solvers.flow import push_relabel
 from advtv_cvx.solvers.flow.finders import ABSENT, StencilFinder

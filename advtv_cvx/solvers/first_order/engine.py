@@ -18,7 +18,7 @@ from advtv_cvx._jit import compiled
 from advtv_cvx._limits import time_left
 from advtv_cvx._threads import numba_threads
 from advtv_cvx.certificates.candidate import Claim
-from advtv_cvx.solvers.program import Answer, Program
+from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.settings import Stopwatch
 
 CHECK_EVERY = 64

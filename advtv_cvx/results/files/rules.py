@@ -14,10 +14,10 @@ from advtv_cvx.geometry.norms import lengths
 from advtv_cvx.geometry.rounding import FLOAT16, FLOAT32, column_rounding
 from advtv_cvx.geometry.ties import TOO_COARSE, arithmetic_margin
 from advtv_cvx.model.adversaries import Ball
-from advtv_cvx.model.discretization import make_space
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.samples import Samples
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.spaces.finite import make_space
 from advtv_cvx.model.statements import Statement, Training
 
 FORMAT_1_UNIT = 100  # times today's unit for the gap of denoising. Format 1 did not scale it.

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array, vstack
 
 from advtv_cvx._arrays import Floats, Ints, sum_by
-from advtv_cvx.model.sample_space import SampleSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement, Training, by_class
-from advtv_cvx.solvers.program import Program
+from advtv_cvx.solvers.first_order.program import Program
 from advtv_cvx.solvers.rows import Rows
 
 

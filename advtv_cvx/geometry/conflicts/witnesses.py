@@ -46,7 +46,7 @@ def find_witnesses(
                 offset[rows[chunk]] = (gaps.max(1, initial=0) + gaps.min(1, initial=0)) / 2
     rows = np.flatnonzero(~closed_form)
     if len(rows):
-        from advtv_cvx.geometry import enclosing_l1, enclosing_l2
+        from advtv_cvx.geometry.conflicts import enclosing_l1, enclosing_l2
 
         centres = np.empty((len(rows), points.shape[1]))
         if norm == "l2":

@@ -9,7 +9,8 @@ from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
 from advtv_cvx._jit import compiled
 from advtv_cvx._threads import run_tasks, serial_blas
 from advtv_cvx.geometry.norms import ORDER, Norm
-from advtv_cvx.geometry.pairs import Block, Pairs, compare_all, join_pairs
+from advtv_cvx.geometry.pairs.direct import compare_all
+from advtv_cvx.geometry.pairs.found import Block, Pairs, join_pairs
 
 TASK_ROWS, TASK_COLUMNS = 1024, 8192
 TILE_ROWS, TILE_COLUMNS = 256, 512

@@ -6,8 +6,8 @@ import numpy as np
 
 from advtv_cvx._arrays import FrozenArrays
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
-from advtv_cvx.model.frames import as_array
-from advtv_cvx.model.move_matrices import clear_rounding, make_symmetric
+from advtv_cvx.model.data.frames import as_array
+from advtv_cvx.model.data.move_matrices import clear_rounding, make_symmetric
 from advtv_cvx.model.validation import class_labels, first_rows, normalised_masses, real_array
 
 

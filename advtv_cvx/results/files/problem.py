@@ -11,14 +11,14 @@ from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries import Adversary, Ball, CostTable, CustomCost, TransportCost
 from advtv_cvx.model.caps import MaxClassError, MaxCleanError
-from advtv_cvx.model.discretization import WitnessSpace, make_space, with_listed_nodes
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.metric_space import MetricSpace
-from advtv_cvx.model.samples import FLOAT64_PRECISION, Samples, measured_samples
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.metric_space import MetricSpace
+from advtv_cvx.model.data.samples import FLOAT64_PRECISION, Samples, measured_samples
+from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.spaces.finite import WitnessSpace, make_space, with_listed_nodes
 from advtv_cvx.model.statements import Proximal, Statement, Training
 from advtv_cvx.model.validation import number
-from advtv_cvx.results.files_rules import FORMAT_1_UNIT, format_1_slack
+from advtv_cvx.results.files.rules import FORMAT_1_UNIT, format_1_slack
 
 Json = dict[str, Any]
 

@@ -8,18 +8,19 @@ from typing import Self
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, frozen, row_chunks, sum_by
-from advtv_cvx.geometry.conflicts import Conflicts
+from advtv_cvx.geometry.conflicts.search import Conflicts
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses, find_witnesses
 from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm, lengths, safe_scale
-from advtv_cvx.geometry.pairs import Pairs, close_pairs, within_radius
+from advtv_cvx.geometry.pairs.found import Pairs
+from advtv_cvx.geometry.pairs.search import close_pairs, within_radius
 from advtv_cvx.geometry.rounding import Rounding, column_rounding
 from advtv_cvx.geometry.row_blur import RoundedRows
 from advtv_cvx.geometry.ties import Radius, Ties, arithmetic_margin, decide_ties
-from advtv_cvx.geometry.witnesses import Witnesses, find_witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
-from advtv_cvx.model.samples import Samples
-from advtv_cvx.model.space import Sources, Space
+from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Sources, Space
 
 
 class SampleSpace(Space):

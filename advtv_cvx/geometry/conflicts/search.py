@@ -2,39 +2,27 @@
 
 import hashlib
 import math
-import time
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays, Ints, frozen, row_chunks
-from advtv_cvx._limits import MAX_CONFLICTS, check_running_count, check_size, time_left
-from advtv_cvx._threads import n_workers, run_tasks
-from advtv_cvx.geometry import meeting
+from advtv_cvx._arrays import Floats, Ints, frozen, row_chunks
+from advtv_cvx._limits import MAX_CONFLICTS, check_running_count, check_size
+from advtv_cvx.geometry.conflicts import graph as meeting
+from advtv_cvx.geometry.conflicts.cliques import (
+    FIRST_EFFORT,
+    list_cliques,
+    lower_in_turn,
+    search_cliques,
+)
+from advtv_cvx.geometry.conflicts.graph import ConflictGraph
+from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.geometry.duplicates import first_equal_row
-from advtv_cvx.geometry.meeting import ConflictGraph, round_down
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm
-from advtv_cvx.geometry.pairs import Pairs, close_pairs, join_pairs, suits_tree
-
-FIRST_EFFORT = 30
-WEAR = 0.15
-STEPS_PER_BATCH = 2_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Search(FrozenArrays):
-    """The outcome of a search over all conflicts.
-
-    ``safe`` is the scores, lowered so that they provably violate nothing. That holds even if the
-    search is not ``complete``: it then lowered some by more than it had to.
-    """
-
-    safe: Floats
-    excess: float  # no conflict is violated by more; with a cost, no minimal one
-    violated: Ints  # some of the conflicts that are: a member for each class, or -1
-    complete: bool = True
+from advtv_cvx.geometry.pairs.found import Pairs, join_pairs
+from advtv_cvx.geometry.pairs.search import close_pairs, suits_tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +74,7 @@ class Conflicts:
         """For two classes: whom of ``members[1]`` each of ``members[0]`` conflicts with."""
         first, second = self.members
         if not self.lists_pairs:
-            from advtv_cvx.geometry.tree import Ranges
+            from advtv_cvx.geometry.pairs.tree import Ranges
 
             return Ranges(self.points[first], self.points[second], 2 * self.radius, self.norm)
         place = np.empty(len(self.label), dtype=np.int32)
@@ -147,58 +135,18 @@ class Conflicts:
             return Search(scores, 0.0, np.empty((0, self.n_classes), dtype=np.int32))
         if self.n_classes == 2:
             return self._search_pairs(scores, tolerance)
-        rank, roots = _ranking(scores)
-        ceilings = np.ones(len(scores))
-        found: list[Ints] = []
-        wear = WEAR if math.isfinite(enough) else 0.0
-        while len(roots):
-            lanes = min(n_workers(), len(roots) // 200 + 1)
-            batches = min(max(len(roots) * effort // STEPS_PER_BATCH, lanes), len(roots))
-            # Dealt out in turn, because late roots are the hard ones. A bound that holds for one
-            # lane's worn scores holds for the least of all lanes'.
-            worn = [scores.copy() for _ in range(lanes)]
-            tasks = [
-                (worn[turn % lanes], rank, roots[turn::batches].copy(), tolerance, effort, ceilings)
-                for turn in range(batches)
-            ]
-            run = partial(self._search_roots, wear=wear, deadline=time.perf_counter() + time_left())
-            for wave in row_chunks(batches, 1, lanes):
-                found += run_tasks(run, tasks[wave], shared_memory=True)
-            scores = np.min(worn, axis=0)
-            roots = roots[ceilings[roots] < 0]
-            if sum(map(len, found)) >= enough or time_left() <= 0:
-                break
-            effort = 8 * effort + 1
-        # Lowering each root by its excess is enough: where that takes it to zero, the rest of the
-        # conflict is a conflict with a root of its own.
-        excess = np.maximum(np.abs(ceilings) - 1, 0)
-        safe = round_down(np.maximum(scores - excess, 0))
-        return self._record(Search(safe, excess.max(), np.concatenate(found), not len(roots)))
+        return self._record(
+            search_cliques(self.graph, self.n_classes, scores, tolerance, enough, effort)
+        )
 
-    def settle(self, scores: Floats) -> Search:
+    def lower_in_turn(self, scores: Floats) -> Search:
         """Make scores safe in the time left, lowering each only as far as the higher ones force.
 
         This loses much less than ``search`` when many conflicts are violated.
         """
         if self.n_classes <= 2:
             return self.search(scores)
-        safe = round_down(scores)
-        rank, roots = _ranking(safe)
-        ceilings, effort = np.ones(len(safe)), 1000 * FIRST_EFFORT
-        # Threads share the scores, which only fall, so reading an old one is merely cautious.
-        run, lanes = partial(self._search_roots, settle=True), n_workers()
-        for chunk in row_chunks(len(roots), 1, max(1, len(roots) // 100)):
-            start = time.perf_counter()
-            parts = [roots[chunk][lane::lanes].copy() for lane in range(lanes)]
-            tasks = [(safe, rank, part, 1e-9, effort, ceilings) for part in parts]
-            list(run_tasks(run, tasks, shared_memory=True))
-            pace = (time.perf_counter() - start) / (chunk.stop - chunk.start)
-            lead = max(time_left(), 0) / (2 * pace * (len(roots) - chunk.stop) + 1e-9)
-            if lead < 1 or (ceilings[roots[chunk]] < 0).any():
-                effort = int((effort + 1) * min(lead, 2))
-        none = np.empty((0, self.n_classes), dtype=np.int32)
-        is_complete = bool((ceilings > 0).all())
-        return self._record(Search(safe, np.abs(ceilings).max() - 1, none, is_complete))
+        return self._record(lower_in_turn(self.graph, self.n_classes, scores))
 
     def list_all(self) -> Ints:
         """Every conflict that scores up to 1 can violate."""
@@ -211,15 +159,7 @@ class Conflicts:
             if len(first):
                 conflicts[:, 0], conflicts[:, 1] = first, second
             return conflicts[self.costs(conflicts) < 1]
-        from advtv_cvx.geometry.cliques import search_roots
-
-        ones, order = np.ones(len(self.label)), np.arange(len(self.label))
-        found = np.empty((MAX_CONFLICTS + 1, self.n_classes), dtype=np.int32)
-        count = search_roots(
-            self.graph, ones, order, order, 0.0, 2**62, True, False, 0.0, ones.copy(), found
-        )
-        check_running_count(count, MAX_CONFLICTS, "conflicts", way_out)
-        return found[:count].copy()
+        return list_cliques(self.graph, self.n_classes, way_out)
 
     def _coincident_pairs(self) -> Pairs:
         first = first_equal_row(self.points)
@@ -232,31 +172,6 @@ class Conflicts:
 
     def _is_plainly_safe(self, scores: Floats) -> bool:
         return sum(scores[members].max(initial=0) for members in self.members) <= 1
-
-    def _search_roots(
-        self,
-        scores: Floats,
-        rank: Ints,
-        roots: Ints,
-        tolerance: float,
-        effort: int,
-        ceilings: Floats,
-        *,
-        settle: bool = False,
-        wear: float = 0.0,
-        deadline: float = math.inf,
-    ) -> Ints:
-        from advtv_cvx.geometry.cliques import search_roots
-
-        found = np.empty((len(roots) + 1, self.n_classes), dtype=np.int32)
-        if time.perf_counter() > deadline:
-            if (ceilings[roots] < 0).all():  # the bounds of the previous pass stand
-                return found[:0]
-            effort = 0
-        count = search_roots(
-            self.graph, scores, rank, roots, tolerance, effort, False, settle, wear, ceilings, found
-        )
-        return found[:count]
 
     def _search_pairs(self, scores: Floats, tolerance: float) -> Search:
         """Two classes: each source against its best opponent."""
@@ -281,11 +196,3 @@ class Conflicts:
 
 def _digest(scores: Floats) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(scores).data).digest()
-
-
-def _ranking(scores: Floats) -> tuple[Ints, Ints]:
-    """Each source's rank by falling score, and those with any score, in that order."""
-    order = np.argsort(-scores, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order))
-    return rank, order[: np.count_nonzero(scores)]

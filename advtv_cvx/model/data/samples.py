@@ -7,7 +7,7 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
 from advtv_cvx._limits import MAX_CLASSES, check_size
 from advtv_cvx.geometry.rounding import precision
-from advtv_cvx.model.frames import as_array, frame_columns
+from advtv_cvx.model.data.frames import as_array, frame_columns
 from advtv_cvx.model.validation import (
     label_array,
     normalised_masses,

@@ -9,8 +9,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
 from advtv_cvx._limits import MAX_CELLS, MAX_CLASSES, check_size
-from advtv_cvx.model.frames import as_array
-from advtv_cvx.model.samples import Samples
+from advtv_cvx.model.data.frames import as_array
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import (
     class_labels,
     finite_array,

@@ -14,28 +14,28 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._limits import OutOfTimeError, TooLargeError, time_budget, time_left
-from advtv_cvx.certificates import pairs
+from advtv_cvx.certificates import given
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.certificates.certificate import Check, allowed_gap
 from advtv_cvx.certificates.checks import certify_candidate
-from advtv_cvx.geometry.witnesses import Witnesses
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.space import Data
+from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import Proximal, Statement
 from advtv_cvx.model.validation import number, seconds
-from advtv_cvx.results import files_archive as archive
 from advtv_cvx.results.assembly import assemble
-from advtv_cvx.results.files_archive import MAX_UNPACKED_BYTES, FilePath
-from advtv_cvx.results.files_problem import (
+from advtv_cvx.results.files import archive
+from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES, FilePath
+from advtv_cvx.results.files.problem import (
     Arrays,
     Json,
     data_difference,
     decode_statement,
     encode_statement,
 )
-from advtv_cvx.results.files_rules import findings
+from advtv_cvx.results.files.rules import findings
 from advtv_cvx.results.solution import (
     DenoisingSolution,
     HardSolution,
@@ -216,13 +216,13 @@ def _decode_pair(statement: Statement, name: str, arrays: Arrays) -> Candidate:
     own = Arrays({k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)})
     witnesses = Witnesses(own.ints("anchor"), own.floats("offset")) if "anchor" in own else None
     walk = Attack(space, own.ints("source"), own.ints("target"), own.floats("share"), witnesses)
-    walk = pairs.own_walk(walk, space)
+    walk = given.own_walk(walk, space)
     if isinstance(statement, Proximal):
         return Candidate(_shaped(own, "values", statement.signal.shape), walk=walk)
     values = own.floats("values") if "values" in own else None
     on_samples = isinstance(space, SampleSpace)
     scores = own.floats("scores") if on_samples else np.zeros(len(space.sources))
-    candidate = pairs.own_classifier(Classifier(space, scores, values), space)
+    candidate = given.own_classifier(Classifier(space, scores, values), space)
     multipliers = _shaped(own, "multipliers", (len(statement.caps),)) if statement.caps else None
     return replace(candidate, walk=walk, multipliers=multipliers)
 

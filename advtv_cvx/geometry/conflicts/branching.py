@@ -14,9 +14,10 @@ from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._jit import compiled
-from advtv_cvx.geometry.enclosing_l1 import l1_centre
-from advtv_cvx.geometry.enclosing_l2 import l2_weights, spread
-from advtv_cvx.geometry.meeting import GRID, L1_BALLS, L2_BALLS, SQUARED_COST, ConflictGraph
+from advtv_cvx.geometry.conflicts.enclosing_l1 import l1_centre
+from advtv_cvx.geometry.conflicts.enclosing_l2 import l2_weights, spread
+from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, SQUARED_COST, ConflictGraph
+from advtv_cvx.geometry.conflicts.scores import SCORE_STEPS
 
 TABLE_ENTRIES = 2**23
 
@@ -289,12 +290,14 @@ def search_roots(
             ceiling += 1e-13  # costs are rounded, unlike sums of scores
         ceilings[root] = -ceiling if cut_short else ceiling
         if settle:
-            scores[root] = max(0.0, scores[root] - np.ceil(max(0.0, ceiling - 1) * GRID) / GRID)
+            scores[root] = max(
+                0.0, scores[root] - np.ceil(max(0.0, ceiling - 1) * SCORE_STEPS) / SCORE_STEPS
+            )
         if has_found:
             for member in found[n_found]:
                 if member >= 0 and wear:
                     kept = 1 - wear * (bar - tolerance - 1) / (bar - tolerance)
-                    scores[member] = np.floor(scores[member] * kept * GRID) / GRID
+                    scores[member] = np.floor(scores[member] * kept * SCORE_STEPS) / SCORE_STEPS
             if not is_cost and not settle:
                 _extend(graph, path, found[n_found], root)
             n_found += 1

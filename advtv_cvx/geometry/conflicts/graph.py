@@ -2,18 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from advtv_cvx._arrays import Floats, Ints
 
 PAIRWISE, L2_BALLS, L1_BALLS, SQUARED_COST = range(4)
-
-GRID = 2.0**50
-"""Scores are multiples of 1 / GRID, so that sums below 8 are exact and ties at 1 are decided."""
-
-
-def round_down(scores: Floats) -> Floats:
-    return np.floor(scores * GRID) / GRID
 
 
 class ConflictGraph(NamedTuple):

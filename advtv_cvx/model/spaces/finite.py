@@ -12,6 +12,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
 from advtv_cvx._limits import MAX_ARCS, MAX_NODE_COORDINATES, MAX_PAIRS, check_size
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
 from advtv_cvx.geometry.ties import (
@@ -22,15 +23,14 @@ from advtv_cvx.geometry.ties import (
     arithmetic_margin,
     decide_ties,
 )
-from advtv_cvx.geometry.witnesses import Witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball, CustomCost
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.metric_space import MetricSpace
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.formula import from_nodes
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.metric_space import MetricSpace
 from advtv_cvx.model.node_blur import grid_blur, metric_blur, metric_precision
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.samples import Samples
-from advtv_cvx.model.space import Data, Sources, Space
+from advtv_cvx.model.spaces.base import Data, Sources, Space
+from advtv_cvx.model.spaces.samples import SampleSpace
 
 _TOO_MANY_ARCS = "solve() with lazy=True, and advtv_cvx.solve(), never list them all."
 

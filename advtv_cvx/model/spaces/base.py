@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen, sum_by
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
 from advtv_cvx.geometry.ties import Ties, arithmetic_margin
-from advtv_cvx.geometry.witnesses import Witnesses
 from advtv_cvx.model.adversaries import Adversary, Ball
-from advtv_cvx.model.grid import Grid
-from advtv_cvx.model.metric_space import MetricSpace
-from advtv_cvx.model.samples import Samples
+from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.data.metric_space import MetricSpace
+from advtv_cvx.model.data.samples import Samples
 
 Data = Samples | Grid | MetricSpace
 

@@ -10,9 +10,9 @@ from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.repair import to_simplex
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.discretization import Discretization, WitnessSpace
-from advtv_cvx.model.sample_space import SampleSpace
-from advtv_cvx.model.space import Space
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.finite import Discretization, WitnessSpace
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements import flat_shape
 from advtv_cvx.model.validation import real_array
 

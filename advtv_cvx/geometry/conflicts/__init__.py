@@ -1,0 +1,1 @@
+"""The search for conflicts, and the test and the witness of each shape."""

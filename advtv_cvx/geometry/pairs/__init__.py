@@ -1,0 +1,1 @@
+"""Close pairs of points, with one file for each method."""

@@ -1,0 +1,30 @@
+"""What every search for close pairs takes and gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints
+
+Block = tuple[Ints, Ints]
+"""Rows of one array of points, each to be compared with these rows of another."""
+
+
+class Pairs(NamedTuple):
+    first: Ints
+    second: Ints
+    distance: Floats
+
+    def within(self, radius: float) -> "Pairs":
+        keep = self.distance <= radius
+        return Pairs(self.first[keep], self.second[keep], self.distance[keep])
+
+
+def join_pairs(parts: list[Pairs]) -> Pairs:
+    empty = Pairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+    first, second, distance = zip(empty, *parts, strict=True)
+    return Pairs(
+        np.concatenate(first, dtype=np.int32),
+        np.concatenate(second, dtype=np.int32),
+        np.concatenate(distance),
+    )

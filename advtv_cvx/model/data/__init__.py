@@ -1,0 +1,1 @@
+"""The kinds of data, one a file."""

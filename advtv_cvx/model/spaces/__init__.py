@@ -1,0 +1,1 @@
+"""Data together with an adversary, one kind a file."""

@@ -1,0 +1,1 @@
+"""The first-order solver, and the matrix form that only it reads."""

@@ -7,14 +7,14 @@ from .atoms.tv import clean_risk as clean_risk
 from .atoms.tv import nonlocal_tv as nonlocal_tv
 from .certificates.certificate import Certificate as Certificate
 from .certificates.certificate import Check as Check
+from .formulations.bounds_so_far import InfeasibleError as InfeasibleError
 from .formulations.denoising import Denoising as Denoising
 from .formulations.denoising import tv_flow as tv_flow
-from .formulations.driver import InfeasibleError as InfeasibleError
 from .formulations.driver import NotCertifiedWarning as NotCertifiedWarning
 from .formulations.training import AdversarialTraining as AdversarialTraining
-from .model.adversaries import Ball as Ball
-from .model.adversaries import CustomCost as CustomCost
-from .model.adversaries import TransportCost as TransportCost
+from .model.adversaries.ball import Ball as Ball
+from .model.adversaries.custom_cost import CustomCost as CustomCost
+from .model.adversaries.transport_cost import TransportCost as TransportCost
 from .model.attack import Attack as Attack
 from .model.calculus import subgradient as subgradient
 from .model.caps import MaxClassError as MaxClassError
@@ -24,7 +24,7 @@ from .model.data.grid import Grid as Grid
 from .model.data.metric_space import MetricSpace as MetricSpace
 from .model.data.samples import Samples as Samples
 from .model.spaces.finite import Discretization as Discretization
-from .model.spaces.finite import discretize as discretize
+from .model.spaces.making import discretize as discretize
 from .results.solution import DenoisingSolution as DenoisingSolution
 from .results.solution import HardSolution as HardSolution
 from .results.solution import Solution as Solution

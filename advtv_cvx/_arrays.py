@@ -1,10 +1,13 @@
 """Array types and small array helpers that every layer uses."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
@@ -13,6 +16,8 @@ Bools = NDArray[np.bool_]
 
 ROUNDOFF = 2.0**-53
 """The relative error of one float64 operation."""
+TINY = 1e-300
+"""Takes the place of 0 under a logarithm or a fraction line."""
 
 
 def frozen(array: Array) -> Array:
@@ -37,6 +42,13 @@ class FrozenArrays:
 def sum_by(index: Ints, values: Floats, size: int) -> Floats:
     """Sum ``values`` over equal entries of ``index``."""
     return np.bincount(index, values, size).astype(np.float64, copy=False)
+
+
+def summing_matrix(index: Ints, size: int) -> "csr_array":
+    """The matrix of ``sum_by``."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(index)), (index, np.arange(len(index)))), (size, len(index)))
 
 
 def row_chunks(n_rows: int, row_size: int, budget: int = 2**17) -> list[slice]:

@@ -15,6 +15,9 @@ from unittest.mock import patch
 import numpy as np
 
 import advtv_cvx as atv
+from advtv_cvx.geometry.reach.balls import Balls
+from advtv_cvx.geometry.reach.squared_cost import SquaredCost
+from advtv_cvx.geometry.ties import Radius
 from tests import brute_force
 
 CAP_SLACK = Fraction(1, 2**42)  # by how much the package says that a cap may be exceeded
@@ -413,3 +416,10 @@ def _with_row(instance, place, label, weight):
         labels=(*instance.labels, label),
         weights=(*instance.weights, weight),
     )
+
+
+def reach(norm, radius, tau=None):
+    """Balls of exactly this radius, or the squared cost."""
+    if tau is not None:
+        return SquaredCost.of(float(tau), margin=0.0)
+    return Balls(norm, Radius(radius, radius, margin=0.0))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
-from advtv_cvx.certificates import checks, repair
+from advtv_cvx.certificates import checks, judge, repair
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import Certificate, Check, allowed_gap
 from advtv_cvx.geometry.conflicts.scores import round_down
@@ -367,12 +367,12 @@ def test_a_solvers_faults_are_forgiven_once_repaired_and_a_users_are_not():
     walk = replace(walk, target=np.array([1, 2, 0, 1]))
     junk = Candidate(scores=np.array([1, 2.0]), walk=walk, multipliers=np.array([-0.5]))
     for as_given in (True, False):
-        defence = checks.judge_classifier(statement, junk, as_given=as_given)
-        offence = checks.judge_walk(statement, junk, as_given=as_given)
-        faults = [defence.faults[name] for name in (checks.SIMPLEX, checks.CONFLICTS)]
-        faults += [offence.faults[name] for name in (checks.ROW_SUMS, checks.LEGAL, checks.SIGNS)]
+        above = checks.judge_classifier(statement, junk, as_given=as_given)
+        below = checks.judge_walk(statement, junk, as_given=as_given)
+        faults = [above.faults[name] for name in (judge.SIMPLEX, judge.CONFLICTS)]
+        faults += [below.faults[name] for name in (judge.ROW_SUMS, judge.LEGAL, judge.SIGNS)]
         assert faults == ([1, 1, 0.5, 1, 0.5] if as_given else [0] * 5)
-        assert offence.multipliers.tolist() == [0]
+        assert below.multipliers.tolist() == [0]
 
 
 @pytest.mark.parametrize(
@@ -408,10 +408,10 @@ def test_a_soft_answer_is_replaced_by_its_best_level_set(ratio, seed):
 
     problem = atv.AdversarialTraining(atv.Grid(weights), atv.Ball(1), tv_weight=float(ratio))
     candidate = Candidate(values=np.column_stack([1 - u, u]))
-    defence = checks.judge_classifier(problem.statement, candidate, as_given=False)
-    assert defence.upper == near(min(risk(u > level) for level in (0, 0.25, 0.5, 0.75)))
-    assert defence.upper == near(risk(defence.classifier.values[:, 1] == 1))
-    assert set(defence.classifier.values.sum(axis=1)) == {1}
+    above = checks.judge_classifier(problem.statement, candidate, as_given=False)
+    assert above.value == near(min(risk(u > level) for level in (0, 0.25, 0.5, 0.75)))
+    assert above.value == near(risk(above.classifier.values[:, 1] == 1))
+    assert set(above.classifier.values.sum(axis=1)) == {1}
 
 
 # Verdicts
@@ -427,8 +427,8 @@ def test_a_check_passes_up_to_its_limit_and_never_on_nan():
 def test_crossed_bounds_never_pass(upper, passes):
     problem = two_cells()
     candidate = Candidate(np.eye(2)[[1, 1]], walk=atv.Attack.to_nodes(problem.space, [1, 1]))
-    _, defence, offence = checks.certify_candidate(problem.statement, candidate, 1e-6)
-    sides = replace(defence, upper=upper), replace(offence, lower=0.25)
+    _, above, below = checks.certify_candidate(problem.statement, candidate, 1e-6)
+    sides = replace(above, value=upper), replace(below, value=0.25)
     assert checks.issue_certificate(problem.statement, *sides, 1e-6).certified == passes
 
 
@@ -538,14 +538,14 @@ def test_scores_that_changed_after_their_search_are_searched_again(make):
         search.safe[:] = 1
     search.safe.base[:] = 1
     candidate = Candidate(scores=search.safe)
-    assert checks.judge_classifier(problem.statement, candidate, as_given=False).upper > 0.2499
+    assert checks.judge_classifier(problem.statement, candidate, as_given=False).value > 0.2499
 
 
 def test_what_the_checker_remembers_of_the_geometry_cannot_be_written():
     space = atv.AdversarialTraining(THREE, BALL).statement.space
     conflicts, cells = space.conflicts, two_cells().space
     arrays = [*conflicts.pairs, *conflicts.members, *conflicts.graph, space.row_source]
-    arrays += [*vars(space.reach).values(), *vars(cells.reach).values()]
+    arrays += [*vars(space.neighbourhood).values(), *vars(cells.neighbourhood).values()]
     assert not any(array.flags.writeable for array in arrays if isinstance(array, np.ndarray))
 
 
@@ -560,7 +560,7 @@ def test_the_slack_adds_the_rounding_of_the_data_of_eps_and_of_the_arithmetic(cl
     space = atv.AdversarialTraining(data, ball).statement.space
     slack = 2 * length * 2.0**-23 + ball.eps * (2.0**-23 + 1e-11 + 6 * 8 * 2.0**-53)
     assert space.ties.slack == pytest.approx(slack, rel=1e-12, abs=0)
-    radius = space.radius
+    radius = space.reach.radius
     assert radius.value == ball.eps + (space.ties.slack if closed else -space.ties.slack)
     assert radius.inner < radius.value < radius.outer
 
@@ -574,7 +574,7 @@ def test_a_move_on_the_rim_of_the_slack_is_open_to_neither_side(unit):
     witnesses = Witnesses(np.array([0, 0, 1]), np.array([[unit], [rim], [-4 * unit]]))
     costs = space.move_costs(np.zeros(4, dtype=int), np.array([2, 3, 4, 1]), witnesses)
     assert costs.tolist() == [0, np.inf, np.inf, np.inf]  # the third has too far an anchor
-    assert space.conflicts.radius > rim * space.scale
+    assert space.reach.longest_move() > rim * space.scale
 
 
 def test_no_float_is_more_precise_than_the_float64_that_holds_it():
@@ -584,4 +584,4 @@ def test_no_float_is_more_precise_than_the_float64_that_holds_it():
 
 def test_the_search_for_conflicts_underprices_moves_by_more_than_a_square_can_err():
     space = two_points(atv.TransportCost(2)).statement.space
-    assert 2 * (1 + 2 * space.radius.margin) < space.conflicts.tau < 2 + 1e-13
+    assert 2 * (1 + 2 * space.margin) < space.reach.search_shape(1)[1] < 2 + 1e-13

@@ -13,7 +13,7 @@ from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.pairs.search import close_pairs
 from advtv_cvx.geometry.pairs.tree import Ranges
 from tests import brute_force
-from tests.instances import NORMS
+from tests.instances import NORMS, reach
 
 ORDER = {"l1": 1, "l2": 2, "linf": np.inf}
 
@@ -75,8 +75,8 @@ def test_stencils_are_balls_cut_off_at_the_border(shape, spacing, norm):
         np.testing.assert_allclose(listed, cost)
         every_move = np.indices(cost.shape).reshape(2, -1)
         np.testing.assert_allclose(space.move_costs(*every_move), cost.ravel())
-        np.testing.assert_allclose(space.reach.minimum(keys), (keys + cost).min(axis=1))
-        assert np.array_equal(space.reach.argmin(keys)[1], (keys + cost).argmin(axis=1))
+        np.testing.assert_allclose(space.neighbourhood.minimum(keys), (keys + cost).min(axis=1))
+        assert np.array_equal(space.neighbourhood.argmin(keys)[1], (keys + cost).argmin(axis=1))
 
 
 @pytest.mark.parametrize("norm", NORMS)
@@ -108,7 +108,7 @@ def test_the_search_finds_the_worst_conflict_and_makes_scores_safe(seed, norm):
                 totals[node] += score - cost
         return max(totals[model.n_places :].max() - 1, 0)
 
-    conflicts = Conflicts(points * 1.0, label, 5, norm, eps * (1 + 1e-14), tau and float(tau))
+    conflicts = Conflicts(points * 1.0, label, 5, reach(norm, eps * (1 + 1e-14), tau))
     for top in (0.3, 0.5, 0.7, 1):
         scores = top * rng.random(len(label)) ** 0.3
         search = conflicts.search(scores)

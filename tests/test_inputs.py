@@ -122,7 +122,7 @@ def test_too_many_sources_for_lazy_rows_are_refused():
 
 
 def test_too_many_conflicts_are_not_listed_but_still_solved(monkeypatch):
-    monkeypatch.setattr("advtv_cvx.geometry.conflicts.search.MAX_CONFLICTS", 1000)
+    monkeypatch.setattr("advtv_cvx.geometry.conflicts.cliques.MAX_CONFLICTS", 1000)
     problem = crowd(25, 2, 5)  # 250 pairs, and 6^5 - 26 conflicts
     with pytest.raises(atv.TooLargeError, match="lazy"):
         problem.primal()

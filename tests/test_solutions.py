@@ -25,8 +25,8 @@ def test_a_solution_is_immutable_before_and_after_pickling(traits):
     for solution in (original, pickle.loads(pickle.dumps(original))):
         assert solution.certificate == original.certificate
         is_denoising = traits["loss"] == "denoising"
-        defence = solution.u if is_denoising else solution.classifier
-        assert problem.certify(defence, solution.attack).certified
+        answer = solution.u if is_denoising else solution.classifier
+        assert problem.certify(answer, solution.attack).certified
         for owner, name in [
             (solution, "lower"),
             (solution, "attack"),
@@ -38,7 +38,7 @@ def test_a_solution_is_immutable_before_and_after_pickling(traits):
         for array in (
             walk.share,
             walk.space.sources.mass,
-            defence if is_denoising else defence.scores,
+            answer if is_denoising else answer.scores,
         ):
             with pytest.raises(ValueError, match="read-only"):
                 array[0] = 0

@@ -7,8 +7,8 @@ import numpy as np
 
 from advtv_cvx.model.calculus import gradient_matrix
 from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.functions import flat_shape
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
-from advtv_cvx.model.statements import flat_shape
 from advtv_cvx.model.validation import finite_array
 
 

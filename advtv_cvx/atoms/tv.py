@@ -10,10 +10,10 @@ from scipy.sparse import csc_array
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.atoms.freeness import require_free
 from advtv_cvx.atoms.internals import Atom, dense, register
-from advtv_cvx.model.calculus import steepest_walk, total_variation, walk_divergence
-from advtv_cvx.model.formula import needs_free_u, require_no_formula
+from advtv_cvx.model.calculus import steepest_walk, walk_divergence
+from advtv_cvx.model.formula import require_no_formula
+from advtv_cvx.model.functions import by_class, flat_shape, node_values, require_tv, total_variation
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
-from advtv_cvx.model.statements import by_class, flat_shape, node_values, require_tv
 
 
 def class_values(u: cp.Expression, label: Ints, node: Ints) -> cp.Expression:
@@ -165,8 +165,8 @@ def on_nodes(u: Any, space: Discretization) -> cp.Expression:
 def _attackable(u: Any, space: Discretization) -> cp.Expression:
     """As ``on_nodes``, for a u whose values at the nodes tell what the attacker can gain."""
     expression = on_nodes(u, space)
-    require_no_formula(u, space.data)
-    if isinstance(u, cp.Expression) and needs_free_u(space.data):
+    require_no_formula(u, space)
+    if isinstance(u, cp.Expression) and space.needs_free_u:
         require_free(expression)
     return expression
 

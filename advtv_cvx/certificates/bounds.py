@@ -9,7 +9,7 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.spaces.base import Space
-from advtv_cvx.model.statements import Training
+from advtv_cvx.model.statements.training import Training
 
 
 def sum_rounding(space: Space, walk: Attack | None = None) -> float:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.spaces.base import Space
 
 
 class Claim(NamedTuple):
@@ -16,7 +18,7 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An unchecked pair. Any entry may be infeasible or NaN, and a side may be missing.
+    """An unchecked classifier and walk. Any entry may be infeasible or NaN, and a side may be missing.
 
     ``values`` is f at the nodes, or for denoising u. Samples need ``scores`` too, and may then
     do without ``values``.
@@ -27,6 +29,11 @@ class Candidate:
     walk: Attack | None = None
     multipliers: Floats | None = None
     claim: Claim | None = None
+
+    @classmethod
+    def of_classifier(cls, classifier: Classifier, space: Space) -> "Candidate":
+        """On a finite space the scores follow from f, and are not taken."""
+        return cls(classifier.values, None if space.is_finite else classifier.scores)
 
     @property
     def has_classifier(self) -> bool:

@@ -10,10 +10,9 @@ from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.repair import to_simplex
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.functions import flat_shape
 from advtv_cvx.model.spaces.base import Space
-from advtv_cvx.model.spaces.finite import Discretization, WitnessSpace
-from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import flat_shape
+from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.validation import real_array
 
 
@@ -27,10 +26,10 @@ def values_on_nodes(value: Any, space: Discretization, name: str) -> Floats:
 
 def classifier_on_nodes(f: Floats, space: Discretization) -> Candidate:
     """Witnesses are dropped: the checker finds the conflicts for itself."""
-    if not isinstance(space, WitnessSpace):
+    if space.original is space:
         return Candidate(values=f)
     scores = space.response(to_simplex(f))
-    return Candidate(values=f[: space.samples.n_nodes], scores=scores)
+    return Candidate(values=f[: space.original.n_nodes], scores=scores)
 
 
 def walk_on_arcs(value: Any, space: Discretization) -> Attack:
@@ -40,31 +39,24 @@ def walk_on_arcs(value: Any, space: Discretization) -> Attack:
             f"attack has shape {shares.shape}, but problem.space has {space.n_arcs} arcs. "
             "Give each arc its share of its source."
         )
-    return without_witness_nodes(Attack(space, space.arcs.source, space.arcs.node, shares))
-
-
-def without_witness_nodes(walk: Attack) -> Attack:
-    """A walk on a discretization of samples, as a walk in R^d."""
-    if isinstance(walk.space, WitnessSpace):
-        return replace(walk, space=walk.space.samples, witnesses=walk.space.witnesses)
-    return walk
+    return Attack(space, space.arcs.source, space.arcs.node, shares).on_original()
 
 
 def own_classifier(classifier: Classifier, space: Space) -> Candidate:
     _require_same_sources(classifier.space, space, "classifier")
-    values, on_samples = classifier.values, isinstance(space, SampleSpace)
+    values = classifier.values
     shape = (space.n_nodes, space.n_classes)
-    if (values is None and not on_samples) or (values is not None and values.shape != shape):
+    if (values is None and space.is_finite) or (values is not None and values.shape != shape):
         raise ValueError(f"The classifier's values must have shape {shape}.")
     if classifier.scores.shape != (len(space.sources),):
         raise ValueError(f"The classifier must have {len(space.sources)} scores, one a source.")
-    return Candidate(values=values, scores=classifier.scores if on_samples else None)
+    return Candidate.of_classifier(classifier, space)
 
 
 def own_walk(attack: Attack, space: Space) -> Attack:
     """The same moves in this space, with every index checked."""
-    if isinstance(space, SampleSpace):
-        attack = without_witness_nodes(attack)
+    if not space.is_finite:
+        attack = attack.on_original()
     _require_same_sources(attack.space, space, "attack")
     walk = replace(attack, space=space)
     n_moves, witnesses = walk.share.size, walk.witnesses
@@ -72,7 +64,7 @@ def own_walk(attack: Attack, space: Space) -> Attack:
     fits = walk.share.ndim == 1
     if witnesses is not None:
         indices.append((witnesses.anchor, witnesses.anchor.size, len(space.sources)))
-        dimension = space.points.shape[1] if isinstance(space, SampleSpace) else None
+        dimension = None if space.is_finite else space.data.dimension
         fits &= witnesses.offset.shape == (witnesses.anchor.size, dimension)
     for index, length, end in indices:
         fits &= index.dtype.kind == "i" and index.shape == (length,)
@@ -80,19 +72,6 @@ def own_walk(attack: Attack, space: Space) -> Attack:
     if not fits:
         raise ValueError("The attack's arrays do not fit each other, or the sources and nodes.")
     return replace(walk, source=walk.source.astype(np.int64), target=walk.target.astype(np.int64))
-
-
-def uncovered_share(classifier: Classifier, space: Space) -> float:
-    """0 if a classifier on R^d spreads its scores as this space's adversary needs; else up to 1."""
-    made_for = classifier.space
-    if not isinstance(made_for, SampleSpace) or not isinstance(space, SampleSpace):
-        return 0.0
-    if made_for.has_costs != space.has_costs or made_for.norm != space.norm:
-        return 1.0
-    has, needs = made_for.radius.value / made_for.scale, space.radius.value / space.scale
-    if has > needs:  # its wider balls must not overlap, or it would not keep its scores
-        return float(min(1.0, made_for.conflicts.search(np.clip(classifier.scores, 0, 1)).excess))
-    return 1 - has / needs if has < needs else 0.0
 
 
 def _require_same_sources(made_for: Space, space: Space, name: str) -> None:

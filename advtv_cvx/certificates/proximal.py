@@ -1,12 +1,45 @@
-"""The two bounds of denoising, rounded outward, and the parts of their gap."""
+"""The judge of denoising: its two bounds, rounded outward, and the parts of their gap."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, frozen
 from advtv_cvx.certificates.bounds import sum_rounding
+from advtv_cvx.certificates.candidate import Candidate
+from advtv_cvx.certificates.certificate import Check
+from advtv_cvx.certificates.judge import FINITE, Judge, LowerBound, UpperBound, count_not_finite
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import in_shape_of
-from advtv_cvx.model.statements import Proximal, total_variation
+from advtv_cvx.model.functions import total_variation
+from advtv_cvx.model.statements.proximal import Proximal
+
+
+@dataclass(frozen=True)
+class ProximalJudge(Judge):
+    statement: Proximal
+
+    def upper(self, candidate: Candidate, *, as_given: bool) -> UpperBound:
+        given = candidate.values
+        assert given is not None
+        u = frozen(np.where(np.isfinite(given), given, self.statement.signal))
+        faults = {FINITE: count_not_finite(given if as_given else u)}
+        return UpperBound(upper_bound(self.statement, u), None, u, faults)
+
+    def lower(self, walk: Attack, costs: Floats, multipliers: Floats) -> float:
+        return lower_bound(self.statement, walk)
+
+    def optimality(self, upper: UpperBound, lower: LowerBound, limit: float) -> list[Check]:
+        assert upper.u is not None
+        excess, residual = gap_parts(self.statement, upper.u, lower.walk)
+        return [
+            Check("subgradient", max(excess, 0.0), limit),
+            Check("residual is a divergence", residual, limit),
+        ]
+
+    def idle_answers(self) -> list[Candidate]:
+        """Optimal under no weight, and under a large one."""
+        return [Candidate(self.statement.mean), Candidate(self.statement.signal)]
 
 
 def upper_bound(statement: Proximal, u: Floats) -> float:

@@ -4,15 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, sum_by
+from advtv_cvx._arrays import TINY, Floats, sum_by
 from advtv_cvx.certificates.candidate import Candidate
-from advtv_cvx.geometry.conflicts.scores import round_down
+from advtv_cvx.geometry.conflicts.scores import SCORE_STEPS, round_down
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Training
-
-LEAST_PROBABILITY = 2.0**-36  # keeps cross-entropy finite
+from advtv_cvx.model.statements.training import Training
 
 
 def unit_interval(values: Floats) -> Floats:
@@ -22,7 +19,7 @@ def unit_interval(values: Floats) -> Floats:
 
 def to_simplex(values: Floats, floor: float = 0.0) -> Floats:
     """Rows of multiples of 2^-50 that sum to exactly 1."""
-    f = np.maximum(unit_interval(np.asfortranarray(values)), max(floor, 1e-300))
+    f = np.maximum(unit_interval(np.asfortranarray(values)), max(floor, TINY))
     f = round_down(f / f.sum(axis=1, keepdims=True))
     remainder = 1 - f.sum(axis=1)
     rows = np.flatnonzero(remainder)
@@ -33,9 +30,9 @@ def to_simplex(values: Floats, floor: float = 0.0) -> Floats:
 def repair_classifier(statement: Training, candidate: Candidate) -> tuple[Classifier, float]:
     """A classifier that is sure to keep its scores, and the worst violation of a conflict."""
     space = statement.space
-    floor = 0.0 if statement.is_zero_one else LEAST_PROBABILITY
+    floor = statement.loss.least_probability
     f = None if candidate.values is None else to_simplex(candidate.values, floor)
-    if not isinstance(space, SampleSpace):
+    if space.conflicts is None:
         assert f is not None
         return Classifier(space, space.response(f), f), 0.0
     assert candidate.scores is not None
@@ -44,7 +41,7 @@ def repair_classifier(statement: Training, candidate: Candidate) -> tuple[Classi
     if scores.min() < floor / (2 * space.n_classes):  # mix in a little of the uniform classifier
         scores = round_down((1 - floor) * scores + floor / (2 * space.n_classes))
     if f is None and statement.uses_homes:
-        f = to_simplex(Classifier(space, scores, None).evaluate(space.nodes))
+        f = to_simplex(space.evaluate(scores, None, space.nodes))
     if f is not None:
         scores = np.minimum(scores, round_down(space.response(f)))
     return Classifier(space, scores, f), search.excess
@@ -97,7 +94,7 @@ def repair_walk(walk: Attack) -> tuple[Attack, Floats, float]:
     totals = sum_by(source, share, n_sources)
     share = share[away] / np.maximum(totals, 1)[source[away]]
     rest = 1 - sum_by(source[away], share, n_sources)
-    stay = np.flatnonzero(rest > 2.0**-50)
+    stay = np.flatnonzero(rest > 1 / SCORE_STEPS)
     source = np.append(source[away], stay)
     order = np.argsort(source, kind="stable")
     repaired = replace(

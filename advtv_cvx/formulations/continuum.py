@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from advtv_cvx.formulations import driver
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
-from advtv_cvx.model.adversaries import Ball
+from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.spaces.finite import NodeSpace, RestencilledGrid
-from advtv_cvx.model.statements import Training
+from advtv_cvx.model.spaces.nodes import RewiredSpace
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -24,7 +24,6 @@ def continuum_bounds(statement: Training, solver: str, settings: Settings) -> Br
         raise ValueError("continuum_bounds needs a Grid and a Ball. Samples are exact already.")
     if statement.ratio != 1 or statement.caps:
         raise ValueError("continuum_bounds needs the default tv_weight, and no constraints.")
-    assert isinstance(space, NodeSpace) and space.radius is not None
     half_time = replace(settings, time_limit=settings.time_limit / 2)
 
     def bracket(stretch: float, radius: float) -> Bracket:
@@ -33,10 +32,10 @@ def continuum_bounds(statement: Training, solver: str, settings: Settings) -> Br
         )
         if not inside.any():
             return Bracket(0.0, 0.0)
-        wider = RestencilledGrid(grid, ball, Stencil.ball(grid.shape, inside))
+        wider = RewiredSpace(grid, ball, Stencil.ball(grid.shape, inside))
         solution = driver.solve(replace(statement, space=wider), solver, half_time)
         return Bracket(solution.lower, solution.upper)
 
     # Without an attack nothing leaves its cell, although neighbouring cells touch.
     above = bracket(-1.0, ball.eps + space.ties.slack) if ball.eps else bracket(0.0, 0.0)
-    return Bracket(bracket(0.5, space.radius.inner).lower, above.upper)
+    return Bracket(bracket(0.5, ball.radius(space.ties, space.margin).inner).lower, above.upper)

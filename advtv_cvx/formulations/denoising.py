@@ -11,16 +11,12 @@ from advtv_cvx.certificates.certificate import Certificate
 from advtv_cvx.certificates.checks import certify_candidate
 from advtv_cvx.formulations import driver
 from advtv_cvx.formulations.problem import Problem
-from advtv_cvx.model.adversaries import Ball
+from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.spaces.base import Data
-from advtv_cvx.model.spaces.finite import (
-    Discretization,
-    make_space,
-    require_discretization,
-    with_listed_nodes,
-)
-from advtv_cvx.model.statements import Proximal
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.spaces.finite import Discretization, require_discretization
+from advtv_cvx.model.spaces.making import make_space, with_listed_nodes
+from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.validation import number, whole_number
 from advtv_cvx.results.solution import DenoisingSolution
 from advtv_cvx.solvers.settings import Settings

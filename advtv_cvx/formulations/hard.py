@@ -12,8 +12,9 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import OutOfTimeError, time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.formulations import driver
+from advtv_cvx.formulations.bounds_so_far import BoundsSoFar, InfeasibleError
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Training
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 from advtv_cvx.solvers import lazy
 from advtv_cvx.solvers.backends import cvxpy_solver
@@ -36,7 +37,7 @@ NOTE = (
 
 def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolution:
     space = statement.space
-    if not statement.is_zero_one:
+    if not statement.loss.is_error_rate:
         raise ValueError(
             "solve_hard needs the 0-1 loss: one hard error has infinite cross-entropy."
         )
@@ -46,15 +47,15 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
             "problem. Use a Grid (see Grid.from_samples) or a MetricSpace."
         )
     solver = cvxpy_solver("HIGHS" if str(solver).lower() == "auto" else str(solver))
-    contest, is_finished = driver.Contest(statement, settings), False
+    best, is_finished = BoundsSoFar(statement, settings), False
     with time_budget(settings.time_limit):
         soft = driver.solve(statement, "auto", replace(settings, solver_options={}))
         assert isinstance(soft, TrainingSolution)
         with suppress(OutOfTimeError):
-            _enter_roundings(contest, soft)
-            if not contest.is_close and time_left() > 0:
-                is_finished = _branch(contest, soft, solver, lazy.MAX_ROUNDS)
-    hard = contest.solution()
+            _enter_roundings(best, soft)
+            if not best.is_close and time_left() > 0:
+                is_finished = _branch(best, soft, solver, lazy.MAX_ROUNDS)
+    hard = best.solution()
     if not hard.certified and not is_finished:
         message = f"{solver} did not finish. The risk is true, but a hard classifier may do better."
         warnings.warn(message, driver.NotCertifiedWarning, stacklevel=3)
@@ -71,15 +72,15 @@ def harden(soft: TrainingSolution, time_limit: float) -> HardSolution:
     if soft.classifier.is_hard and math.isfinite(soft.upper):
         return HardSolution(**vars(soft), soft=soft)
     settings = Settings.checked(soft.tol, solver_options=QUICK_OPTIONS)
-    contest, is_finished = driver.Contest(soft.statement, settings), False
+    best, is_finished = BoundsSoFar(soft.statement, settings), False
     # However late it is, the roundings must be checked in full, or there would be no classifier.
-    _enter_roundings(contest, soft)
-    assert contest.defence is not None
-    is_wanted = math.isinf(contest.defence.upper) or _has_few_pairs(soft.statement)
-    if is_wanted and not contest.is_close:
+    _enter_roundings(best, soft)
+    assert best.upper is not None
+    is_wanted = math.isinf(best.upper.value) or _has_few_pairs(soft.statement)
+    if is_wanted and not best.is_close:
         with time_budget(min(time_limit, QUICK_SECONDS)), suppress(OutOfTimeError):
-            is_finished = _branch(contest, soft, "HIGHS", QUICK_ROUNDS)
-    hard = contest.solution()
+            is_finished = _branch(best, soft, "HIGHS", QUICK_ROUNDS)
+    hard = best.solution()
     if math.isfinite(hard.upper):
         return _beside(hard, soft)
     if is_finished:
@@ -96,8 +97,8 @@ def _has_few_pairs(statement: Training) -> bool:
     return conflicts.lists_pairs and len(conflicts.pairs.first) <= QUICK_PAIRS
 
 
-def _infeasible(solver: str) -> driver.InfeasibleError:
-    return driver.InfeasibleError(
+def _infeasible(solver: str) -> InfeasibleError:
+    return InfeasibleError(
         f"{solver} found no hard classifier that meets the caps. "
         "For a soft one, use AdversarialTraining(...).solve()."
     )
@@ -110,28 +111,28 @@ def _beside(hard: Solution, soft: TrainingSolution) -> HardSolution:
     return HardSolution(**vars(hard), soft=soft)
 
 
-def _enter_roundings(contest: driver.Contest, soft: TrainingSolution) -> None:
+def _enter_roundings(best: BoundsSoFar, soft: TrainingSolution) -> None:
     statement = soft.statement
-    contest.solvers.append(soft.solver)
-    contest.enter(Candidate(walk=soft.attack, multipliers=soft.multipliers))
-    contest.enter(_rounded(statement, soft.classifier.values, soft.potentials))
-    if isinstance(statement.space, SampleSpace) and not contest.is_close:
-        contest.enter(round_greedily(statement, soft.classifier))
+    best.solvers.append(soft.solver)
+    best.enter(Candidate(walk=soft.attack, multipliers=soft.multipliers))
+    best.enter(_rounded(statement, soft.classifier.values, soft.potentials))
+    if isinstance(statement.space, SampleSpace) and not best.is_close:
+        best.enter(round_greedily(statement, soft.classifier))
 
 
-def _branch(contest: driver.Contest, soft: TrainingSolution, solver: str, rounds: int) -> bool:
+def _branch(best: BoundsSoFar, soft: TrainingSolution, solver: str, rounds: int) -> bool:
     """Enter the mixed-integer solver's classifiers. True if it calls one the best of all."""
     statement = soft.statement
-    contest.solvers.append(solver)
-    relaxation = Relaxation(statement, contest.settings.tol, hard=True)
+    best.solvers.append(solver)
+    relaxation = Relaxation(statement, best.settings.tol, hard=True)
     relaxation.add_all(ROWS_AT_ONCE)
     relaxation.add_moves(soft.attack)  # its conflicts tighten the bound that pairs give
-    engine = ConicEngine(solver, contest.settings)
+    engine = ConicEngine(solver, best.settings)
     for found in islice(lazy.rounds(relaxation, engine, looseness=0, patience=0), rounds):
         scores, claim = found.scores, found.answer.claim
         if found.search is not None:
             scores = found.search.safe
-        contest.enter(replace(_rounded(statement, found.values, scores), claim=claim))
+        best.enter(replace(_rounded(statement, found.values, scores), claim=claim))
         broken = relaxation.layout.overshoots(found.answer.x)
         is_last = relaxation.caps.penalty >= 1e6 or not (broken > 1e-9).any()
         if found.loss <= found.allowed and is_last:

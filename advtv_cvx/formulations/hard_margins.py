@@ -11,6 +11,7 @@ from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.bounds import sum_rounding
 from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.reach.squared_cost import SquaredCost
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.margins import MarginClassifier, rounding_length
 from advtv_cvx.model.spaces.samples import SampleSpace
@@ -40,8 +41,8 @@ def harden_margins(soft: TrainingSolution, time_limit: float) -> tuple[MarginCla
 class MarginSearch:
     def __init__(self, soft: TrainingSolution) -> None:
         space = soft.statement.space
-        assert isinstance(space, SampleSpace) and space.tau is not None
-        self.soft, self.space, self.tau = soft, space, space.tau
+        assert isinstance(space, SampleSpace) and isinstance(space.reach, SquaredCost)
+        self.soft, self.space, self.price = soft, space, space.reach.price
         graph = space.conflicts.graph
         self.rivals = Lists(graph.starts, graph.columns, len(space.sources), graph.distances)
         self.class_rivals = [self.rivals.lists(members) for members in space.members]
@@ -49,7 +50,7 @@ class MarginSearch:
     def judge(self, radii: Floats) -> tuple[float, float]:
         """By how much these margins break the caps, and their risk."""
         statement, space = self.soft.statement, self.space
-        losses = np.maximum(1 - np.maximum(radii, 0) ** 2 / self.tau, 0)
+        losses = np.maximum(1 - self.price(np.maximum(radii, 0)), 0)
         clean, robust = statement.cap_weights
         errors = clean[:, radii <= 0].sum(axis=1) + np.sum(robust * losses, axis=1)
         excess = errors - statement.limits - CAP_SLACK - 2 * space.cost_rounding
@@ -67,12 +68,14 @@ class MarginSearch:
             keys = np.full(len(self.space.sources), np.inf)
             keys[kept] = 0
             radii = np.full(len(keys), GIVEN_UP)
-            radii[kept] = np.minimum(self.rivals.minimum(keys)[kept] / 2, self.space.radius.outer)
+            radii[kept] = np.minimum(
+                self.rivals.minimum(keys)[kept] / 2, self.space.reach.longest_move()
+            )
             yield self._refitted(radii, last=0)
 
     def climb(self, radii: Floats) -> Floats:
         """Widen one class at a time at the cost of the others, wherever that ranks better."""
-        for step in np.repeat(STEPS, SWEEPS) * self.space.radius.outer:
+        for step in np.repeat(STEPS, SWEEPS) * self.space.reach.longest_move():
             for k in range(self.space.n_classes):
                 if time_left() > 0:
                     radii = min(radii, *self._widened(radii, k, step), key=self.rank)
@@ -83,7 +86,7 @@ class MarginSearch:
         members = self.space.members[k]
         for own in (radii[members], np.maximum(radii[members], 0)):
             wider = radii.copy()
-            wider[members] = np.minimum(own + step, self.space.radius.outer)
+            wider[members] = np.minimum(own + step, self.space.reach.longest_move())
             wider = np.minimum(wider, self._room_beside(wider, members))
             yield self._refitted(wider, last=k)
 
@@ -100,7 +103,7 @@ class MarginSearch:
 
     def _usable(self, room: Floats) -> Floats:
         is_usable = room > rounding_length(self.space)
-        return np.where(is_usable, np.minimum(room, self.space.radius.outer), GIVEN_UP)
+        return np.where(is_usable, np.minimum(room, self.space.reach.longest_move()), GIVEN_UP)
 
     def _by_merit(self) -> Ints:
         """The heaviest source at each data point, the soft classifier's favourites first."""

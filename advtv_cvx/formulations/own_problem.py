@@ -20,8 +20,7 @@ from advtv_cvx.certificates.repair import repair_walk
 from advtv_cvx.formulations.driver import NotCertifiedWarning
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import in_shape_of, walk_divergence
-from advtv_cvx.model.formula import needs_free_u
-from advtv_cvx.model.statements import by_class
+from advtv_cvx.model.functions import by_class
 from advtv_cvx.solvers import backends
 from advtv_cvx.solvers.atom_rows import LazyProblem, Outcome
 from advtv_cvx.solvers.atom_scores import Scores
@@ -131,7 +130,7 @@ def _require_parameter_values(problem: cp.Problem) -> None:
 
 
 def _require_free_on_samples(problem: cp.Problem) -> None:
-    on_samples = (atom for atom in atoms_in(problem) if needs_free_u(atom.space.data))
+    on_samples = (atom for atom in atoms_in(problem) if atom.space.needs_free_u)
     for u in {id(atom.args[0]): atom.args[0] for atom in on_samples}.values():
         require_untied(u, problem)
 

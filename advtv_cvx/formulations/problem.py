@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from advtv_cvx.certificates import given
 from advtv_cvx.formulations import driver
-from advtv_cvx.model.adversaries import Adversary
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.spaces.base import Data
-from advtv_cvx.model.spaces.finite import Discretization, as_finite
-from advtv_cvx.model.statements import Statement
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.spaces.finite import Discretization
+from advtv_cvx.model.spaces.making import as_finite
+from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.solution import Solution
 from advtv_cvx.solvers.settings import Settings
 

@@ -11,10 +11,11 @@ from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx.atoms.tv import nonlocal_tv
 from advtv_cvx.certificates.repair import repair_walk
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.calculus import steepest_walk, total_variation, walk_divergence
+from advtv_cvx.model.calculus import steepest_walk, walk_divergence
 from advtv_cvx.model.formula import require_no_formula
+from advtv_cvx.model.functions import node_values, require_tv, total_variation
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
-from advtv_cvx.model.statements import Proximal, node_values, require_tv
+from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.validation import number
 from advtv_cvx.solvers.atom_rows import LazyProblem
 from advtv_cvx.solvers.choice import COMPILED_FROM, candidates
@@ -47,7 +48,7 @@ def is_subgradient(p: Any, u: Any, space: Discretization, *, tol: float = 1e-6) 
     can come from a solver.
     """
     require_tv(require_discretization(space), "is_subgradient")
-    require_no_formula(u, space.data)
+    require_no_formula(u, space)
     point, slope = node_values(u, space, "u"), node_values(p, space, "p")
     if point.shape != slope.shape:
         raise ValueError(f"p has shape {np.shape(p)}, but u has shape {np.shape(u)}.")

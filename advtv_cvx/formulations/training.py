@@ -9,14 +9,17 @@ import numpy as np
 from advtv_cvx._arrays import Floats
 from advtv_cvx.certificates import checks, given
 from advtv_cvx.certificates.certificate import Certificate, Check
+from advtv_cvx.certificates.training import simplex_check
 from advtv_cvx.formulations.problem import Problem
-from advtv_cvx.model.adversaries import Adversary
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.spaces.base import Data
-from advtv_cvx.model.spaces.finite import make_space
-from advtv_cvx.model.statements import Training, by_class
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.functions import by_class
+from advtv_cvx.model.losses.base import Loss
+from advtv_cvx.model.spaces.making import make_space
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.model.validation import number, real_array
 from advtv_cvx.results.solution import HardSolution, TrainingSolution
 from advtv_cvx.solvers.settings import Settings
@@ -41,7 +44,7 @@ class AdversarialTraining(Problem[TrainingSolution]):
         data: Data,
         adversary: Adversary,
         *,
-        loss: str = "zero_one",
+        loss: str | Loss = "zero_one",
         tv_weight: float | None = None,
         constraints: Iterable[Cap] = (),
     ) -> None:
@@ -65,12 +68,12 @@ class AdversarialTraining(Problem[TrainingSolution]):
         extra: tuple[Check, ...] = ()
         if isinstance(classifier, Classifier):
             candidate = given.own_classifier(classifier, statement.space)
-            if shortfall := given.uncovered_share(classifier, statement.space):
+            if shortfall := classifier.space.uncovered_share(classifier.scores, statement.space):
                 extra = (Check("classifier fits the adversary", shortfall, 0.0),)
         else:
             f = by_class(given.values_on_nodes(classifier, self.space, "classifier"))
             candidate = given.classifier_on_nodes(f, self.space)
-            extra = (checks.simplex_check(f, tol),)
+            extra = (simplex_check(f, tol),)
         candidate = replace(candidate, walk=walk, multipliers=prices)
         certificate = checks.certify_candidate(statement, candidate, tol)[0]
         merged = {check.name: check for check in (*certificate.checks, *extra)}

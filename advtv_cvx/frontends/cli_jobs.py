@@ -26,7 +26,7 @@ from advtv_cvx.frontends.datasets import (
     scaling_note,
 )
 from advtv_cvx.frontends.labels import find_label
-from advtv_cvx.model.adversaries import Adversary
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
 from advtv_cvx.results.files.solution_file import SolutionFile, save

@@ -14,12 +14,16 @@ import numpy as np
 from advtv_cvx._text import and_more, for_terminal, strict_json
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.frontends.tables import listing
-from advtv_cvx.model.adversaries import Adversary, Ball, TransportCost
+from advtv_cvx.geometry.rounding import FLOAT64
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.model.caps import MaxClassError
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.data.samples import FLOAT64_PRECISION, Samples
-from advtv_cvx.model.spaces.base import Data
-from advtv_cvx.model.statements import Statement, Training
+from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 
 SHOWN = 8  # classes and columns
@@ -68,7 +72,7 @@ def data_warnings(data: Data) -> list[str]:
         if spreads.max() > 100 * np.median(spreads) > 0:
             name = (data.columns or range(len(spreads)))[int(spreads.argmax())]
             notes.append(f"{str(name)!r} dominates distances. Consider --scale.")
-    if np.max(data.precisions if isinstance(data, Samples) else data.precision) > FLOAT64_PRECISION:
+    if np.max(data.precisions if isinstance(data, Samples) else data.precision) > FLOAT64:
         notes.append("The data is rounded more coarsely than float64, and ties allow for that.")
     return notes
 
@@ -114,7 +118,7 @@ def _objective(statement: Statement) -> str:
         return f"clean error plus {statement.tv_weight:g} times the total variation"
     if statement.space.has_costs:
         return "error under attack, less what the attacker pays,"
-    return "error under attack" if statement.is_zero_one else "cross-entropy under attack"
+    return "error under attack" if statement.loss.is_error_rate else "cross-entropy under attack"
 
 
 def solution_lines(solution: Solution) -> list[str]:
@@ -139,7 +143,7 @@ def solution_lines(solution: Solution) -> list[str]:
             f"and pays {solution.transport_cost:.6g}."
         )
     if isinstance(statement, Training) and isinstance(space.data, Samples):
-        is_error = statement.is_zero_one and statement.ratio == 1 and not space.has_costs
+        is_error = statement.loss.is_error_rate and statement.ratio == 1 and not space.has_costs
         if is_error and solution.certified:
             n, equal = len(space.data.X), np.ptp(space.data.weights) == 0
             share = f"the {n:,} rows, or {round(solution.upper * n, 2):,.10g}"

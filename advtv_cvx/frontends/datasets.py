@@ -10,9 +10,9 @@ import numpy as np
 from advtv_cvx._arrays import Array, Bools, Floats, Ints
 from advtv_cvx.frontends import cells, labels, tables
 from advtv_cvx.frontends.tables import Table, listing
-from advtv_cvx.geometry.rounding import FLOAT16, column_rounding, precision
+from advtv_cvx.geometry.rounding import FLOAT16, FLOAT64, column_rounding, precision
 from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.data.samples import FLOAT64_PRECISION, Samples, measured_samples
+from advtv_cvx.model.data.samples import Samples, measured_samples
 from advtv_cvx.model.validation import normalised_masses
 from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
 
@@ -157,12 +157,12 @@ def _samples(
     X = np.array([table.columns[name] for name in features], dtype=np.float64).T
     precisions = np.array([precision(table.columns[name].dtype) for name in features])
     # Integers from 2^53 on may have been rounded on their way into X.
-    precisions[(precisions == 0) & (np.maximum(X.max(0), -X.min(0)) >= 2.0**53)] = FLOAT64_PRECISION
+    precisions[(precisions == 0) & (np.maximum(X.max(0), -X.min(0)) >= 2.0**53)] = FLOAT64
     if reading.scale is not None:
         # A shift would change no distance, but would hide how coarsely the data was rounded.
         # Dividing hides some of it too, so that is judged first.
         traced = np.minimum(column_rounding(X, precisions).relative, FLOAT16)
-        precisions = np.maximum(np.maximum(precisions, traced), FLOAT64_PRECISION)
+        precisions = np.maximum(np.maximum(precisions, traced), FLOAT64)
         X /= _divisors(X, masses, reading.scale)
         table.notes.append(scaling_note(reading.scale))
     columns = features if named or reading.columns or reading.drop else None

@@ -10,7 +10,8 @@ from advtv_cvx._extras import require
 from advtv_cvx.formulations.hard import harden
 from advtv_cvx.formulations.hard_margins import harden_margins
 from advtv_cvx.formulations.training import AdversarialTraining
-from advtv_cvx.model.adversaries import Ball, TransportCost
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.frames import as_array, frame_columns
@@ -105,7 +106,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         soft = self.solution_
         time_left = seconds(self.time_limit) - soft.timings.total
         self.hard_solution_ = None
-        if not soft.statement.is_zero_one:
+        if not soft.statement.loss.is_error_rate:
             self.classifier_, self.risk_ = soft.classifier, soft.upper
         elif soft.statement.space.has_costs:
             self.classifier_, self.risk_ = harden_margins(soft, time_left)

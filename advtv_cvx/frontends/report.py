@@ -21,11 +21,13 @@ from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.frontends.plots import plot_classifier, plot_conflicts, plot_confusion
 from advtv_cvx.frontends.plots.classifier import dimension
 from advtv_cvx.frontends.plots.conflicts import square_shape
-from advtv_cvx.model.adversaries import Ball, TransportCost
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.transport_cost import TransportCost
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.metric_space import MetricSpace
 from advtv_cvx.model.data.samples import Samples
-from advtv_cvx.model.spaces.base import Data, Space
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 from advtv_cvx.studies.blame import blame
 from advtv_cvx.studies.floor import population_lower_bound
@@ -123,7 +125,7 @@ def _is_error_rate(solution: Solution) -> bool:
     if not isinstance(solution, TrainingSolution):
         return False
     statement = solution.statement
-    return statement.is_zero_one and statement.ratio == 1 and not statement.space.has_costs
+    return statement.loss.is_error_rate and statement.ratio == 1 and not statement.space.has_costs
 
 
 def _bound(solution: Solution, value: float, digits: int, *, up: bool) -> str:
@@ -140,7 +142,7 @@ def _answer(solution: Solution) -> str:
         subject = "classifier that meets the caps" if statement.caps else "classifier"
         if statement.ratio != 1:
             measure = f"a clean error plus {statement.tv_weight:g} times its total variation"
-        elif not statement.is_zero_one:
+        elif not statement.loss.is_error_rate:
             measure = "a cross-entropy under attack"
         elif statement.space.has_costs:
             measure = "an error under attack, net of what the attacker pays,"
@@ -243,7 +245,7 @@ def _classes(solution: TrainingSolution) -> Iterator[str]:
     shares = sum_by(label, mass, space.n_classes)
     losses = sum_by(label, mass * statement.loss.of(solution.potentials), space.n_classes)
     name, style = "error under attack", ".2%"
-    if not statement.is_zero_one:
+    if not statement.loss.is_error_rate:
         name, style = "cross-entropy under attack", ".4g"
     elif space.has_costs:
         name = "error under attack, net of cost"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -27,6 +27,20 @@ class Neighbourhood(Protocol):
     @property
     def transposed(self) -> "Neighbourhood":
         """The same arcs, from columns to rows."""
+
+
+class FiniteNeighbourhood(Neighbourhood, Protocol):
+    """One that can count and look up its arcs."""
+
+    def count(self, rows: Ints) -> float:
+        """About how many arcs these rows have."""
+
+    def cost(self, rows: Ints, columns: Ints) -> Floats:
+        """The cost of each given move; inf where it is no arc."""
+
+    @property
+    def contents(self) -> tuple[Any, ...]:
+        """Arrays that are equal only for the same arcs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +76,10 @@ class Lists(FrozenArrays):
     def rows(self) -> Ints:
         """The row of each entry of ``columns``."""
         return np.repeat(np.arange(self.n_rows, dtype=np.int32), np.diff(self.starts))
+
+    @property
+    def contents(self) -> tuple[Any, ...]:
+        return self.starts, self.columns, 0.0 if self.costs is None else self.costs
 
     def minimum(self, keys: Floats) -> Floats:
         return self._row_minima(self._entries(keys))

@@ -11,6 +11,7 @@ from advtv_cvx._arrays import Floats
 Norm = Literal["l1", "l2", "linf"]
 
 ORDER: dict[Norm, float] = {"l1": 1.0, "l2": 2.0, "linf": math.inf}
+DUAL: dict[Norm, Norm] = {"l1": "linf", "l2": "l2", "linf": "l1"}
 
 
 def parse_norm(norm: object) -> Norm:

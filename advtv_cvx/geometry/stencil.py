@@ -71,6 +71,10 @@ class Stencil(FrozenArrays):
     def transposed(self) -> "Stencil":
         return self
 
+    @property
+    def contents(self) -> tuple[tuple[int, ...], Floats]:
+        return self.shape, self.table
+
     def minimum(self, keys: Floats) -> Floats:
         return self._erode(keys) if self.is_ball else self._scan(keys)[0]
 

@@ -1,6 +1,6 @@
 """The attack: a random walk from the sources, and the measures that follow from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.model.spaces.base import Space
-from advtv_cvx.model.spaces.samples import SampleSpace
 
 
 class Measure(NamedTuple):
@@ -64,9 +63,7 @@ class Attack(FrozenArrays):
     @property
     def rows(self) -> Ints:
         """Where each move starts: the first such row of the samples, or the node."""
-        if isinstance(self.space, SampleSpace):
-            return self.space.source_row[self.source]
-        return self.space.sources.home[self.source]
+        return self.space.source_row[self.source]
 
     @property
     def origins(self) -> Array:
@@ -161,6 +158,12 @@ class Attack(FrozenArrays):
                 covers = (end >= np.arange(len(cuts))) & (at[end] == at)
                 members[covers, k] = source[cuts[end[covers]]]
         return members[mass > 0], at[mass > 0], mass[mass > 0]
+
+    def on_original(self) -> "Attack":
+        """A walk on a discretization of samples, as a walk in R^d."""
+        if self.space.original is self.space:
+            return self
+        return replace(self, space=self.space.original, witnesses=self.space.listed_witnesses)
 
     def row_sums(self) -> Floats:
         """The sum of each source's shares."""

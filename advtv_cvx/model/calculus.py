@@ -8,9 +8,9 @@ import numpy as np
 from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.formula import require_no_formula
+from advtv_cvx.model.functions import by_class, node_values, require_tv
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
-from advtv_cvx.model.statements import by_class, node_values, require_tv
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -33,11 +33,6 @@ def gradient_matrix(space: Discretization, *, classwise: bool) -> "csr_array":
     matrix = csr_array((steps, ends.ravel(), 2 * np.arange(len(arcs) + 1)), shape=shape)
     matrix.sum_duplicates()
     return matrix
-
-
-def total_variation(u: Floats, space: Space) -> float:
-    f = by_class(u, top=0)
-    return float(np.sum(space.sources.mass * (space.at_home(f) - space.response(f))) / space.eps)
 
 
 def walk_divergence(walk: Attack, ndim: int) -> Floats:
@@ -78,7 +73,7 @@ def subgradient(u: Any, space: Discretization) -> Subgradient:
     unique exactly when every source has one such node (Example 2.21 of Bungert and Schmitt).
     """
     require_tv(require_discretization(space), "subgradient")
-    require_no_formula(u, space.data)
+    require_no_formula(u, space)
     values = node_values(u, space, "u")
     # Ranks, with ties broken one way and then the other.
     f = by_class(values, top=0)

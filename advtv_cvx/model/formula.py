@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Array
-from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Space
 
 _SHAPE_ONLY = (np.empty_like, np.full_like, np.ones_like, np.zeros_like)
 
@@ -32,11 +32,6 @@ def from_nodes(coordinates: Array) -> Array:
     return coordinates.view(FromNodes)
 
 
-def needs_free_u(data: object) -> bool:
-    """Only with samples can the attacker land between the nodes."""
-    return isinstance(data, Samples)
-
-
 def not_free(reason: str) -> ValueError:
     return ValueError(
         f"On samples, u must be free at every node, but {reason}. The attacker can also land "
@@ -46,6 +41,6 @@ def not_free(reason: str) -> ValueError:
     )
 
 
-def require_no_formula(u: object, data: object) -> None:
-    if needs_free_u(data) and isinstance(u, FromNodes):
+def require_no_formula(u: object, space: Space) -> None:
+    if space.needs_free_u and isinstance(u, FromNodes):
         raise not_free("it was computed from space.nodes")

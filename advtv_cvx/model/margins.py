@@ -13,7 +13,8 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.pairs.search import close_pairs
-from advtv_cvx.model.classifier import Classifier, query_points, scaled_queries
+from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.spaces.samples import SampleSpace
 
 ROUNDINGS = 6  # margins of arithmetic: two for a pair's distance, one for a query's, and spare
@@ -37,7 +38,7 @@ class MarginClassifier(FrozenArrays):
 
     def sure_radii(self) -> Floats:
         """How far each source can move and surely keep its class, checked against every pair."""
-        space, radii = self.space, np.clip(self.radii, 0, self.space.radius.outer)
+        space, radii = self.space, np.clip(self.radii, 0, self.space.reach.longest_move())
         first, second, distance = space.conflicts.pairs
         overlap = radii[first] + radii[second] - distance
         clash = (overlap > 0) & (radii[first] > 0) & (radii[second] > 0)
@@ -54,14 +55,17 @@ class MarginClassifier(FrozenArrays):
         """1 for the label at each point, and 0 for the others."""
         space = self.space
         points = query_points(X, space.data.X.shape[1], space.data.columns)
-        queries, kept = scaled_queries(space, points), np.flatnonzero(self.radii > 0)
+        queries, kept = space.scaled(points), np.flatnonzero(self.radii > 0)
         centres, radii = space.points[kept], self.radii[kept]
         label = np.full(len(points), -1)
         for chunk in row_chunks(len(queries), len(kept), MAX_PAIRS):
-            query, ball, distance = close_pairs(queries[chunk], centres, space.radius.outer, "l2")
+            query, ball, distance = close_pairs(
+                queries[chunk], centres, space.reach.longest_move(), "l2"
+            )
             inside = distance <= radii[ball]
             label[chunk.start + query[inside]] = space.sources.label[kept[ball[inside]]]
-        label[label < 0] = self.soft.evaluate(points[label < 0]).argmax(axis=1)
+        soft = space.evaluate(self.soft.scores, self.soft.values, points[label < 0])
+        label[label < 0] = soft.argmax(axis=1)
         return space.with_every_class(np.eye(space.n_classes)[label])
 
     def __repr__(self) -> str:
@@ -70,4 +74,4 @@ class MarginClassifier(FrozenArrays):
 
 def rounding_length(space: SampleSpace) -> float:
     """How much of a radius the rounding of distances may take."""
-    return ROUNDINGS * space.radius.margin * space.radius.outer
+    return ROUNDINGS * space.margin * space.reach.longest_move()

@@ -11,6 +11,9 @@ from advtv_cvx._text import and_more
 from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.model.data.frames import as_array, missing
 
+LARGEST_FACTOR = 1e100
+"""Products of a few such numbers, or of their inverses, are floats."""
+
 
 def first_rows(bad: Array) -> str:
     """Name the first entries where ``bad`` is true."""

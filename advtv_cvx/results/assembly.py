@@ -1,26 +1,38 @@
-"""Putting judged sides together as a solution."""
+"""Putting the two bounds together as a solution."""
 
-from advtv_cvx.certificates.candidate import Claim
+from collections.abc import Callable
+from typing import Any
+
 from advtv_cvx.certificates.certificate import Certificate
-from advtv_cvx.certificates.checks import Defence, Offence
-from advtv_cvx.model.statements import Proximal, Statement
-from advtv_cvx.results.solution import DenoisingSolution, Solution, Timings, TrainingSolution
+from advtv_cvx.certificates.judge import LowerBound, UpperBound
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
+from advtv_cvx.results.solution import DenoisingSolution, Provenance, Solution, TrainingSolution
 
 
 def assemble(
     statement: Statement,
     certificate: Certificate,
-    defence: Defence,
-    offence: Offence,
-    *,
-    tol: float,
-    solver: str,
-    claim: Claim | None,
-    timings: Timings,
+    upper: UpperBound,
+    lower: LowerBound,
+    provenance: Provenance,
 ) -> Solution:
-    shared = (certificate, offence.walk, tol, solver, claim, timings)
-    if isinstance(statement, Proximal):
-        assert defence.u is not None
-        return DenoisingSolution(statement, *shared, defence.u.reshape(statement.shape))
-    assert defence.classifier is not None
-    return TrainingSolution(statement, *shared, defence.classifier, offence.multipliers)
+    shared = {"statement": statement, "certificate": certificate, "attack": lower.walk}
+    return SOLUTIONS[type(statement)](shared | provenance._asdict(), upper, lower)
+
+
+def _training(shared: dict[str, Any], upper: UpperBound, lower: LowerBound) -> Solution:
+    assert upper.classifier is not None
+    return TrainingSolution(**shared, classifier=upper.classifier, multipliers=lower.multipliers)
+
+
+def _denoising(shared: dict[str, Any], upper: UpperBound, lower: LowerBound) -> Solution:
+    assert upper.u is not None
+    return DenoisingSolution(**shared, u=upper.u.reshape(shared["statement"].shape))
+
+
+SOLUTIONS: dict[type[Statement], Callable[..., Solution]] = {
+    Training: _training,
+    Proximal: _denoising,
+}

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from enum import StrEnum
 from html import escape
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from advtv_cvx.certificates.certificate import Certificate, bracket_text
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import walk_divergence
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
 
 
 class Timings(NamedTuple):
@@ -29,11 +32,32 @@ class Timings(NamedTuple):
         return self.build + self.solve + self.check
 
 
+class StopReason(StrEnum):
+    """Why a solve ended."""
+
+    CERTIFIED = "certified"
+    TIME_LIMIT = "time limit"
+    STALLED = "stalled"  # the solvers got no further
+    COARSE_DATA = "coarse data"  # the two readings of its ties differ
+    UNFINISHED = "unfinished"  # it had not ended yet, or the file does not say
+
+
+class Provenance(NamedTuple):
+    """The fields of a solution that say how it came about."""
+
+    tol: float
+    solver: str
+    claim: Claim | None
+    timings: Timings
+    stop_reason: StopReason
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution(FrozenArrays):
     """``lower <= optimum <= upper``, with the ``attack`` and the ``certificate`` that show it.
 
-    ``solver`` names the solver, and ``claim`` is its own unverified status and value.
+    ``solver`` names everything that ran, ``claim`` is the last one's unverified status and value,
+    and ``stop_reason`` says why the solve ended.
     """
 
     statement: Statement
@@ -43,6 +67,7 @@ class Solution(FrozenArrays):
     solver: str
     claim: Claim | None
     timings: Timings
+    stop_reason: StopReason
 
     @property
     def lower(self) -> float:

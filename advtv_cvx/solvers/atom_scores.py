@@ -7,7 +7,7 @@ from advtv_cvx._arrays import Floats, sum_by
 from advtv_cvx.atoms.internals import dense, nonneg_wrap
 from advtv_cvx.atoms.tv import ArcAtom, NonlocalTV
 from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.statements import by_class
+from advtv_cvx.model.functions import by_class
 from advtv_cvx.solvers.lazy import PATIENCE
 from advtv_cvx.solvers.rows import FEW_ARCS, Rows, shares, significant
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
-from advtv_cvx.certificates.given import classifier_on_nodes, without_witness_nodes
-from advtv_cvx.model.spaces.finite import as_finite
-from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.certificates.given import classifier_on_nodes
+from advtv_cvx.model.spaces.making import as_finite
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.solvers import lazy
 from advtv_cvx.solvers.relaxation import Relaxation
 from advtv_cvx.solvers.settings import Settings, Stopwatch
@@ -33,7 +33,7 @@ def plan(statement: Statement, solver: str, settings: Settings) -> list[str]:
         raise TypeError(f"solver must be a name such as 'CLARABEL', not {solver!r}.")
     asks_for_cvxpy = settings.form == "dual" or bool(settings.solver_options)
     own = "flow" if suits_flow(statement) else "primal_dual"
-    is_linear = isinstance(statement, Training) and statement.is_zero_one
+    is_linear = isinstance(statement, Training) and statement.loss.is_error_rate
     if solver.lower() == "auto":
         if asks_for_cvxpy or not settings.lazy:
             solver = "CLARABEL"
@@ -68,16 +68,15 @@ def candidates(
     statement: Statement, solver: str, settings: Settings, ran: list[str] | None = None
 ) -> Iterator[Candidate]:
     """``ran`` ends with ``solver``. A solver that prepares its work is named before it."""
-    if (
-        isinstance(statement, Proximal)
-        and (milder := statement.with_moderate_weight()) is not statement
-    ):
-        yield Candidate(np.broadcast_to(statement.signal.mean(axis=0), statement.signal.shape))
-        for found in candidates(milder, solver, settings, ran):
-            assert found.walk is not None
-            share = found.walk.share * (milder.tv_weight / statement.tv_weight)
-            yield replace(found, walk=replace(found.walk, share=share))
-        return
+    milder, back = statement.conditioned()
+    for found in _candidates(milder, solver, settings, ran):
+        if milder is not statement:
+            walk = replace(found.walk, share=found.walk.share * back.share)
+            found = replace(found, values=back.origin + back.unit * found.values, walk=walk)
+        yield found
+
+
+def _candidates(statement, solver, settings, ran):
     if solver == "flow":
         from advtv_cvx.solvers import flow
 
@@ -96,7 +95,7 @@ def candidates(
         if finite is not None and finite is not statement.space:
             assert candidate.values is not None and candidate.walk is not None
             on_samples = classifier_on_nodes(candidate.values, finite)
-            walk = without_witness_nodes(candidate.walk)
+            walk = candidate.walk.on_original()
             candidate = replace(
                 candidate, values=on_samples.values, scores=on_samples.scores, walk=walk
             )

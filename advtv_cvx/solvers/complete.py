@@ -11,7 +11,9 @@ from advtv_cvx.atoms.operators import nonlocal_divergence
 from advtv_cvx.atoms.tv import adversarial_risk, c_transform, clean_risk, nonlocal_tv
 from advtv_cvx.model.caps import MaxCleanError
 from advtv_cvx.model.spaces.finite import Discretization
-from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
 
 
 def primal(statement: Statement, space: Discretization) -> cp.Problem:
@@ -26,7 +28,7 @@ def primal(statement: Statement, space: Discretization) -> cp.Problem:
     else:
         u = cp.Variable((space.n_nodes, space.n_classes), name="u")
         constraints = [u >= 0, cp.sum(u, axis=1) == 1]
-    if not statement.is_zero_one:
+    if not statement.loss.is_error_rate:
         objective = -space.sources.mass @ cp.log(c_transform(u, space))
     elif space.eps:
         objective = clean_risk(u, space) + statement.ratio * space.eps * nonlocal_tv(u, space)
@@ -56,7 +58,7 @@ def dual(statement: Statement, space: Discretization) -> cp.Problem:
             cp.Maximize(value - cp.sum_squares(pull) / (2 * statement.volume)), is_walk
         )
 
-    if not statement.is_zero_one:
+    if not statement.loss.is_error_rate:
         # The entropy of the label, given the attacked point.
         nu = _arrivals(flow, space)
         totals = cp.sum(nu, axis=1, keepdims=True) @ np.ones((1, space.n_classes))

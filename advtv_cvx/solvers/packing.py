@@ -11,7 +11,7 @@ from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Training
+from advtv_cvx.model.statements.training import Training
 
 SWEEPS = 10
 

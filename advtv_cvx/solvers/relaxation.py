@@ -14,7 +14,9 @@ from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.solvers.cap_terms import CapTerms
 from advtv_cvx.solvers.first_order.layout import Layout
 from advtv_cvx.solvers.first_order.program import Answer, Engine, Program
@@ -184,7 +186,7 @@ class Relaxation:
         weights = self._robust_weights()
         if isinstance(self.statement, Proximal):
             return weights * self.statement.ratio * self.layout.unit
-        if not self.statement.is_zero_one:
+        if not self.statement.loss.is_error_rate:
             return weights / np.maximum(x[: len(weights)], weights)
         # A cap must be met even when it has no price.
         return (
@@ -194,7 +196,7 @@ class Relaxation:
     def _snapped(self, x: Floats) -> Floats:
         if self.hard:  # against a cost, the scores of a hard classifier are not whole
             return np.where(self._integer, x.round(), x)
-        is_linear = isinstance(self.statement, Training) and self.statement.is_zero_one
+        is_linear = isinstance(self.statement, Training) and self.statement.loss.is_error_rate
         return self.caps.snap(x) if is_linear else x
 
     @property

@@ -10,7 +10,7 @@ from advtv_cvx._text import for_spreadsheet
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import whole_number
 from advtv_cvx.results.solution import TrainingSolution, require_training
-from advtv_cvx.studies.opponents import find_opponents, row_sources
+from advtv_cvx.studies.opponents import find_opponents
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
     statement = require_training(solution, "blame").statement
     limit = whole_number(limit, "limit")
     space = statement.space
-    source = row_sources(space)
+    source = space.row_source
     present = source >= 0
     if isinstance(space, SampleSpace):
         frame = pd.DataFrame({"label": space.data.y, "weight": space.data.weights})

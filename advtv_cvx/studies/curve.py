@@ -12,12 +12,11 @@ from advtv_cvx._arrays import Bools, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import OutOfTimeError, time_budget
 from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.formulations import driver
-from advtv_cvx.model.adversaries import Ball
-from advtv_cvx.model.data.metric_space import MetricSpace
-from advtv_cvx.model.spaces.base import Data
-from advtv_cvx.model.spaces.finite import NodeSpace, make_space
-from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Training
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.making import make_space
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.solvers.settings import Settings, Stopwatch
 from advtv_cvx.studies.radii import survey
@@ -92,7 +91,7 @@ def risk_curve(
     classifier, and closest where it rises most. On large samples they stop earlier, at about five
     million close pairs. With many classes in many dimensions, they skip the slow upper half.
     """
-    if isinstance(data, MetricSpace) and norm == "l2":
+    if isinstance(data, Data) and not data.dimension and norm == "l2":
         norm = None  # the default, which does not apply
     sweep = _Sweep(data, loss, solver, Settings.checked(tol, time_limit), progress)
     ball = partial(Ball, norm=norm, closed=closed)
@@ -127,7 +126,7 @@ class _Sweep:
     settings: Settings
     progress: Callable[[TrainingSolution], object] | None
     finished: list[TrainingSolution] = field(default_factory=list)
-    widest: SampleSpace | NodeSpace | None = None
+    widest: Space | None = None
 
     def solve(self, balls: list[Ball]) -> list[TrainingSolution]:
         """A solution for each ball. The narrow ones go first, as many at once as workers."""
@@ -139,19 +138,17 @@ class _Sweep:
             for at, solution in zip(order[wave], list(run_tasks(_solve, tasks)), strict=True):
                 solutions[at] = solution
                 self.finished.append(solution)
-                driver.warn_unless_certified(solution, self.settings, stacklevel=3)
+                driver.warn_unless_certified(solution, stacklevel=3)
                 if self.progress is not None:
                     self.progress(solution)
         return [solutions[at] for at in range(len(balls))]
 
     def _statements(self, balls: list[Ball]) -> list[Training]:
         widest = self.widest = self.widest or make_space(self.data, balls[-1])
-        if not isinstance(widest, SampleSpace):
-            return [Training.checked(make_space(self.data, ball), self.loss) for ball in balls]
         spaces = [widest.against(ball) for ball in balls]
         statements = [Training.checked(space, self.loss) for space in spaces]
         with time_budget(self.settings.time_limit * len(balls)), suppress(OutOfTimeError):
-            widest.share_pairs(spaces)
+            widest.share_searches(spaces)
         return statements
 
     def _warm_settings(self, statement: Training) -> Settings:

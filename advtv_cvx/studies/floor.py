@@ -6,17 +6,13 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints
-from advtv_cvx.geometry.norms import ORDER, Norm
-from advtv_cvx.model.adversaries import Ball
-from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
-from advtv_cvx.model.spaces.base import Data, Space
-from advtv_cvx.model.spaces.finite import make_space
-from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.validation import finite_array, first_rows, label_array, number
 from advtv_cvx.results.solution import TrainingSolution, require_training
-
-DUAL_NORM: dict[Norm, Norm] = {"l1": "linf", "l2": "l2", "linf": "l1"}
 
 
 def is_linear(model: object) -> bool:
@@ -37,7 +33,7 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
     return float(masses.sum(where=guess[:, None] != np.arange(masses.shape[1])))
 
 
-def linear_robust_error(model: Any, data: Samples | Grid, ball: Ball) -> float:
+def linear_robust_error(model: Any, data: Data, ball: Ball) -> float:
     """The exact robust error of the classifier argmax_k (``coef_[k]`` . x + ``intercept_[k]``).
 
     With one row of coefficients, a positive value means the second of ``classes_``. A point x of
@@ -48,7 +44,7 @@ def linear_robust_error(model: Any, data: Samples | Grid, ball: Ball) -> float:
     with < for an open ball. Where no move changes that difference, a tie goes to the earlier
     class, as in ``predict``. On a grid, the attacker moves between cell centres.
     """
-    if not isinstance(data, Samples | Grid):
+    if not isinstance(data, Data) or not data.dimension:
         raise TypeError(f"data must be Samples(X, y) or a Grid, not {type(data).__name__}.")
     if not isinstance(ball, Ball):
         raise TypeError(f"ball must be a Ball, not {ball!r}. For a radius, pass Ball(eps).")
@@ -76,21 +72,7 @@ def _linear_error(model: Any, space: Space) -> float:
     if hasattr(model, "predict"):
         _check_rule(_class_indices(_predict(model, points, data), labels), values)
     meaning = _class_indices(labels, data.classes)
-    sources = space.sources
-    if not isinstance(space, SampleSpace):
-        f = meaning[values.argmax(axis=1), None] == np.arange(space.n_classes)
-        return float(sources.mass @ (1 - space.response(f * 1.0)))
-    radius, dual = space.radius.value / space.scale, ORDER[DUAL_NORM[space.norm]]
-    lost, unit = np.ones(len(sources), dtype=bool), np.abs(slopes).max() or 1.0
-    for k in np.flatnonzero(meaning >= 0):
-        members = space.members[meaning[k]]
-        at_home = values[sources.home[members]]
-        # Margins first: the slack would vanish in a sum with the values themselves.
-        worst = (at_home - at_home[:, [k]]) + radius * unit * np.linalg.norm(
-            (slopes - slopes[k]) / unit, dual, axis=1
-        )
-        lost[members] = worst.argmax(axis=1) != k
-    return float(sources.mass[lost].sum())
+    return float(space.sources.mass @ (1 - space.linear_scores(slopes, intercepts, meaning)))
 
 
 def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> float:
@@ -112,7 +94,7 @@ def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> f
         raise ValueError(f"The population bound needs Samples, not a {type(data).__name__}.")
     obstacles = {
         "unequal weights": np.ptp(data.weights) > 0,
-        "the cross-entropy loss": not statement.is_zero_one,
+        "the cross-entropy loss": not statement.loss.is_error_rate,
         "caps": statement.caps,
         "a tv_weight other than eps": statement.ratio != 1,
     }
@@ -123,7 +105,7 @@ def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> f
 
 def _fitted_columns(model: Any, data: Data) -> list[int] | slice:
     """The data's columns, in the order in which the model was fitted."""
-    columns, fitted = getattr(data, "columns", None), getattr(model, "feature_names_in_", None)
+    columns, fitted = data.columns, getattr(model, "feature_names_in_", None)
     if columns is None or fitted is None:
         return slice(None)
     if set(fitted) != set(columns):
@@ -135,7 +117,7 @@ def _predict(model: Any, points: Array, data: Data) -> Array:
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"model must have a predict method, and a {type(model).__name__} has none.")
     queries: Any = points
-    if isinstance(data, Samples | Grid) and data.columns is not None:
+    if data.columns is not None:
         import pandas as pd
 
         queries = pd.DataFrame(points, columns=data.columns).iloc[:, _fitted_columns(model, data)]

@@ -18,7 +18,7 @@ from typing import IO, Any
 
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.formulations.training import AdversarialTraining
-from advtv_cvx.model.adversaries import Ball
+from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.grid import Grid
 
 GRACE_FACTOR, GRACE_SECONDS = 1.25, 3.0  # for a solve to return its bracket after the time limit

@@ -1,11 +1,11 @@
 """Whom each point conflicts with: how many, and the nearest few, without listing all pairs.
 
-Points are numbered as in ``row_sources``. Two conflict when their classes differ and the attacker
+Points are numbered as in ``Space.row_source``. Two conflict when their classes differ and the attacker
 can make them meet, for less than the 1 that an error is worth.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER, lengths
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.geometry.stencil import Stencil
-from advtv_cvx.model.adversaries import CustomCost
+from advtv_cvx.model.adversaries.custom_cost import CustomCost
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.metric_space import MetricSpace
 from advtv_cvx.model.spaces.base import Space
@@ -29,22 +29,17 @@ class Opponents(NamedTuple):
     nearest: Ints
 
 
-def row_sources(space: Space) -> Ints:
-    """The source of each row of the samples, or -1; on a finite space, a row is a source."""
-    return space.row_source if isinstance(space, SampleSpace) else np.arange(len(space.sources))
-
-
-def find_opponents(space: SampleSpace | Discretization, limit: int) -> Opponents:
+def find_opponents(space: Any, limit: int) -> Opponents:
     n = len(space.sources)
     found = Opponents(np.zeros(n, dtype=np.int64), np.full((n, limit), -1, dtype=np.int32))
     if np.ptp(space.sources.label) == 0:
         return found
     if isinstance(space, SampleSpace):
-        reach = 2 * space.radius.outer if space.tau is None else math.sqrt(2 * space.tau)
+        reach = space.reach.rival_distance
         search = _search_trees if space.points.shape[1] <= TREE_DIMENSIONS else _search_pairs
         search(space, reach, found)
-    elif isinstance(space.reach, Stencil) and not isinstance(space.adversary, CustomCost):
-        _search_grid(space, space.reach, found)
+    elif isinstance(space.neighbourhood, Stencil) and not isinstance(space.adversary, CustomCost):
+        _search_grid(space, space.neighbourhood, found)
     else:
         _search_arcs(space, found)
     return found
@@ -54,7 +49,7 @@ def _search_trees(space: SampleSpace, reach: float, found: Opponents) -> None:
     from scipy.spatial import KDTree
 
     rows = np.flatnonzero(space.row_source >= 0)
-    limit, order = found.nearest.shape[1], ORDER[space.norm]
+    limit, order = found.nearest.shape[1], ORDER[space.reach.norm]
     for k, members in enumerate(space.members):
         others = rows[space.sources.label[space.row_source[rows]] != k]
         tree = KDTree(space.points[space.row_source[others]], leafsize=32, balanced_tree=False)
@@ -135,7 +130,7 @@ def _search_grid(space: Discretization, stencil: Stencil, found: Opponents) -> N
 
 def _search_arcs(space: Discretization, found: Opponents) -> None:
     """Follow arcs out of each home and back into the others."""
-    arcs = space.reach.lists(np.arange(space.n_nodes))
+    arcs = space.neighbourhood.lists(np.arange(space.n_nodes))
     if arcs.costs is not None:
         cheap = arcs.costs < 1
         size = (space.n_nodes,) * 2

@@ -10,10 +10,10 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints, row_chunks, sum_by
 from advtv_cvx.geometry.norms import Norm, lengths
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.metric_space import MetricSpace
 from advtv_cvx.model.data.samples import Samples
-from advtv_cvx.model.spaces.base import Data
 
 N_RADII = 12
 AT_ONCE = 2  # fixed, so that the radii do not depend on the machine

@@ -6,9 +6,9 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.frontends.plots.canvas import axes, class_colours, plain
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.samples import Samples
-from advtv_cvx.model.spaces.base import Data
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 

@@ -52,7 +52,9 @@ def plot_risk_curve(
         style, suffix = ("^--", " (at least)") if is_bound else ("s-", "")
         ax.plot(radii, values[order], style, ms=4, label=plain(name) + suffix)
     ax.set_xlabel(f"eps ({curve.norm})" if curve.norm else "eps")
-    ax.set_ylabel("error under attack" if statement.is_zero_one else "cross-entropy under attack")
+    ax.set_ylabel(
+        "error under attack" if statement.loss.is_error_rate else "cross-entropy under attack"
+    )
     ax.set_ylim(bottom=0, auto=True)
     ax.legend(loc="upper left")
     return ax
@@ -67,7 +69,7 @@ def _errors(model: Any, curve: "RiskCurve") -> tuple[Floats, bool]:
                 f"model holds errors of shape {values.shape}, for {len(curve.radii)} radii."
             )
         return values, False
-    if not curve.solutions[0].statement.is_zero_one:
+    if not curve.solutions[0].statement.loss.is_error_rate:
         raise ValueError(
             "A model's error cannot be set against a cross-entropy curve. "
             "Use the 0-1 loss, or pass the model's robust cross-entropy at each radius."

@@ -7,9 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, frozen, row_chunks
+from advtv_cvx._arrays import Floats, Ints, frozen
 from advtv_cvx._limits import MAX_CONFLICTS, check_running_count, check_size
-from advtv_cvx.geometry.conflicts import graph as meeting
 from advtv_cvx.geometry.conflicts.cliques import (
     FIRST_EFFORT,
     list_cliques,
@@ -20,14 +19,14 @@ from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
-from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs.found import Pairs, join_pairs
 from advtv_cvx.geometry.pairs.search import close_pairs, suits_tree
+from advtv_cvx.geometry.reach.base import Reach
 
 
 @dataclass(frozen=True, eq=False)
 class Conflicts:
-    """The conflicts of balls of ``radius``, or, where ``tau`` is given, of the cost d^2 / tau.
+    """The sets of sources of distinct classes that can all move to one point.
 
     It remembers, by their digest, the scores that it has proved safe. So the checker can search
     whatever a solver hands it, and still does not repeat the solver's last search.
@@ -36,10 +35,8 @@ class Conflicts:
     points: Floats
     label: Ints
     n_classes: int
-    norm: Norm
-    radius: float
-    tau: float | None = None
-    wider: Pairs | None = None  # the pairs at a larger radius, where they are known
+    reach: Reach
+    wider: Pairs | None = None  # the pairs of a wider reach, where they are known
     _proved: set[bytes] = field(default_factory=set, init=False)
 
     @cached_property
@@ -52,20 +49,21 @@ class Conflicts:
         return Pairs(*map(frozen, self._find_pairs()))
 
     def _find_pairs(self) -> Pairs:
-        if self.wider is not None:
-            return self.wider.within(2 * self.radius)
-        if self.radius == 0:
+        distance = self.reach.meeting_distance
+        if distance == 0:
             return self._coincident_pairs()
+        if self.wider is not None:
+            return self.wider.within(distance)
         blocks = [
             (self.members[k], np.concatenate(self.members[k + 1 :]))
             for k in range(self.n_classes - 1)
         ]
-        return close_pairs(self.points, self.points, 2 * self.radius, self.norm, blocks)
+        return close_pairs(self.points, self.points, distance, self.reach.norm, blocks)
 
     @property
     def lists_pairs(self) -> bool:
         """Whether searches go through ``pairs``. Two large classes in low dimension use trees."""
-        if self.n_classes != 2 or self.tau is not None or self.radius == 0:
+        if self.n_classes != 2 or not self.reach.suits_trees():
             return True
         return not suits_tree(len(self.members[0]) * len(self.members[1]), self.points.shape[1])
 
@@ -76,11 +74,12 @@ class Conflicts:
         if not self.lists_pairs:
             from advtv_cvx.geometry.pairs.tree import Ranges
 
-            return Ranges(self.points[first], self.points[second], 2 * self.radius, self.norm)
+            distance, norm = self.reach.meeting_distance, self.reach.norm
+            return Ranges(self.points[first], self.points[second], distance, norm)
         place = np.empty(len(self.label), dtype=np.int32)
         place[first], place[second] = np.arange(len(first)), np.arange(len(second))
         pairs = self.pairs
-        costs = None if self.tau is None else pairs.distance**2 / (2 * self.tau) - 1e-13
+        costs = self.reach.pair_costs(pairs.distance)
         shape = (len(first), len(second))
         return Lists.from_pairs(place[pairs.first], place[pairs.second], shape, costs)
 
@@ -94,29 +93,14 @@ class Conflicts:
             np.tile(distance, 2),
         )
         assert lists.costs is not None
-        dimension = self.points.shape[1]
-        if self.tau is not None:
-            kind = meeting.SQUARED_COST
-        elif self.norm == "l2" and dimension > 1:
-            kind = meeting.L2_BALLS
-        else:
-            kind = meeting.L1_BALLS if self.norm == "l1" and dimension > 2 else meeting.PAIRWISE
-        nearest = lists.minimum(np.zeros(len(self.label))) if self.tau else np.empty(0)
-        reach = self.radius if self.tau is None else self.tau
+        kind, size = self.reach.search_shape(self.points.shape[1])
+        nearest = lists.minimum(np.zeros(len(self.label)))
         edges = (lists.starts, lists.columns, lists.costs)
-        return ConflictGraph(*edges, frozen(nearest), self.label, self.points, kind, reach)
+        return ConflictGraph(*edges, frozen(nearest), self.label, self.points, kind, size)
 
     def costs(self, conflicts: Ints) -> Floats:
         """The least that the members of each conflict pay to meet."""
-        total = np.zeros(len(conflicts))
-        if self.tau is not None:
-            for chunk in row_chunks(len(conflicts), self.n_classes * self.points.shape[1]):
-                group = conflicts[chunk]
-                present = (group >= 0)[:, :, None]
-                gaps = (self.points[group] - self.points[group.max(axis=1), None]) * present
-                gaps -= gaps.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
-                total[chunk] = np.square(gaps * present).sum(axis=(1, 2)) / self.tau
-        return total
+        return self.reach.meeting_costs(self.points, conflicts).sum(axis=1)
 
     def search(
         self,

@@ -7,9 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
+from advtv_cvx._arrays import Array, Bools, Floats, Ints, sum_by
 from advtv_cvx._limits import MAX_CELLS, MAX_CLASSES, check_size
+from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.rounding import last_place_of_step
+from advtv_cvx.geometry.stencil import Stencil, offset_distances
+from advtv_cvx.geometry.ties import Blur
+from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.data.frames import as_array
+from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import (
     class_labels,
@@ -20,7 +26,7 @@ from advtv_cvx.model.validation import (
 )
 
 
-class Grid(FrozenArrays):
+class Grid(NodeData):
     """``densities[k]`` is class k on a regular grid of any dimension.
 
     ``spacing`` and ``origin``, the first cell's centre, are numbers or have one entry an axis.
@@ -30,8 +36,6 @@ class Grid(FrozenArrays):
     ``origin``, ``classes`` (the labels; by default 0, 1, ...), ``precision`` (the relative
     rounding of the spacing as it was passed) and ``columns`` (the axes' names, or None).
     """
-
-    columns: list[Any] | None = None
 
     def __init__(
         self, densities: Any, spacing: Any = 1.0, origin: Any = 0.0, *, classes: Any = None
@@ -82,7 +86,8 @@ class Grid(FrozenArrays):
         """Bin samples into cells, keeping column names. ``bounds`` defaults to the bounding box."""
         if not isinstance(samples, Samples):
             raise TypeError("samples must be Samples(X, y).")
-        points, n_classes = samples.X, len(samples.classes)
+        n_classes, has_mass = len(samples.classes), samples.weights > 0
+        points = np.where(has_mass[:, None], samples.X, samples.X[has_mass.argmax()])
         if bounds is None:
             low, high = points.min(axis=0), points.max(axis=0)
             bounds = np.column_stack([low - (low == high) / 2, high + (low == high) / 2])
@@ -112,9 +117,54 @@ class Grid(FrozenArrays):
         """The product of the spacings."""
         return math.prod(self.spacing.tolist())
 
+    @property
+    def dimension(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def node_shape(self) -> tuple[int, ...]:
+        return self.shape
+
+    @property
+    def nodes(self) -> Floats:
+        return self.centres
+
     def cell_of(self, points: Floats) -> Ints:
         """The cell that holds each point, or the nearest one."""
         return _cell_of(points, self.shape, self.spacing, self.origin)
+
+    def node_of(self, X: Any) -> Ints:
+        return self.cell_of(query_points(X, self.dimension, self.columns))
+
+    def distance_table(self, norm: Norm | None, within: float) -> Floats:
+        """The lengths of the offsets between cells, which are the same at every cell."""
+        return offset_distances(self.shape, self.spacing, norm or "l2", within)
+
+    def neighbourhood(self, inside: Bools, costs: Floats | None) -> Stencil:
+        if costs is None:
+            return Stencil.ball(self.shape, inside)
+        return Stencil(self.shape, costs, is_ball=False)
+
+    def blur(self, eps: float) -> Blur:
+        """Offsets are whole numbers of cells, so only the spacing is rounded."""
+        relative = max(last_place_of_step(h, self.precision) / h for h in self.spacing.tolist())
+        return Blur(2 * relative * eps, "spacing")
+
+    def landing_notes(self, longest_move: float) -> list[str]:
+        notes = [
+            "The attacker can land only on cell centres: the bounds are for the problem on the "
+            "grid, not for the continuum."
+        ]
+        is_stuck = (self.spacing > longest_move) & (np.array(self.shape) > 1)
+        if longest_move > 0 and is_stuck.any():
+            axes = ", ".join(map(str, np.flatnonzero(is_stuck)))
+            where = "at all" if is_stuck.all() else f"along axis {axes}"
+            notes.append(
+                f"eps does not reach the next cell, so the attacker cannot move {where}. "
+                "Use a finer grid, or continuum_bounds."
+            )
+        return notes
 
     def __repr__(self) -> str:
         return f"Grid({' x '.join(map(str, self.shape))} cells, {len(self.classes)} classes)"

@@ -4,14 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import FrozenArrays
+from advtv_cvx._arrays import Bools, Floats, row_chunks
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
+from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.rounding import column_rounding
+from advtv_cvx.geometry.ties import Blur
+from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.data.frames import as_array
-from advtv_cvx.model.data.move_matrices import clear_rounding, make_symmetric
+from advtv_cvx.model.data.move_matrices import check_move_matrix, clear_rounding, make_symmetric
 from advtv_cvx.model.validation import class_labels, first_rows, normalised_masses, real_array
 
+FARTHEST = 1024  # eps; a larger distance may just stand for "far"
+TYPICAL_COORDINATE = 16  # distances, where there is no eps to tell which of them matter
+AROUND = 0.01  # of eps: the distances whose rounding matters
 
-class MetricSpace(FrozenArrays):
+
+class MetricSpace(NodeData):
     """n nodes with an n x n matrix of ``distances``, and ``masses[k]`` for class k.
 
     A distance may be infinite. The triangle inequality is neither checked nor needed. Rounding
@@ -65,17 +73,43 @@ class MetricSpace(FrozenArrays):
         space.precision = rounding
         return space
 
+    def distance_table(self, norm: Norm | None, within: float) -> Floats:
+        return self.distances
+
+    def blur(self, eps: float) -> Blur:
+        """Distances often come from coordinates, which are about as large as the largest distance.
+
+        Only the nodes that could tie count for that.
+        """
+        around = self.distances[self._is_within(AROUND * eps, eps)]
+        relative = max(self._typical_precision(), self._precision_of(around))
+        nodes = np.flatnonzero(self._is_within(4 * relative * FARTHEST * eps, eps).any(axis=1))
+        largest = eps
+        for chunk in row_chunks(len(nodes), self.n_nodes):
+            among = self.distances[nodes[chunk]][:, nodes]
+            largest = max(largest, float(among.max(where=np.isfinite(among), initial=0)))
+        return Blur(4 * relative * min(largest, FARTHEST * eps), "distances")
+
+    @property
+    def relative_blur(self) -> float:
+        return 4 * self._typical_precision() * TYPICAL_COORDINATE
+
+    def _is_within(self, slack: float, eps: float) -> Bools:
+        return (self.distances >= eps - slack) & (self.distances <= eps + slack)
+
+    def _typical_precision(self) -> float:
+        # In a graph the distances to the nearest nodes are edges, and the others only sums of them.
+        nearest = self.distances.min(axis=1, where=self.distances > 0, initial=np.inf)
+        return max(self._precision_of(nearest), self._precision_of(self.distances[0]))
+
+    def _precision_of(self, distances: Floats) -> float:
+        finite = distances[np.isfinite(distances)]
+        if not len(finite):
+            return 0.0
+        return float(column_rounding(finite[:, None], np.array([self.precision])).relative[0])
+
     def __repr__(self) -> str:
         return f"MetricSpace({len(self.distances):,} nodes, {len(self.classes)} classes)"
-
-
-def check_move_matrix(matrix: Any, name: str) -> None:
-    """Distances and costs are non-negative, and staying put is free."""
-    if not (matrix >= 0).all():
-        raise ValueError(f"{name} is negative or NaN in {first_rows(~(matrix >= 0))}.")
-    if matrix.diagonal().any():
-        where = first_rows(matrix.diagonal() != 0)
-        raise ValueError(f"{name} must be 0 on the diagonal, but is not in {where}.")
 
 
 def _check_nodes(count: int) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, row_chunks
+from advtv_cvx.model.validation import first_rows
 
 # Of a typical entry. Both leave room for the cancellation in |a|^2 + |b|^2 - 2 a.b.
 RELATIVE_ERROR = {np.float32: 1e-4, np.float64: 1e-9}
@@ -16,14 +17,14 @@ RELATIVE_ASYMMETRY = 1e-5
 SAMPLED_ROWS = 256
 
 
-class Rounding(NamedTuple):
+class Allowance(NamedTuple):
     """An entry may be off by ``plain``; or, if it is a square root, its square by ``root``^2."""
 
     plain: float
     root: float
 
 
-def rounding_of(matrix: Floats) -> Rounding:
+def allowance_of(matrix: Floats) -> Allowance:
     """What arithmetic explains in a square matrix, judged by its values and not by its dtype."""
     step = 1 + len(matrix) // SAMPLED_ROWS
     sample = matrix[::step, ::step]
@@ -37,12 +38,12 @@ def rounding_of(matrix: Floats) -> Rounding:
     typical = float(np.median(computed)) if len(computed) else 1.0
     cosine = min(cosine, LARGEST_COSINE_ERROR * typical)
     error = RELATIVE_ERROR[dtype]
-    return Rounding(max(error * typical, cosine), math.sqrt(error) * typical)
+    return Allowance(max(error * typical, cosine), math.sqrt(error) * typical)
 
 
 def clear_rounding(matrix: Floats) -> None:
     """Set to 0, in place, the diagonal and the negative entries that are only rounding."""
-    rounding, diagonal = rounding_of(matrix), matrix.diagonal()
+    rounding, diagonal = allowance_of(matrix), matrix.diagonal()
     nodes = np.flatnonzero((diagonal > 0) & (diagonal <= max(rounding)))
     matrix[nodes, nodes] = 0
     for rows in row_chunks(*matrix.shape):
@@ -52,7 +53,7 @@ def clear_rounding(matrix: Floats) -> None:
 
 def make_symmetric(matrix: Floats) -> Bools:
     """Keep, in place, the lesser of two directions that differ by rounding. Returns the others."""
-    rounding, uneven = rounding_of(matrix), np.zeros(matrix.shape, dtype=bool)
+    rounding, uneven = allowance_of(matrix), np.zeros(matrix.shape, dtype=bool)
     for rows in row_chunks(*matrix.shape):
         there, back = matrix[rows], matrix.T[rows]
         if np.array_equal(there, back):
@@ -63,3 +64,12 @@ def make_symmetric(matrix: Floats) -> Bools:
         uneven[rows] = high > most
         matrix[rows] = np.where(uneven[rows], there, low)
     return uneven
+
+
+def check_move_matrix(matrix: Floats, name: str) -> None:
+    """Distances and costs are non-negative, and staying put is free."""
+    if not (matrix >= 0).all():
+        raise ValueError(f"{name} is negative or NaN in {first_rows(~(matrix >= 0))}.")
+    if matrix.diagonal().any():
+        where = first_rows(matrix.diagonal() != 0)
+        raise ValueError(f"{name} must be 0 on the diagonal, but is not in {where}.")

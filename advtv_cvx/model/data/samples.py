@@ -4,22 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen
+from advtv_cvx._arrays import Array, Floats, Ints, frozen
 from advtv_cvx._limits import MAX_CLASSES, check_size
-from advtv_cvx.geometry.rounding import precision
-from advtv_cvx.model.data.frames import as_array, frame_columns
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.points import read_points
 from advtv_cvx.model.validation import (
     label_array,
     normalised_masses,
     plain_classes,
-    real_array,
     require_finite,
 )
 
-FLOAT64_PRECISION = precision(np.dtype(np.float64))
 
-
-class Samples(FrozenArrays):
+class Samples(Data):
     """Labelled points in R^d, which the attacker may move anywhere.
 
     ``X`` is n x d (a vector is n x 1), as an array, a tensor or a frame. ``y`` holds any labels
@@ -56,6 +53,11 @@ class Samples(FrozenArrays):
         """The label of each row."""
         return self.classes[self.label]
 
+    @property
+    def dimension(self) -> int:
+        """The number of columns."""
+        return self.X.shape[1]
+
     def __repr__(self) -> str:
         n, d = self.X.shape
         return f"Samples({n:,} points, {d} dimensions, {len(self.classes)} classes)"
@@ -70,38 +72,6 @@ def measured_samples(
         raise ValueError("There must be one precision and one name for each column.")
     samples.precisions, samples.columns = frozen(precisions), columns
     return samples
-
-
-def read_points(X: Any) -> tuple[Floats, Floats, list[Any] | None]:
-    """Points as rows of float64, the precision of each column, and a frame's column names."""
-    if columns := frame_columns(X, "X"):
-        parts = [_read_numbers(part, f"Column {name!r} of X") for name, part in columns.items()]
-        if any(part[0].ndim != 1 for part in parts):
-            raise ValueError("X must have one number a cell. Pass a column of arrays by itself.")
-        points = np.ascontiguousarray(np.array([part[0] for part in parts]).T)
-        return points, np.array([part[1] for part in parts]), list(columns)
-    points, rounding = _read_numbers(X, "X")
-    if points.ndim == 1:
-        points = points[:, None]
-    if points.ndim != 2:
-        raise ValueError(
-            f"X must have one row a point, but its shape is {points.shape}. "
-            "For images, pass X.reshape(len(X), -1)."
-        )
-    return points, np.full(points.shape[1], rounding), None
-
-
-def _read_numbers(value: Any, name: str) -> tuple[Floats, float]:
-    array, rounding = real_array(value, name)
-    given = as_array(value, name)
-    if given.dtype.kind in "iuO" and given.dtype.itemsize == 8:
-        large = np.abs(array) >= 2.0**53
-        if given[large].tolist() != array[large].tolist():
-            raise ValueError(
-                f"{name} has integers beyond 2^53, which floats cannot hold exactly. Subtract an "
-                "offset first, or convert it to float yourself."
-            )
-    return array, rounding
 
 
 def _extent(points: Floats) -> Floats:

@@ -8,16 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, frozen, sum_by
+from advtv_cvx._arrays import ROUNDOFF, Array, Floats, FrozenArrays, Ints, frozen, sum_by
+from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
-from advtv_cvx.geometry.ties import Ties, arithmetic_margin
-from advtv_cvx.model.adversaries import Adversary, Ball
-from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.data.metric_space import MetricSpace
-from advtv_cvx.model.data.samples import Samples
-
-Data = Samples | Grid | MetricSpace
+from advtv_cvx.geometry.ties import Ties
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.data.base import Data
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +36,8 @@ class Sources(FrozenArrays):
 class Space(ABC):
     """Data together with an adversary.
 
-    Sources reach nodes through ``reach``, in which source i is row ``reach_row[i]``.
+    Sources reach nodes through ``neighbourhood``, in which source i is the row ``origin_of[i]``. A
+    space that is not finite has ``conflicts``, which stand for all the places between its nodes.
     """
 
     data: Data
@@ -47,9 +45,21 @@ class Space(ABC):
     sources: Sources
     n_nodes: int
     ties: Ties
+    is_finite = False
+    needs_free_u = False
+    """Whether the attacker can land between the nodes, so that a formula's values there mislead."""
     merged: int = 1
     """The most masses that were added up to make one source's."""
     _used_classes: Ints | slice = slice(None)
+
+    @abstractmethod
+    def _face(self, adversary: Adversary, ties: Ties | None) -> None:
+        """Set all that depends on the adversary."""
+
+    @property
+    @abstractmethod
+    def margin(self) -> float:
+        """The relative error of a computed distance."""
 
     @property
     @abstractmethod
@@ -58,29 +68,88 @@ class Space(ABC):
 
     @property
     @abstractmethod
-    def reach(self) -> Neighbourhood: ...
-
-    @property
-    def reach_row(self) -> Ints:
-        """Each source's row in ``reach``."""
-        return self.sources.home
+    def neighbourhood(self) -> Neighbourhood: ...
 
     @abstractmethod
-    def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None) -> Floats:
+    def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None = None) -> Floats:
         """The cost of each move, from the data itself; inf unless it is surely legal.
 
         Targets from ``n_nodes`` on are the ``witnesses``.
         """
 
-    def against(self, ball: Ball, ties: Ties | None = None) -> Self:
-        """The same data against another ball. ``ties`` takes the place of the tie rule."""
-        raise NotImplementedError
+    @abstractmethod
+    def evaluate(self, scores: Floats, values: Floats | None, X: object) -> Floats:
+        """The probabilities of a classifier at a user's query points."""
+
+    @property
+    def conflicts(self) -> Conflicts | None:
+        return None
+
+    def witnesses(self, conflicts: Ints) -> Witnesses | None:
+        """Where the members of each conflict meet."""
+        return None
+
+    @property
+    def original(self) -> "Space":
+        """The space whose nodes this one lists. Its own nodes come first."""
+        return self
+
+    @property
+    def listed_witnesses(self) -> Witnesses | None:
+        """The nodes that come after the ``original`` ones."""
+        return None
+
+    @property
+    def arc_estimate(self) -> float:
+        """About how many arcs there are, if they can be counted without listing them."""
+        return float("inf")
+
+    @property
+    def digest(self) -> str:
+        """Equal only for spaces with the same sources and arcs."""
+        return str(id(self))
+
+    @property
+    def origin_of(self) -> Ints:
+        return self.sources.home
+
+    @property
+    def n_origins(self) -> int:
+        return self.n_nodes
+
+    @property
+    def source_row(self) -> Ints:
+        """Where the user finds each source: its first row of the samples, or its node."""
+        return self.sources.home
+
+    @property
+    def row_source(self) -> Ints:
+        """The source of each row of the samples, or -1 at weight 0. Elsewhere a row is a source."""
+        return np.arange(len(self.sources))
+
+    def against(self, adversary: Adversary, ties: Ties | None = None) -> Self:
+        """The same data against another adversary. ``ties`` takes the place of the tie rule."""
+        space = self._copy()
+        space._face(adversary, ties)
+        return space
 
     def readings(self) -> tuple[Self, Self]:
-        """Where the ties are in doubt: the narrowest balls that may be meant, and the widest."""
-        ties = Ties(self.ties.slack)
-        narrow, wide = (Ball(self.eps, norm=self.adversary.norm, closed=c) for c in (False, True))
+        """Where the ties are in doubt: the narrowest reach that may be meant, and the widest."""
+        ties, (narrow, wide) = Ties(self.ties.slack), self.adversary.readings()
         return self.against(narrow, ties), self.against(wide, ties)
+
+    def share_searches(self, others: list[Self]) -> None:
+        """Search once, for this space and for the narrower ones among those made by ``against``."""
+        return
+
+    def uncovered_share(self, scores: Floats, needed: "Space") -> float:
+        """0 if the classifier with these scores here keeps them in another space; else up to 1."""
+        return 0.0
+
+    def linear_scores(self, slopes: Floats, intercepts: Floats, meaning: Ints) -> Floats:
+        """The scores of argmax(slopes @ x + intercepts), whose row r means the class meaning[r]."""
+        answers = meaning[(self.nodes @ slopes.T + intercepts).argmax(axis=1)]
+        return self.response((answers[:, None] == np.arange(self.n_classes)).astype(float))
 
     @property
     def notes(self) -> list[str]:
@@ -113,7 +182,7 @@ class Space(ABC):
         is_used = np.bincount(self.sources.label, minlength=self.n_classes) > 0
         if is_used.all() or is_used.sum() == 1:  # a lone class loses nothing either way
             return self
-        space, number = copy(self), np.cumsum(is_used) - 1
+        space, number = self._copy(), np.cumsum(is_used) - 1
         space._used_classes = np.flatnonzero(is_used)
         space.sources = replace(self.sources, label=number[self.sources.label])
         return space
@@ -125,20 +194,19 @@ class Space(ABC):
     @property
     def has_costs(self) -> bool:
         """Whether the adversary pays for moves, and so is no ball."""
-        return not isinstance(self.adversary, Ball)
+        return self.adversary.has_costs
 
     @property
     def cost_rounding(self) -> float:
         """A computed cost c is within this times 1 + c of the true one."""
         if not self.has_costs:
             return 0.0
-        n_terms = self.data.X.shape[1] if isinstance(self.data, Samples) else self.data.masses.ndim
-        return 4 * max(2, getattr(self.adversary, "power", 1)) * arithmetic_margin(n_terms)
+        return 4 * max(2, self.adversary.power) * (self.margin + ROUNDOFF)
 
     @property
     def eps(self) -> float:
         """The radius of the balls; 0 for a transport cost."""
-        return self.adversary.eps if isinstance(self.adversary, Ball) else 0.0
+        return self.adversary.eps
 
     @cached_property
     def members(self) -> list[Ints]:
@@ -166,14 +234,14 @@ class Space(ABC):
             if column.min() == column.max():  # no search can change that
                 scores[members] = column[0]
             else:
-                scores[members] = self.reach.minimum(column)[self.reach_row[members]]
+                scores[members] = self.neighbourhood.minimum(column)[self.origin_of[members]]
         return scores
 
     def best_targets(self, f: Floats) -> Ints:
         """For each source, a node at which its ``response`` is attained."""
         target = np.empty(len(self.sources), dtype=np.int64)
         for column, members in zip(f.T, self.members, strict=True):
-            target[members] = self.reach.argmin(column)[1][self.reach_row[members]]
+            target[members] = self.neighbourhood.argmin(column)[1][self.origin_of[members]]
         return target
 
     def demands(self, scores: Floats) -> tuple[Floats, Ints]:
@@ -184,18 +252,16 @@ class Space(ABC):
         f = np.zeros((self.n_nodes, self.n_classes))
         who = np.full(f.shape, -1, dtype=np.int64)
         for k, members in enumerate(self.members):
-            keys, source = np.zeros(self._n_reach_rows), np.full(self._n_reach_rows, -1)
-            keys[self.reach_row[members]], source[self.reach_row[members]] = (
-                -scores[members],
-                members,
-            )
-            least, row = self.reach.transposed.argmin(keys)
+            origins = self.origin_of[members]
+            keys, source = np.zeros(self.n_origins), np.full(self.n_origins, -1)
+            keys[origins], source[origins] = -scores[members], members
+            least, row = self.neighbourhood.transposed.argmin(keys)
             f[:, k], who[:, k] = np.maximum(-least, 0), np.where(least < 0, source[row], -1)
         return f, who
 
-    @property
-    def _n_reach_rows(self) -> int:
-        return self.n_nodes
+    def _copy(self) -> Self:
+        """Without the caches."""
+        return copy(self)
 
     def forget_searches(self) -> None:
         """Free the caches. They are rebuilt if they are needed again."""

@@ -7,16 +7,22 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Array, Floats, frozen
-from advtv_cvx.geometry.rounding import precision
+from advtv_cvx.geometry.rounding import FLOAT64, precision
 from advtv_cvx.geometry.ties import Ties
-from advtv_cvx.model.adversaries import Adversary, Ball, CostTable, CustomCost, TransportCost
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.adversaries.custom_cost import CostTable, CustomCost
+from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.model.caps import MaxClassError, MaxCleanError
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.metric_space import MetricSpace
-from advtv_cvx.model.data.samples import FLOAT64_PRECISION, Samples, measured_samples
-from advtv_cvx.model.spaces.base import Data
-from advtv_cvx.model.spaces.finite import WitnessSpace, make_space, with_listed_nodes
-from advtv_cvx.model.statements import Proximal, Statement, Training
+from advtv_cvx.model.data.samples import Samples, measured_samples
+from advtv_cvx.model.spaces.making import make_space, with_listed_nodes
+from advtv_cvx.model.spaces.witnessed import WitnessSpace
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.files.rules import FORMAT_1_UNIT, format_1_slack
 
@@ -54,7 +60,7 @@ def encode_statement(statement: Statement, arrays: Arrays) -> Json:
     if isinstance(statement, Proximal):
         arrays["signal"] = statement.signal.reshape(statement.shape)
         if isinstance(space, WitnessSpace):
-            arrays["conflicts"] = space.conflicts
+            arrays["conflicts"] = space.listed
         return header | {"leniency": statement.leniency}
     labels = space.data.classes.tolist()
     caps = [
@@ -76,9 +82,9 @@ def decode_statement(header: Json, arrays: Arrays, *, denoising: bool, version: 
         if isinstance(space, WitnessSpace):
             # Only their order, which numbers the nodes, is taken from the file.
             stored = arrays.ints("conflicts")
-            if sorted(stored.tolist()) != sorted(space.conflicts.tolist()):
+            if sorted(stored.tolist()) != sorted(space.listed.tolist()):
                 raise ValueError("The stored conflicts are not those of the stored data.")
-            space.conflicts = frozen(stored.astype(space.conflicts.dtype))
+            space.listed = frozen(stored.astype(space.listed.dtype))
         statement = Proximal.checked(space, arrays.floats("signal"), header["tv_weight"])
         leniency = number(header["leniency"], "leniency", positive=True)
         return replace(statement, leniency=min(leniency, FORMAT_1_UNIT))
@@ -137,7 +143,7 @@ def _comparable(data: Data) -> dict[str, Array]:
         parts = {"masses": data.masses, "spacings": data.spacing, "origins": data.origin}
     else:
         parts = {"masses": data.masses, "distances": np.minimum(data.distances, data.distances.T)}
-    return {"labels": labels} | parts | {"precisions": np.maximum(rounding, FLOAT64_PRECISION)}
+    return {"labels": labels} | parts | {"precisions": np.maximum(rounding, FLOAT64)}
 
 
 def _encode_data(data: Data, arrays: Arrays) -> Json:

@@ -13,12 +13,13 @@ from advtv_cvx._arrays import ROUNDOFF
 from advtv_cvx.geometry.norms import lengths
 from advtv_cvx.geometry.rounding import FLOAT16, FLOAT32, column_rounding
 from advtv_cvx.geometry.ties import TOO_COARSE, arithmetic_margin
-from advtv_cvx.model.adversaries import Ball
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.samples import Samples
-from advtv_cvx.model.spaces.base import Data
-from advtv_cvx.model.spaces.finite import make_space
-from advtv_cvx.model.statements import Statement, Training
+from advtv_cvx.model.spaces.making import make_space
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.training import Training
 
 FORMAT_1_UNIT = 100  # times today's unit for the gap of denoising. Format 1 did not scale it.
 NEGLIGIBLE = 1e-10  # a difference in slack, relative to eps

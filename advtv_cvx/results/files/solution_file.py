@@ -21,9 +21,10 @@ from advtv_cvx.certificates.checks import certify_candidate
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.spaces.base import Data
+from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Proximal, Statement
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.validation import number, seconds
 from advtv_cvx.results.assembly import assemble
 from advtv_cvx.results.files import archive
@@ -39,7 +40,9 @@ from advtv_cvx.results.files.rules import findings
 from advtv_cvx.results.solution import (
     DenoisingSolution,
     HardSolution,
+    Provenance,
     Solution,
+    StopReason,
     Timings,
     TrainingSolution,
 )
@@ -158,20 +161,21 @@ class SolutionFile:
         asked = number(record["tol"], "tol", positive=True)
         used = tol or min(asked, LOOSEST_STORED_TOL)
         try:
-            certificate, defence, offence = certify_candidate(statement, candidate, used)
+            certificate, upper_bound, lower_bound = certify_candidate(statement, candidate, used)
         except OutOfTimeError:
             with time_budget(math.inf):
-                certificate, defence, offence = certify_candidate(
+                certificate, upper_bound, lower_bound = certify_candidate(
                     statement, _without_search(candidate), used
                 )
         claim = record["claim"]
-        solution = assemble(
-            *(statement, certificate, defence, offence),
+        provenance = Provenance(
             tol=used,
             solver=str(record["solver"]),
             claim=None if claim is None else Claim(str(claim["status"]), float(claim["value"])),
             timings=Timings(*map(float, record["timings"])),
+            stop_reason=StopReason(record.get("stop_reason", StopReason.UNFINISHED)),
         )
+        solution = assemble(statement, certificate, upper_bound, lower_bound, provenance)
         lower, upper = float(record["lower"]), float(record["upper"])
         beyond = [lower - solution.lower, 0 if upper >= solution.upper else solution.upper - upper]
         check = Check(
@@ -207,6 +211,7 @@ def _encode_pair(solution: Solution, name: str, arrays: Arrays) -> Json:
         "tol": solution.tol,
         "solver": solution.solver,
         "claim": claim and {"status": str(claim.status), "value": _json_float(claim.value)},
+        "stop_reason": solution.stop_reason,
         "timings": list(solution.timings),
     }
 

@@ -6,8 +6,11 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array, vstack
 
 from advtv_cvx._arrays import Floats, Ints, sum_by
+from advtv_cvx.model.functions import by_class
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Proximal, Statement, Training, by_class
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.solvers.first_order.program import Program
 from advtv_cvx.solvers.rows import Rows
 
@@ -118,7 +121,7 @@ class Layout:
         program.high[n : self.first_node] = n
         if self.has_nodes and not self.is_vector:
             program = replace(program, n_blocks=self.space.n_nodes, block_size=self.width)
-        if not statement.is_zero_one:
+        if not statement.loss.is_error_rate:
             program.logarithmic[:n] = self.mass
             return program
         linear, constant = self._errors(

@@ -38,8 +38,8 @@ def wire(space: SampleSpace | Discretization, *, needs_nodes: bool) -> Wiring:
         if space.conflicts.lists_pairs:
             return _listed(space, needs_nodes)
         return _trees(space, needs_nodes)
-    if isinstance(space.reach, Stencil):
-        return _stencil(space, space.reach, needs_nodes)
+    if isinstance(space.neighbourhood, Stencil):
+        return _stencil(space, space.neighbourhood, needs_nodes)
     return _listed(space, needs_nodes=True)
 
 
@@ -50,7 +50,7 @@ def _listed(space: SampleSpace | Discretization, needs_nodes: bool) -> Wiring:
         tails.append(space.conflicts.pairs.second)
         heads.append(space.conflicts.pairs.first)
     if needs_nodes:
-        arcs = space.reach.lists(space.reach_row)
+        arcs = space.neighbourhood.lists(space.origin_of)
         source, node = arcs.rows, n + arcs.columns
         tails.append(np.where(label[source] == 1, source, node))
         heads.append(np.where(label[source] == 1, node, source))
@@ -70,15 +70,19 @@ def _trees(space: SampleSpace, needs_nodes: bool) -> Wiring:
     if needs_nodes:
         parts.insert(1, space.nodes * space.scale)
     tree, roots = build_forest(parts)
-    radii = np.array([1.0, 0.0, 1.0] if needs_nodes else [1.0, 1.0]) * space.radius.outer
-    reach = (radii[:, None] + radii) ** (2 if space.norm == "l2" else 1)
+    moves = [space.reach.longest_move(second), space.reach.longest_move(first)]
+    if needs_nodes:
+        moves.insert(1, 0.0)
+    reach = np.add.outer(moves, moves)
+    if space.reach.norm == "l2":  # the tree leaves those distances squared
+        reach **= 2
     n_leaves = len(tree.leaf_starts) - 1
     leaf_of = np.repeat(np.arange(n_leaves, dtype=np.int32), np.diff(tree.leaf_starts))
     finder = TreeFinder(
         tree,
         roots,
         reach,
-        ORDER[space.norm],
+        ORDER[space.reach.norm],
         leaf_of,
         np.zeros(2 * n_leaves, np.int16),
         np.zeros((2, 3, N_BUCKETS), np.int64),

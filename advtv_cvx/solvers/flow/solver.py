@@ -8,8 +8,11 @@ from advtv_cvx._arrays import Floats, Ints, sum_by
 from advtv_cvx._limits import time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.functions import by_class
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.model.statements import Proximal, Statement, Training, by_class
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.statements.proximal import Proximal
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.solvers.flow import push_relabel
 from advtv_cvx.solvers.flow.finders import ABSENT, StencilFinder
 from advtv_cvx.solvers.flow.networks import Wiring, wire
@@ -87,7 +90,7 @@ def _supplies(statement: Statement, wiring: Wiring) -> tuple[Floats, Floats, Flo
     space, sources = statement.space, statement.space.sources
     supply, slope, size = np.zeros((3, len(wiring.layer)))
     signed = np.where(sources.label == 1, sources.mass, -sources.mass)
-    if isinstance(statement, Training) and not statement.is_zero_one:
+    if isinstance(statement, Training) and not statement.loss.is_error_rate:
         supply[wiring.source_vertex] = np.maximum(signed, 0)
         slope[wiring.source_vertex] = size[wiring.source_vertex] = sources.mass
     else:
@@ -187,7 +190,7 @@ def _classifier(
     if values is None:  # the least u that the second class needs
         keys, second = np.zeros(space.n_nodes), space.members[1]
         keys[space.sources.home[second]] = -u[second]
-        values = by_class(-space.reach.minimum(keys))
+        values = by_class(-space.neighbourhood.minimum(keys))
     return values, None
 
 
@@ -206,6 +209,6 @@ def _walk(statement: Statement, wiring: Wiring, net: Network) -> Attack:
     source = np.append(np.maximum(tail, head), np.minimum(tail, head)[direct])
     target, amount = np.append(target, target[direct]), np.append(amount, amount[direct])
     # Under cross-entropy, a source's flow is only in proportion to its walk.
-    is_linear = isinstance(statement, Proximal) or statement.is_zero_one
+    is_linear = isinstance(statement, Proximal) or statement.loss.is_error_rate
     weights = sources.mass * statement.ratio * is_linear
     return Attack(space, source, target, shares(source, amount, weights), witnesses)

@@ -1,0 +1,98 @@
+"""The best of each side that the checker has seen."""
+
+import time
+
+from advtv_cvx.certificates import checks
+from advtv_cvx.certificates.candidate import Candidate, Claim
+from advtv_cvx.certificates.certificate import Certificate, allowed_gap
+from advtv_cvx.certificates.judge import LowerBound, UpperBound
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.results.assembly import assemble
+from advtv_cvx.results.solution import Provenance, Solution, StopReason, Timings
+from advtv_cvx.solvers.settings import Settings, Stopwatch
+
+BLAMED = 1e-3  # of the largest multiplier: a cap with more has a part in the infeasibility
+
+
+class InfeasibleError(ValueError):
+    """No classifier meets the caps."""
+
+
+class BoundsSoFar:
+    """The best classifier and the best attack. They need not come from the same round."""
+
+    def __init__(self, statement: Statement, settings: Settings) -> None:
+        self.statement, self.settings = statement, settings
+        self.upper: UpperBound | None = None
+        self.lower: LowerBound | None = None
+        self.solvers: list[str] = []
+        self.claim: Claim | None = None
+        self._certificate: Certificate | None = None  # of these two bounds
+        self._has_idle = False
+        self._start, self._checking = time.perf_counter(), Stopwatch()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._start
+
+    @property
+    def is_close(self) -> bool:
+        if self.upper is None or self.lower is None:
+            return False
+        limit = allowed_gap(self.settings.tol, self.lower.value, self.statement.unit)
+        return self.upper.value - self.lower.value <= limit
+
+    def enter(self, candidate: Candidate) -> None:
+        self.claim, self._certificate = candidate.claim or self.claim, None
+        with self._checking.running():
+            if candidate.walk is not None:
+                lower = checks.judge_walk(self.statement, candidate, as_given=False)
+                if self.lower is None or lower.value >= self.lower.value:
+                    self.lower = lower
+                self._require_feasible(lower)
+            if candidate.has_classifier:
+                upper = checks.judge_classifier(self.statement, candidate, as_given=False)
+                if self.upper is None or upper.value <= self.upper.value:
+                    self.upper = upper
+
+    def enter_idle(self) -> None:
+        """What needs no search: nobody moves, and the answer ignores the attacker."""
+        # A bound of 0 may hide a walk that is worse than none.
+        if not self._has_idle or self.lower is None or self.lower.value == 0:
+            space = self.statement.space
+            self.enter(Candidate(walk=Attack.to_nodes(space, space.sources.home)))
+        if not self._has_idle:
+            for answer in checks.judge_of(self.statement).idle_answers():
+                self.enter(answer)
+        self._has_idle = True
+
+    def solution(self, otherwise: StopReason = StopReason.UNFINISHED) -> Solution:
+        """``otherwise`` is the reason for stopping if the bounds are not certified."""
+        if not self.is_close or self.lower is None or self.lower.value == 0:
+            self.enter_idle()
+        assert self.upper is not None and self.lower is not None
+        tol, solving = self.settings.tol, self.settings.solving.seconds
+        if self._certificate is None:
+            with self._checking.running():
+                self._certificate = checks.issue_certificate(
+                    self.statement, self.upper, self.lower, tol
+                )
+        checking = self._checking.seconds
+        provenance = Provenance(
+            tol=tol,
+            solver="+".join(self.solvers),
+            claim=self.claim,
+            timings=Timings(self.seconds - solving - checking, solving, checking),
+            stop_reason=StopReason.CERTIFIED if self._certificate else otherwise,
+        )
+        return assemble(self.statement, self._certificate, self.upper, self.lower, provenance)
+
+    def _require_feasible(self, lower: LowerBound) -> None:
+        if lower.value > self.statement.ceiling:
+            prices = zip(self.statement.caps, lower.multipliers, strict=True)
+            caps = [repr(cap) for cap, price in prices if price > BLAMED * lower.multipliers.max()]
+            raise InfeasibleError(
+                f"The caps cannot be met: an attack proves {' with '.join(caps)} infeasible for "
+                "every classifier. Raise a limit, or weaken the adversary."
+            )

@@ -1,0 +1,1 @@
+"""What the attacker may do, with one file for each kind."""

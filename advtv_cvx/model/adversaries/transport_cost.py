@@ -1,0 +1,49 @@
+"""Any move, at a power of its length."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
+from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.reach.squared_cost import SquaredCost
+from advtv_cvx.geometry.ties import Ties
+from advtv_cvx.model.adversaries.base import Adversary, optional_norm
+from advtv_cvx.model.data.base import NodeData
+from advtv_cvx.model.validation import number, require_moderate
+
+LARGEST_TAU = 1e290
+
+
+@dataclass(frozen=True, init=False)
+class TransportCost(Adversary):
+    """The attacker moves each point anywhere, and pays distance^power / tau a unit of mass.
+
+    ``Samples`` take the squared l2 cost; grids and metric spaces take any power and norm.
+    """
+
+    tau: float
+    power: float
+    norm: Norm | None
+
+    def __init__(self, tau: float, *, power: float = 2, norm: str | float | None = None) -> None:
+        self._set(tau=number(tau, "tau", positive=True), norm=optional_norm(norm))
+        self._set(power=number(power, "power", positive=True))
+        require_moderate(self.tau, "tau", LARGEST_TAU)
+
+    def price(self, distances: Floats) -> Floats:
+        """The cost of moving a unit of mass over each distance."""
+        with np.errstate(over="ignore"):
+            return distances**self.power / self.tau
+
+    def on_samples(self, ties: Ties, margin: float) -> Reach:
+        if self.power != 2 or self.norm not in (None, "l2"):
+            return super().on_samples(ties, margin)
+        return SquaredCost.of(self.tau, margin)
+
+    def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
+        costs = self.price(data.distance_table(self.norm, math.inf))
+        return data.neighbourhood(np.isfinite(costs), costs)

@@ -1,0 +1,99 @@
+"""What every kind of data answers, and what data on a finite set of nodes adds to that."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Bools, Floats, FrozenArrays, Ints
+from advtv_cvx._limits import MAX_PAIRS, check_size
+from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood, Lists
+from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.rounding import FLOAT64
+from advtv_cvx.geometry.ties import Blur
+from advtv_cvx.model.data.points import query_points
+from advtv_cvx.model.validation import first_rows
+
+
+class Data(FrozenArrays, ABC):
+    """Masses of the ``classes`` at some places. ``columns`` names their coordinates, if any."""
+
+    classes: Array
+    columns: list[Any] | None = None
+
+    @property
+    def dimension(self) -> int:
+        """The number of coordinates. With none, the data has distances of its own, and no norm."""
+        return 0
+
+    @property
+    def cell_volume(self) -> float:
+        """What a node weighs in a sum that stands for an integral."""
+        return 1.0
+
+    @property
+    def node_shape(self) -> tuple[int, ...] | None:
+        """Another shape than a vector that a function on the nodes may have."""
+        return None
+
+
+class NodeData(Data):
+    """``masses[k]`` is class k on nodes, between which the attacker moves. They sum to 1.
+
+    A new kind of finite space sets ``masses`` and ``classes``, and gives its ``distance_table``.
+    ``precision`` is the relative rounding of its distances.
+    """
+
+    masses: Floats
+    precision: float = FLOAT64
+
+    @abstractmethod
+    def distance_table(self, norm: Norm | None, within: float) -> Floats:
+        """Every distance up to ``within``, laid out for ``neighbourhood``: here, nodes x nodes."""
+
+    def neighbourhood(self, inside: Bools, costs: Floats | None) -> FiniteNeighbourhood:
+        """The arcs at the entries of ``distance_table`` that are ``inside``."""
+        return matrix_lists(inside, costs)
+
+    @property
+    def n_nodes(self) -> int:
+        return self.masses[0].size
+
+    @property
+    def nodes(self) -> Array:
+        """The nodes' coordinates as rows, or else their indices."""
+        return np.arange(self.n_nodes)
+
+    def node_of(self, X: Any) -> Ints:
+        """The node that answers for each of a user's query points."""
+        nodes = query_points(X, 1, None)[:, 0]
+        bad = (nodes < 0) | (nodes >= self.n_nodes) | (nodes % 1 != 0)
+        if bad.any():
+            raise ValueError(
+                f"X must hold node indices below {self.n_nodes}, unlike {first_rows(bad)}."
+            )
+        return nodes.astype(int)
+
+    def blur(self, eps: float) -> Blur:
+        """How far rounding may have moved a distance near ``eps``."""
+        return Blur(2 * self.precision * eps, "distances")
+
+    @property
+    def relative_blur(self) -> float:
+        """The same for any distance, relative to it."""
+        return self.blur(1.0).size
+
+    def landing_notes(self, longest_move: float) -> list[str]:
+        """Where the attacker can land, which may be fewer places than a user expects."""
+        return [
+            f"The attacker can land only on the {self.n_nodes:,} nodes of the space, and nowhere "
+            "between them. For moves to any point of R^d, use Samples."
+        ]
+
+
+def matrix_lists(inside: Bools, costs: Floats | None) -> Lists:
+    """Arcs from a nodes x nodes matrix."""
+    check_size(int(inside.sum()), MAX_PAIRS, "arcs", "Use fewer nodes or a smaller eps.")
+    starts = np.append(0, np.cumsum(inside.sum(axis=1)))
+    columns = np.broadcast_to(np.arange(len(inside), dtype=np.int32), inside.shape)[inside]
+    return Lists(starts, columns, len(inside), None if costs is None else costs[inside])

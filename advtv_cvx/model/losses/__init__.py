@@ -1,0 +1,16 @@
+"""Losses, one a file. A loss is known by its name once it is listed here."""
+
+from advtv_cvx.model.losses.base import Loss
+from advtv_cvx.model.losses.cross_entropy import CrossEntropy
+from advtv_cvx.model.losses.zero_one import ZeroOne
+
+LOSSES: dict[str, Loss] = {loss.name: loss for loss in (ZeroOne(), CrossEntropy())}
+
+
+def find_loss(loss: object) -> Loss:
+    """The loss of this name; or a ``Loss``, as it is."""
+    if isinstance(loss, Loss):
+        return loss
+    if not isinstance(loss, str) or loss not in LOSSES:
+        raise ValueError(f"loss must be one of {', '.join(map(repr, LOSSES))}, not {loss!r}.")
+    return LOSSES[loss]

@@ -1,0 +1,80 @@
+"""What every loss answers. Whatever a loss does not declare, the solvers that need it refuse."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+SLOPE_STEP = 1e-6
+
+
+class Terms(NamedTuple):
+    """The loss ``linear * (1 - g) - logarithmic * log g``."""
+
+    linear: float
+    logarithmic: float
+
+
+class Loss(ABC):
+    """A convex, falling function of the score, which is 0 at the score 1.
+
+    The bounds rest on ``of`` and ``bayes``, which must be right to a few units in the last place.
+    The methods on expressions import CVXPY themselves, since checking a solution must not.
+    """
+
+    name: str
+    title = "loss"
+    is_error_rate = False
+    """Whether it is 1 - g. Only then is it a clean loss plus a TV, and takes caps and costs."""
+    least_probability = 2.0**-36
+    """Every class gets this much, which keeps a loss finite that is infinite at 0."""
+    terms: Terms | None = None
+    """The form in which the first-order solver takes it."""
+    fallbacks: tuple[str, ...] = ("SCS",)
+    """The CVXPY solvers that ``"auto"`` goes on to."""
+
+    @abstractmethod
+    def of(self, scores: Floats) -> Floats:
+        """The loss of giving the true class this probability."""
+
+    @abstractmethod
+    def bayes(self, masses: Floats) -> Floats:
+        """For each row of class masses a, the least sum_k a_k loss(f_k) over the simplex."""
+
+    @abstractmethod
+    def expression(self, scores: "cp.Expression") -> "cp.Expression":
+        """``of``, for the primal."""
+
+    def bayes_expression(self, masses: "cp.Expression", node: Ints) -> "cp.Expression":
+        """The sum of ``bayes``, for the dual. Entry j is some class's mass at ``node[j]``."""
+        raise ValueError(f"The loss {self.name!r} has no dual form. Use form='primal'.")
+
+    def probabilities(self, prices: Floats) -> Floats:
+        """The inverse of ``of``: the dual's prices on the masses are the losses of a classifier."""
+        low, high = np.zeros(prices.shape), np.ones(prices.shape)
+        for _ in range(60):
+            middle = (low + high) / 2
+            is_above = self.of(middle) > prices
+            low, high = np.where(is_above, middle, low), np.where(is_above, high, middle)
+        return high
+
+    def supplies(self, is_second: Floats) -> tuple[Floats, float] | None:
+        """For ``"flow"``: with two classes, a unit of mass supplies ``start - slope * u``.
+
+        Returns the start of each source and the slope, where that has the sign of the loss's fall.
+        """
+        return None
+
+    def slope(self, scores: Floats) -> Floats:
+        """How fast it rises as the score falls. No bound rests on this."""
+        lower = scores * (1 - SLOPE_STEP)
+        return (self.of(lower) - self.of(scores)) / (scores - lower)
+
+    def best_guess(self, masses: Floats) -> Floats:
+        """Good probabilities for classes of these masses, without seeing a point."""
+        return masses

@@ -1,0 +1,78 @@
+"""Spaces whose nodes are the data's own, such as a grid or a metric space."""
+
+from functools import cached_property
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
+from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
+from advtv_cvx.geometry.ties import Blur, Ties, arithmetic_margin
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.data.base import NodeData
+from advtv_cvx.model.spaces.base import Sources
+from advtv_cvx.model.spaces.finite import Discretization
+
+
+class NodeSpace(Discretization):
+    data: NodeData
+
+    def __init__(self, data: NodeData, adversary: Adversary, ties: Ties | None = None) -> None:
+        if not data.dimension and adversary.norm is not None:
+            raise ValueError(f"A {type(data).__name__} has its own distances. Leave norm out.")
+        self.data, self.n_nodes = data, data.n_nodes
+        masses = data.masses.reshape(len(data.classes), -1)
+        label, home = np.nonzero(masses)
+        self.sources = Sources(label, masses[label, home], home)
+        self._face(adversary, ties)
+
+    def _face(self, adversary: Adversary, ties: Ties | None) -> None:
+        self.adversary = adversary.fitted_to(self.data)
+        self.ties = ties or adversary.ties(self)
+
+    @property
+    def margin(self) -> float:
+        return arithmetic_margin(max(self.data.dimension, 1))
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.data.precision
+
+    def blur(self, eps: float) -> Blur:
+        return self.data.blur(eps)
+
+    @property
+    def nodes(self) -> Array:
+        return self.data.nodes
+
+    @cached_property
+    def neighbourhood(self) -> FiniteNeighbourhood:
+        return self.adversary.on_nodes(self.data, self.ties, self.margin)
+
+    def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None = None) -> Floats:
+        return self._surely_legal.cost(self.sources.home[source], target)
+
+    @cached_property
+    def _surely_legal(self) -> FiniteNeighbourhood:
+        return (self.readings()[0] if self.ties.doubt else self).neighbourhood
+
+    def evaluate(self, scores: Floats, values: Floats | None, X: object) -> Floats:
+        assert values is not None
+        return values[self.data.node_of(X)]
+
+    @property
+    def notes(self) -> list[str]:
+        longest = self.adversary.longest_move(self.ties, self.margin)
+        return [*super().notes, *self.data.landing_notes(longest)]
+
+
+class RewiredSpace(NodeSpace):
+    """The same nodes and sources, with other arcs."""
+
+    def __init__(self, data: NodeData, adversary: Adversary, arcs: FiniteNeighbourhood) -> None:
+        super().__init__(data, adversary, Ties())
+        self._arcs = arcs
+
+    @property
+    def neighbourhood(self) -> FiniteNeighbourhood:
+        return self._arcs

@@ -1,0 +1,82 @@
+"""Samples made finite: the distinct data points, and then one witness for every conflict."""
+
+from functools import cached_property
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats, Ints, frozen
+from advtv_cvx._limits import MAX_NODE_COORDINATES, check_size
+from advtv_cvx.geometry.conflicts.witnesses import Witnesses
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.ties import Ties
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.formula import from_nodes
+from advtv_cvx.model.spaces.finite import TOO_MANY_ARCS, Discretization
+from advtv_cvx.model.spaces.samples import SampleSpace
+
+
+class WitnessSpace(Discretization):
+    """Witness j belongs to ``listed[j]``: a member for each class, or -1."""
+
+    needs_free_u = True
+
+    def __init__(self, samples: SampleSpace) -> None:
+        self._list(samples)
+
+    def _list(self, samples: SampleSpace) -> None:
+        self.samples, self.data = samples, samples.data
+        self.adversary, self.ties = samples.adversary, samples.ties
+        self.sources, self.merged = samples.sources, samples.merged
+        self._used_classes = samples._used_classes
+        self.listed = frozen(samples.conflicts.list_all())
+        self.n_nodes = samples.n_nodes + len(self.listed)
+
+    def _face(self, adversary: Adversary, ties: Ties | None) -> None:
+        self._list(self.samples.against(adversary, ties))
+
+    @property
+    def margin(self) -> float:
+        return self.samples.margin
+
+    @property
+    def original(self) -> SampleSpace:
+        return self.samples
+
+    @cached_property
+    def listed_witnesses(self) -> Witnesses:
+        size = len(self.listed) * self.samples.data.dimension
+        check_size(size, MAX_NODE_COORDINATES, "coordinates of witnesses", TOO_MANY_ARCS)
+        return self.samples.witnesses(self.listed)
+
+    @property
+    def nodes(self) -> Floats:
+        witnesses, points = self.listed_witnesses, self.samples.nodes
+        anchors = points[self.sources.home[witnesses.anchor]]
+        return from_nodes(np.concatenate([points, anchors + witnesses.offset]))
+
+    @property
+    def source_row(self) -> Ints:
+        return self.samples.source_row
+
+    @property
+    def origin_of(self) -> Ints:
+        return np.arange(len(self.sources))
+
+    @property
+    def n_origins(self) -> int:
+        return len(self.sources)
+
+    @cached_property
+    def neighbourhood(self) -> Lists:
+        homes = self.samples.neighbourhood.lists(self.sources.home)
+        conflict, column = np.nonzero(self.listed >= 0)
+        source = np.append(homes.rows, self.listed[conflict, column])
+        node = np.append(homes.columns, self.samples.n_nodes + conflict)
+        costs = None
+        if self.has_costs:
+            costs = self.samples.move_costs(source, node, self.listed_witnesses)
+        return Lists.from_pairs(source, node, (len(self.sources), self.n_nodes), costs)
+
+    def evaluate(self, scores: Floats, values: Floats | None, X: object) -> Floats:
+        at_points = None if values is None else values[: self.samples.n_nodes]
+        return self.samples.evaluate(scores, at_points, X)

@@ -1,0 +1,110 @@
+"""The statement of adversarial training."""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass, replace
+
+from advtv_cvx.model.caps import Cap
+from advtv_cvx.model.functions import require_tv
+from advtv_cvx.model.losses import find_loss
+from advtv_cvx.model.losses.base import Loss
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.model.validation import LARGEST_FACTOR, number, require_moderate
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Statement):
+    """min sum_i w_i ((1 - ratio) loss(f at home) + ratio loss(g_i)), subject to the caps."""
+
+    space: Space
+    loss: Loss
+    tv_weight: float | None
+    caps: tuple[Cap, ...]
+
+    @classmethod
+    def checked(
+        cls,
+        space: Space,
+        loss: str | Loss = "zero_one",
+        tv_weight: float | None = None,
+        constraints: Iterable[Cap] | Cap = (),
+    ) -> "Training":
+        loss, caps = find_loss(loss), _checked_caps(constraints)
+        if not loss.is_error_rate and (space.has_costs or caps or tv_weight is not None):
+            raise ValueError(
+                f"loss={loss.name!r} takes a Ball, and neither constraints nor a tv_weight: "
+                "it is not a clean loss plus a total variation."
+            )
+        if tv_weight is not None:
+            tv_weight = number(tv_weight, "tv_weight")
+            if tv_weight or space.has_costs:
+                require_tv(space, "tv_weight")
+                require_moderate(tv_weight / space.eps, "tv_weight / eps", LARGEST_FACTOR)
+        for cap in caps:
+            cap.weights(space)  # refuses an unknown label now
+        return cls(space, loss, tv_weight, caps)
+
+    @property
+    def ratio(self) -> float:
+        if self.tv_weight is None or not self.space.eps:
+            return 1.0
+        return self.tv_weight / self.space.eps
+
+    @property
+    def clean_ratio(self) -> float:
+        return 1 - self.ratio
+
+    @property
+    def u_shape(self) -> tuple[int, ...]:
+        n_nodes, n_classes = self.space.n_nodes, self.space.n_classes
+        return (n_nodes,) if n_classes == 2 else (n_nodes, n_classes)
+
+    @property
+    def objective_name(self) -> str:
+        if self.ratio != 1:
+            return f"clean error plus {self.tv_weight:g} times the total variation"
+        if self.space.has_costs:
+            return "error under attack, less what the attacker pays,"
+        return f"{self.loss.title} under attack"
+
+    @property
+    def ceiling(self) -> float:
+        return max(1.0, self.ratio) if self.caps else float("inf")
+
+    @property
+    def is_error_rate(self) -> bool:
+        return self.loss.is_error_rate and self.ratio == 1 and not self.space.has_costs
+
+    @property
+    def has_hard_optimum(self) -> bool:
+        """Whether Corollary 2.11 applies: a level set of an optimal u is optimal."""
+        is_plain = self.loss.is_error_rate and not self.caps and not self.space.has_costs
+        return is_plain and self.space.n_classes <= 2
+
+    def without_empty_classes(self) -> "Training":
+        """Beyond a ratio of 1, answering with a class that has no mass would lower the TV.
+
+        Below it such a class does no harm, and a function on the nodes keeps its column.
+        """
+        if self.ratio <= 1:
+            return self
+        space = self.space.without_empty_classes()
+        return self if space is self.space else replace(self, space=space)
+
+    def with_classes_exchanged(self) -> "Training":
+        """For two classes and no caps: the same problem, with each source in the other class."""
+        space = copy(self.space)
+        space.sources = replace(space.sources, label=1 - space.sources.label)
+        return replace(self, space=space)
+
+
+def _checked_caps(constraints: Iterable[Cap] | Cap) -> tuple[Cap, ...]:
+    caps = tuple(constraints) if isinstance(constraints, Iterable) else (constraints,)
+    for cap in caps:
+        if not isinstance(cap, Cap):
+            raise TypeError(
+                f"constraints must hold MaxClassError or MaxCleanError, not {cap!r}. "
+                "For others, write the problem with the atoms and use advtv_cvx.solve."
+            )
+    return caps

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from advtv_cvx._phrases import ArgumentError
+
 MAX_CLASSES = 256
 MAX_CELLS = 10_000_000  # cells times classes of a grid, and entries of a stencil
 MAX_METRIC_NODES = 10_000
@@ -17,7 +19,7 @@ MAX_CONFLICTS = 2_000_000
 MAX_NODE_COORDINATES = 150_000_000
 
 
-class TooLargeError(ValueError):
+class TooLargeError(ArgumentError):
     """The problem is past a stated limit on size."""
 
 

@@ -470,3 +470,10 @@ def test_on_samples_a_penalty_ties_too_but_a_simplex_does_not():
     assert atv.solve(cp.Problem(cp.Minimize(risk), simplex)).value == pytest.approx(1 / 3)
     with pytest.raises(ValueError, match="must be free"):
         atv.solve(cp.Problem(cp.Minimize(risk + cp.sum_squares(f - X @ weights)), simplex))
+
+
+@pytest.mark.parametrize("w", [np.ones(1), cp.Parameter(1, value=[1.0])])
+def test_equations_cannot_fix_u_to_a_formula_on_samples(w):
+    space, u = atv.discretize(atv.Samples([0, 1], [0, 1]), atv.Ball(0.4)), cp.Variable(2)
+    with pytest.raises(ValueError, match="must be free"):
+        atv.solve(cp.Problem(cp.Minimize(atv.nonlocal_tv(u, space)), [u == space.nodes @ w]))

@@ -241,6 +241,14 @@ def test_a_file_cannot_widen_its_ties_unseen(part, entry, version, path):
         assert not atv.load(forge(path, header, arrays)).certified
 
 
+def test_a_metric_space_cannot_claim_a_type_that_its_distances_lack(path):
+    line = np.abs(np.subtract.outer(*[[0, 1.0002, 900, 901]] * 2))
+    space = atv.MetricSpace(line, [[1, 0, 1, 1], [0, 1, 0, 0]])
+    space.precision = 2.0**-23
+    atv.AdversarialTraining(space, atv.Ball(1)).solve().save(path)
+    assert atv.load(path).certificate.failed == ("recorded ties",)
+
+
 def test_a_file_cannot_settle_ties_that_are_in_doubt(path):
     data = atv.Samples(np.float32([1e6 + 0.1, 1e6 + 1.1]), [0, 1])
     atv.AdversarialTraining(data, atv.Ball(0.9)).solve().save(path)

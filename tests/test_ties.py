@@ -43,6 +43,11 @@ def widened(X, dtype=np.float32):
     return np.asarray(X, dtype=dtype).astype(float)
 
 
+def with_foreign(X, value):
+    """The first flower, which is in no conflict, is replaced."""
+    return np.vstack([np.full(4, value), X[1:]])
+
+
 # Each history gives the data, and what became of a centimetre.
 HISTORIES = {
     "widened": (widened(IRIS), 1),
@@ -56,6 +61,8 @@ HISTORIES = {
     "float32 as text": (through_text(f4(TENTHS) / 255), 10 / 255),
     "float32 as nine digits": (through_text(f4(IRIS), float_format="%.9g"), 1),
     "six decimal places": (through_text(TENTHS / 255, float_format="%.6f"), 10 / 255),
+    "widened, with a sentinel, and divided": (with_foreign(widened(IRIS), 999) / 2.54, 1 / 2.54),
+    "widened, with an imputed row": (with_foreign(widened(IRIS), np.pi), 1),
     "whole numbers in float16": (TENTHS.astype(np.float16), 10),
 }
 
@@ -102,11 +109,44 @@ def test_noise_breaks_ties():
     "amounts",
     [
         [101_234.56, 101_434.57, 115_000.01, 88_123.45, 91_000.99, 523.45],  # float32 as printed
+        [150_000.02, 150_200.03, 1, 900, 5000, 9000],
         [16_000_001.0, 16_000_202.0, 12_345_677.0, 9_999_999.0, 1.0, 900.0],  # float32 in binary
     ],
 )
 def test_amounts_of_money_are_taken_as_written(amounts):
     assert risk(Samples(amounts, [0, 1, 0, 1, 0, 1]), Ball(100)) == 0
+
+
+def test_timestamps_and_dates_are_exact():
+    days = np.arange(200) + 9 * (np.arange(200) >= 100)
+    midnights = Samples((19_000 + days) * 86_400.0, days >= 100)
+    assert risk(midnights, Ball(5 * 86_400 - 60)) == 0
+    assert risk(Samples([20_240_102.0, 20_240_106.0], [0, 1]), Ball(1)) == 0
+    assert risk(Samples([139.69171, 139.69174], [0, 1]), Ball(1e-5)) == 0
+
+
+@pytest.mark.parametrize("unit", [1, 1 / 255])
+@pytest.mark.parametrize("miss", [5e-5, 1e-10])
+def test_one_value_off_the_steps_of_the_others_is_no_rounding(miss, unit):
+    points = unit * np.r_[np.repeat(np.arange(-12.0, 1), 2), 1 + miss, -20.00001]
+    assert risk(Samples(points, points > 0), Ball(0.5 * unit)) == 0
+
+
+@pytest.mark.parametrize("coordinates", [f4(IRIS + 100), IRIS + 1e6])
+def test_distances_between_far_off_points_keep_their_ties(coordinates):
+    masses = np.eye(3)[SPECIES].T
+    exact = MetricSpace(cdist(TENTHS, TENTHS, "chebyshev").astype(int), masses)
+    truth = AdversarialTraining(exact, Ball(3)).solve().upper
+    assert (
+        risk(MetricSpace(cdist(coordinates, coordinates, "chebyshev"), masses), Ball(0.3)) == truth
+    )
+
+
+@pytest.mark.parametrize("eps", [3 * 0.1, 0.7 - 0.4, np.float32(0.3)])
+def test_a_cost_may_jump_at_a_computed_distance(eps):
+    grid = Grid(np.eye(7)[[0, -1]], 0.1)
+    assert risk(grid, CustomCost(lambda d: np.where(d <= eps, 0, np.inf))) == 0.5
+    assert risk(grid, CustomCost(lambda d: np.where(d < eps, 0, np.inf))) == 0
 
 
 def test_whole_pixels_in_float32_are_exact():
@@ -223,6 +263,21 @@ def test_iris_in_float16_is_bracketed_by_its_open_and_its_closed_balls(convert):
     problem = AdversarialTraining(Samples(convert(IRIS), SPECIES), Ball(0.2, norm="linf"))
     solution = uncertified(problem, "of X")
     assert (150 * solution.lower, 150 * solution.upper) == pytest.approx((7, 12), abs=1e-3)
+
+
+def test_float16_shows_in_two_classes_of_iris_and_blame_covers_both_readings():
+    ball = Ball(0.2, norm="linf")
+    data = Samples(f4(np.float16(IRIS[50:])), SPECIES[50:])
+    lost = atv.blame(uncertified(AdversarialTraining(data, ball), "of X"))["lost"]
+    for closed in (True, False):
+        exact = Samples(TENTHS[50:], SPECIES[50:]), Ball(2, norm="linf", closed=closed)
+        truth = atv.blame(AdversarialTraining(*exact).solve())["lost"]
+        assert ((lost == truth) | (lost == "sometimes")).all()
+
+
+def test_a_float32_spacing_from_far_off_coordinates_keeps_its_last_cell():
+    x = np.linspace(100, 120, 401, dtype=np.float32)
+    assert risk(Grid(np.eye(7)[[0, -1]], x[1] - x[0]), Ball(0.15)) == 0.5
 
 
 def test_where_the_readings_agree_coarse_data_is_certified():

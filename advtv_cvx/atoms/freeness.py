@@ -45,6 +45,19 @@ def require_untied(u: cp.Expression, problem: cp.Problem) -> None:
     n_nodes, n_equations = u.shape[0], _n_equations_across_nodes(problem, owners)
     if n_equations > max(n_nodes / 2, u.size / n_nodes):
         raise not_free(f"{n_equations} equations tie the nodes to each other")
+    # One class leaves no choice: its probability is 1.
+    if u.shape[1:] != (1,) and _n_fixing_equations(problem, u, owners) >= u.size:
+        raise not_free("equations fix it everywhere, and their other sides may hide a formula")
+
+
+def _n_fixing_equations(problem: cp.Problem, u: cp.Expression, owners: Owners) -> int:
+    """Those that set u at one node, and have no other variable."""
+    own = {variable.id for variable in u.variables()}
+    return sum(
+        _follow(part, owners, {}).where_single().n_occupied
+        for part in internals.walk(problem)
+        if isinstance(part, internals.EQUATIONS) and {v.id for v in part.variables()} <= own
+    )
 
 
 def _n_equations_across_nodes(problem: cp.Problem, owners: Owners) -> int:

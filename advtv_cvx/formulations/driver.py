@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from advtv_cvx._limits import OutOfTimeError, TooLargeError, time_budget, time_left
+from advtv_cvx._phrases import Argument, Phrase
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import bracket_text
 from advtv_cvx.formulations.bounds_so_far import BoundsSoFar, InfeasibleError
@@ -101,17 +102,16 @@ def warn_unless_certified(solution: Solution, stacklevel: int) -> None:
     if solution.certified:
         return
     if solution.stop_reason is StopReason.TIME_LIMIT:
-        cause, remedy = "Time ran out", "Raise time_limit"
+        cause, remedy = "Time ran out", Phrase("Raise ", Argument("time_limit"))
     elif solution.stop_reason is StopReason.COARSE_DATA:
         doubt = solution.statement.space.ties.doubt
         cause = f"The answer turns on ties that the rounding of {doubt} leaves open"
-        remedy = "Centre or rescale it before it is rounded, or pass it in a wider dtype"
+        remedy = Phrase("Centre or rescale it before it is rounded, or pass it in a wider dtype")
     else:
-        cause, remedy = f"{solution.solver} got no further", "Try another solver, or a larger tol"
-    warnings.warn(
-        f"Not certified. {cause}, with these checks failing: "
-        f"{', '.join(solution.certificate.failed)}. It still holds that "
-        f"{bracket_text(solution.lower, solution.upper)}. {remedy}.",
-        NotCertifiedWarning,
-        stacklevel=stacklevel + 1,
-    )
+        cause = f"{solution.solver} got no further"
+        remedy = Phrase("Try another solver, or a larger ", Argument("tol"))
+    failed = ", ".join(solution.certificate.failed)
+    bracket = bracket_text(solution.lower, solution.upper)
+    what = f"Not certified. {cause}, with these checks failing: {failed}. It still holds that "
+    message = Phrase(what, f"{bracket}. ", remedy, ".")
+    warnings.warn(NotCertifiedWarning(message), stacklevel=stacklevel + 1)

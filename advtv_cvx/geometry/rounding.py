@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import ROUNDOFF, Bools, Floats
+from advtv_cvx._arrays import ROUNDOFF, Bools, Floats, Ints
 from advtv_cvx.geometry.digits import (
     LONG,
     MOST_DIGITS,
@@ -22,6 +22,10 @@ from advtv_cvx.geometry.digits import (
 FLOAT64, FLOAT32, FLOAT16, BFLOAT16 = 2.0**-52, 2.0**-23, 2.0**-10, 2.0**-7
 SAMPLED_ENTRIES, LEAST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 2**17, 64, 1024
 MANY = 8  # distinct values that show a pattern; so many do not by chance
+EXCEPTIONS = 3  # values that fit a pattern, for each one that may break it
+EVIDENCE_BITS = 12
+GOLDEN = 0.6180339887498949
+DIFFERENCE_BITS = 8  # with fewer, a long decimal is more likely an exact binary fraction
 
 
 class Rounding(NamedTuple):
@@ -47,8 +51,8 @@ def column_rounding(points: Floats, declared: Floats) -> Rounding:
     relative = np.where(sample.is_exact(declared), np.minimum(declared, FLOAT64), declared)
     for traced, found in (
         (FLOAT32, sample.is_widened_float32() | sample.is_float32_text()),
-        (FLOAT16, sample.is_widened_half(n_bits=11)),
-        (BFLOAT16, sample.is_widened_half(n_bits=8)),
+        (FLOAT16, sample.is_widened_half(n_bits=11, n_digits=3)),
+        (BFLOAT16, sample.is_widened_half(n_bits=8, n_digits=2)),
     ):
         relative = np.maximum(relative, np.where(found & (declared > 0), traced, 0.0))
     return Rounding(relative, np.maximum(sample.shift_error(relative), sample.lattice_error()))
@@ -65,68 +69,90 @@ def last_place_of_step(step: float, declared: float) -> float:
     Such a difference is long in decimal, and yet stops short of the last bits of its type.
     """
     value = np.array([step])
-    is_difference = declared > 0 and digits(value)[0] == LONG and bits(value)[0] >= 14
+    is_difference = declared > 0 and digits(value)[0] == LONG and bits(value)[0] >= DIFFERENCE_BITS
     return max(last_place(step, declared), float(last_bit(value)[0]) if is_difference else 0.0)
 
 
+def grain_of_differences(values: Floats) -> float:
+    """The last bit that many differences of far larger numbers share; 0 if they are none."""
+    distinct = np.unique(values[np.isfinite(values)])
+    is_difference = (digits(distinct) == LONG) & (bits(distinct) >= DIFFERENCE_BITS)
+    return float(last_bit(distinct).min()) if is_difference.sum() >= MANY // 2 else 0.0
+
+
 class _Sample:
-    """Some rows of the points, with each column sorted. Only ``n_bits`` looks at all rows."""
+    """Some rows, with each column sorted. A pattern may have exceptions, such as imputed values."""
 
     def __init__(self, points: Floats) -> None:
-        self.n_bits = column_bits(points)
+        self.points = points
         count = np.clip(SAMPLED_ENTRIES // points.shape[1], LEAST_SAMPLED_ROWS, MOST_SAMPLED_ROWS)
         if len(points) > count:  # by the golden ratio, which falls in with no period of the rows
-            points = points[(np.arange(count) * 0.6180339887498949 % 1 * len(points)).astype(int)]
+            points = points[(np.arange(count) * GOLDEN % 1 * len(points)).astype(int)]
         self.values = np.sort(points, axis=0)
         self.is_new = np.ones(points.shape, dtype=bool)  # the first of each run of equal values
         self.is_new[1:] = self.values[1:] != self.values[:-1]
-        self.digits = np.zeros(points.shape, dtype=np.int64)
+        self.digits = np.zeros(points.shape, dtype=np.int64)  # 0 at the repeats
         self.digits[self.is_new] = digits(self.values[self.is_new])
         self.bits = bits(self.values)
+        # Counts, dates and timestamps are exact, whatever else their digits look like.
+        self.is_whole = (self.values == np.rint(self.values)) & (np.abs(self.values) < 2.0**53)
 
     def is_exact(self, declared: Floats) -> Bools:
         """Short decimals that the narrow type holds exactly, such as whole pixel values."""
         is_half = declared > FLOAT32
-        few_digits = self.digits.max(axis=0) <= np.where(is_half, 3, 6)
-        return few_digits & (self.n_bits <= np.where(is_half, 10, 20))
+        found = (declared > FLOAT64) & (self.digits.max(axis=0) <= np.where(is_half, 3, 6))
+        if found.any():  # one rounded value in any row would count
+            found &= column_bits(self.points) <= np.where(is_half, 10, 20)
+        return found
 
     def is_widened_float32(self) -> Bools:
         """Long decimals that just fit in float32, or many that are differences of such."""
-        is_long = (self.digits == LONG) & (self.bits >= 20)
-        is_fine = last_bit(self.values) < 2.0**-10  # unlike large whole numbers, or their halves
-        are_differences = (self.n_bits <= 30) & ((is_long & is_fine).sum(axis=0) >= MANY // 2)
-        return ((self.n_bits <= 24) & is_long.any(axis=0)) | are_differences
+        is_long = (self.digits == LONG) & ~self.is_whole
+        is_fine = last_bit(self.values) < 2.0**-10  # unlike halves of large whole numbers
+        n_fitting = (is_long & (self.bits >= 20) & (self.bits <= 24)).sum(axis=0)
+        n_differences = (is_long & is_fine & (self.bits >= 20) & (self.bits <= 30)).sum(axis=0)
+        n_found = np.where(n_differences >= MANY // 2, n_differences, n_fitting)
+        n_others = (self.is_new & (self.bits > 30)).sum(axis=0)
+        return n_found > EXCEPTIONS * n_others
 
-    def is_widened_half(self, n_bits: int) -> Bools:
-        """A 16-bit float uses its last bit at every magnitude, and a fixed step at only one."""
-        uses_last_bit = (self.bits == n_bits) & (self.digits > 3) & (self.n_bits == n_bits)
-        if not uses_last_bit.any():
-            return uses_last_bit.any(axis=0)
-        uses_last_bit &= self.values % 1 != 0
-        exponents = np.frexp(self.values)[1]
-        n_magnitudes = sum(
-            (uses_last_bit & (exponents == exponent)).any(axis=0)
-            for exponent in np.unique(exponents[uses_last_bit])
-        )
-        is_plain = (uses_last_bit.sum(axis=0) >= MANY) & (n_magnitudes >= 3)
-        return uses_last_bit.any(axis=0) & is_plain.any()
+    def is_widened_half(self, n_bits: int, n_digits: int) -> Bools:
+        """A 16-bit float uses its last bit at every magnitude, and a fixed step at only one.
+
+        Or it shows by being the nearest one to decimals of up to ``n_digits`` digits.
+        """
+        uses_last_bit = (self.bits == n_bits) & (self.digits > 3) & ~self.is_whole
+        uses_last_bit &= EXCEPTIONS * (self.is_new & (self.bits > n_bits)).sum(axis=0) <= MANY
+        found = uses_last_bit.any(axis=0)
+        if uses_last_bit.sum() < MANY:
+            return np.zeros_like(found)
+        values, column = self.values[uses_last_bit], np.nonzero(uses_last_bit)[1]
+        magnitudes = np.unique(np.column_stack([column, np.frexp(values)[1]]), axis=0)
+        n_magnitudes = np.bincount(magnitudes[:, 0], minlength=len(found))
+        spans_magnitudes = ((uses_last_bit.sum(axis=0) >= MANY) & (n_magnitudes >= 3)).any()
+        unit = 10.0 ** (leading_place(values) - n_digits + 1)
+        are_decimals = (abs(values - np.rint(values / unit) * unit) <= last_bit(values) / 2).all()
+        return found & (spans_magnitudes or are_decimals)
 
     def is_float32_text(self) -> Bools:
         """Decimals that are float32 numbers as printed, and cut shorter than the column would be.
 
-        Prices of up to eight digits are float32 numbers as printed too. But they are cut at a
+        Prices of up to eight digits may be float32 numbers as printed too. But they are cut at a
         fixed place, or after a fixed number of digits, and not where float32 runs out.
         """
         most = self.digits.max(axis=0)
         found = (most > 6) & (most <= MOST_DIGITS) & (np.abs(self.values).max(axis=0) < 1e38)
+        found &= ~self.is_whole.all(axis=0)
         values, count = self.values[:, found], self.digits[:, found]
         narrow, leading = values.astype(np.float32), leading_place(values)
         unit = np.where(count > 0, 10.0 ** (leading - count + 1), np.inf)
         is_printed = (np.abs(values - narrow) <= 0.500001 * unit).all(axis=0)
         fixed_unit = np.maximum(unit.min(axis=0), 10.0 ** (leading - most[found] + 1))
-        n_long = (count > 6).sum(axis=0)
-        n_cut = ((count > 6) & (np.spacing(np.abs(narrow)) > fixed_unit)).sum(axis=0)
-        found[found] = is_printed & (n_long >= 2) & (4 * n_cut >= n_long)
+        # A decimal of the fixed length is a printed float32 once in so many times.
+        odds = np.where(count > 6, np.maximum(np.spacing(np.abs(narrow)) / fixed_unit, 1), 1)
+        n_long, n_cut = (count > 6).sum(axis=0), (odds > 1).sum(axis=0)
+        # Measurements seldom have over six decimal places, so those need less evidence.
+        is_unlikely = (np.log2(odds).sum(axis=0) >= EVIDENCE_BITS) | (unit.min(axis=0) < 5e-7)
+        found[found] = is_printed & (n_long >= 2) & (4 * n_cut >= n_long) & is_unlikely
         return found
 
     def shift_error(self, relative: Floats) -> Floats:
@@ -138,23 +164,31 @@ class _Sample:
         return np.where(has_small_long_value, grain, 0.0)
 
     def lattice_error(self) -> Floats:
-        """How far measurements in equal steps are from equal steps; 0 for other columns.
+        """How uneven the steps are between measurements in equal steps; 0 for other columns.
 
         Arithmetic treats equal values alike, so they still repeat, which after noise they do not.
         Numbers with up to four decimal places are taken as written.
         """
         n_distinct = self.is_new.sum(axis=0)
-        has_many_places = (self.digits - leading_place(self.values) - 1 > 4).any(axis=0)
-        fits = has_many_places & (n_distinct >= MANY) & (n_distinct <= 0.75 * len(self.values))
+        n_places = np.where(self.digits > 0, self.digits - leading_place(self.values) - 1, 0)
+        fits = (n_distinct >= MANY) & (n_distinct <= 0.75 * len(self.values))
+        fits &= 2 * (n_places > 4).sum(axis=0) > n_distinct
         error = np.zeros(len(fits))
         if not fits.any():
             return error
-        with np.errstate(all="ignore"):  # NaN fails the tests below
-            offsets = self.values[:, fits] - self.values[0, fits]
-            gaps = np.diff(offsets, axis=0, prepend=0)
-            index = np.rint(gaps / gaps.min(axis=0, where=gaps > 0, initial=np.inf)).cumsum(axis=0)
-            step = offsets[-1] / index[-1]
-            spread = np.ptp(offsets - index * step, axis=0)
-            is_lattice = (spread <= step / 1000) & (index[-1] <= 32 * n_distinct[fits])
-        error[fits] = np.where(is_lattice, spread, 0.0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            gaps = np.diff(self.values[:, fits], axis=0)
+            step, n_gaps = _order_statistic(gaps, gaps > 0, 0.5)
+            off_by = np.abs(gaps - step)
+            # Rounding touches many of the steps, and a real near miss only its own two.
+            spread, n_regular = _order_statistic(off_by, off_by <= step / 1000, 0.8)
+        error[fits] = np.where((n_regular >= MANY - 1) & (4 * n_regular >= n_gaps), spread, 0.0)
         return error
+
+
+def _order_statistic(values: Floats, counted: Bools, share: float) -> tuple[Floats, Ints]:
+    """In each column, the counted value with this share of them below it, and their number."""
+    count = counted.sum(axis=0)
+    place = np.maximum(np.minimum(share * count, count - 3), 0).astype(int)
+    ordered = np.sort(np.where(counted, values, np.inf), axis=0)
+    return ordered[place, np.arange(len(place))], count

@@ -5,15 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._phrases import ArgumentError
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import finite_array
 
 
 def require_tv(space: Space, what: str) -> None:
     if not space.eps:
-        raise ValueError(
-            f"{what} needs a Ball with eps > 0, since the nonlocal TV divides by eps; "
-            f"the adversary is {space.adversary!r}."
+        raise ArgumentError(
+            what,
+            " needs a Ball with eps > 0, since the nonlocal TV divides by eps; "
+            f"the adversary is {space.adversary!r}.",
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx._text import and_more
 from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.model.data.frames import as_array, missing
@@ -31,10 +32,10 @@ def number(value: Any, name: str, *, positive: bool = False, finite: bool = True
         raise TypeError(f"{name} must be a number, not {value!r}.")
     value = float(value)
     if math.isnan(value) or (finite and math.isinf(value)):
-        raise ValueError(f"{name} must be a finite number, not {value}.")
+        raise ArgumentError(Argument(name), f" must be a finite number, not {value}.")
     if value < 0 or (positive and value == 0):
         wanted = "positive" if positive else "non-negative"
-        raise ValueError(f"{name} must be {wanted}, not {value:g}.")
+        raise ArgumentError(Argument(name), f" must be {wanted}, not {value:g}.")
     return value
 
 
@@ -51,9 +52,10 @@ def seconds(time_limit: Any) -> float:
 def require_moderate(value: float, name: str, largest: float) -> None:
     """Refuse a positive number whose powers would leave the range of floats."""
     if not 1 / largest <= value <= largest:
-        raise ValueError(
-            f"{name} is {value:g}, and must lie between {1 / largest:g} and {largest:g}. "
-            "Change the units."
+        raise ArgumentError(
+            name,
+            f" is {value:g}, and must lie between {1 / largest:g} and {largest:g}. "
+            "Change the units.",
         )
 
 

@@ -28,7 +28,8 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
       for less than 1. ``conflicts`` lists the nearest ``limit`` of them.
     - ``lost``, for two classes, the 0-1 loss, balls and no caps: whether the point is lost
       ``"always"``, ``"sometimes"`` or ``"never"`` over all optimal classifiers. It comes from an
-      exact minimum cut, so unlike ``score`` it does not depend on the solver.
+      exact minimum cut, so unlike ``score`` it does not depend on the solver. Where the data is
+      too coarse to decide ties, it is over the optima of both readings.
 
     Samples of weight 0 take no part: they have no conflicts, and no ``score`` or ``lost``.
     """
@@ -50,7 +51,9 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
     if statement.has_hard_optimum and space.n_classes == 2:
         from advtv_cvx.solvers.flow import extreme_scores
 
-        least, most = extreme_scores(statement)
+        readings = space.readings() if space.ties.doubt else [space]
+        extremes = [extreme_scores(statement.on(reading)) for reading in readings]
+        least, most = np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1))
         codes = np.where(present, (least + most).astype(int)[source], -1)
         frame["lost"] = pd.Categorical.from_codes(codes, LOST, ordered=True)
     total, nearest = find_opponents(space, min(int(limit), len(source)))

@@ -7,7 +7,7 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, row_chunks
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
 from advtv_cvx.geometry.norms import Norm
-from advtv_cvx.geometry.rounding import column_rounding
+from advtv_cvx.geometry.rounding import column_rounding, grain_of_differences
 from advtv_cvx.geometry.ties import Blur
 from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.data.frames import as_array
@@ -88,19 +88,32 @@ class MetricSpace(NodeData):
         for chunk in row_chunks(len(nodes), self.n_nodes):
             among = self.distances[nodes[chunk]][:, nodes]
             largest = max(largest, float(among.max(where=np.isfinite(among), initial=0)))
-        return Blur(4 * relative * min(largest, FARTHEST * eps), "distances")
+        size = 4 * relative * min(largest, FARTHEST * eps)
+        return Blur(max(size, self._shift_error(around, eps)), "distances")
+
+    def _shift_error(self, around: Floats, eps: float) -> float:
+        """Distances between far-off coordinates share their coarse last bit.
+
+        It is rounding, and no step of the data, if only the nearest steps to eps are ever taken.
+        """
+        error = 4 * grain_of_differences(np.append(self.distances[0], around))
+        is_rounding = self.precision and 4 * error <= AROUND * eps
+        return error if is_rounding and np.abs(around - eps).max(initial=0) <= error else 0.0
 
     @property
     def relative_blur(self) -> float:
         return 4 * self._typical_precision() * TYPICAL_COORDINATE
 
+    @property
+    def nearest(self) -> Floats:
+        """Each node's least positive distance. In a graph these are edges, and not sums of them."""
+        return self.distances.min(axis=1, where=self.distances > 0, initial=np.inf)
+
     def _is_within(self, slack: float, eps: float) -> Bools:
         return (self.distances >= eps - slack) & (self.distances <= eps + slack)
 
     def _typical_precision(self) -> float:
-        # In a graph the distances to the nearest nodes are edges, and the others only sums of them.
-        nearest = self.distances.min(axis=1, where=self.distances > 0, initial=np.inf)
-        return max(self._precision_of(nearest), self._precision_of(self.distances[0]))
+        return max(self._precision_of(self.nearest), self._precision_of(self.distances[0]))
 
     def _precision_of(self, distances: Floats) -> float:
         finite = distances[np.isfinite(distances)]

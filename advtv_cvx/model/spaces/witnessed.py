@@ -77,6 +77,11 @@ class WitnessSpace(Discretization):
             costs = self.samples.move_costs(source, node, self.listed_witnesses)
         return Lists.from_pairs(source, node, (len(self.sources), self.n_nodes), costs)
 
+    @property
+    def notes(self) -> list[str]:
+        free = "u is free between the nodes, so its TV is the least of any with those values there."
+        return [*super().notes, free]
+
     def evaluate(self, scores: Floats, values: Floats | None, X: object) -> Floats:
         at_points = None if values is None else values[: self.samples.n_nodes]
         return self.samples.evaluate(scores, at_points, X)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Floats
+from advtv_cvx._phrases import Argument, Phrase
 from advtv_cvx.model.functions import node_values, require_tv, total_variation
 from advtv_cvx.model.losses.zero_one import ZeroOne
 from advtv_cvx.model.spaces.finite import Discretization
@@ -40,7 +41,11 @@ class Proximal(Statement):
         require_moderate(statement.volume, "The cell volume", LARGEST_FACTOR)
         span = float(values.max()) - float(values.min())
         require_moderate(span or 1, "The range of signal", LARGEST_RANGE)
-        require_moderate(statement.ratio if tv_weight else 1, "tv_weight / eps", LARGEST_FACTOR)
+        require_moderate(
+            statement.ratio if tv_weight else 1,
+            Phrase(Argument("tv_weight"), " / eps"),
+            LARGEST_FACTOR,
+        )
         return statement
 
     @property

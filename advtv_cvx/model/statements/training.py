@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 
+from advtv_cvx._phrases import Argument, ArgumentError, Phrase
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.functions import require_tv
 from advtv_cvx.model.losses import find_loss
@@ -32,15 +33,19 @@ class Training(Statement):
     ) -> "Training":
         loss, caps = find_loss(loss), _checked_caps(constraints)
         if not loss.is_error_rate and (space.has_costs or caps or tv_weight is not None):
-            raise ValueError(
-                f"loss={loss.name!r} takes a Ball, and neither constraints nor a tv_weight: "
-                "it is not a clean loss plus a total variation."
+            raise ArgumentError(
+                Argument("loss"),
+                f"={loss.name!r} takes a Ball, and neither constraints nor a ",
+                Argument("tv_weight"),
+                ": it is not a clean loss plus a total variation.",
             )
         if tv_weight is not None:
             tv_weight = number(tv_weight, "tv_weight")
             if tv_weight or space.has_costs:
-                require_tv(space, "tv_weight")
-                require_moderate(tv_weight / space.eps, "tv_weight / eps", LARGEST_FACTOR)
+                require_tv(space, Argument("tv_weight"))
+                require_moderate(
+                    tv_weight / space.eps, Phrase(Argument("tv_weight"), " / eps"), LARGEST_FACTOR
+                )
         for cap in caps:
             cap.weights(space)  # refuses an unknown label now
         return cls(space, loss, tv_weight, caps)

@@ -16,6 +16,7 @@ from numpy.lib import format as npy
 
 from advtv_cvx._arrays import Array
 from advtv_cvx._limits import TooLargeError
+from advtv_cvx._phrases import Argument
 
 FilePath = str | os.PathLike[str]
 
@@ -61,7 +62,9 @@ def read_members(path: FilePath, max_bytes: float = MAX_UNPACKED_BYTES) -> dict[
                 if size > max_bytes:
                     raise TooLargeError(
                         f"{path} unpacks to {size:,} bytes, and the limit is {max_bytes:,.0f}. "
-                        "If you trust it, raise max_bytes."
+                        "If you trust it, raise ",
+                        Argument("max_bytes"),
+                        ".",
                     )
                 if len(set(archive.namelist())) < len(entries):
                     raise zipfile.BadZipFile("two members have the same name")

@@ -11,7 +11,7 @@ import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF
 from advtv_cvx.geometry.norms import lengths
-from advtv_cvx.geometry.rounding import FLOAT16, FLOAT32, column_rounding
+from advtv_cvx.geometry.rounding import FLOAT16, FLOAT32
 from advtv_cvx.geometry.ties import TOO_COARSE, arithmetic_margin
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.base import Data
@@ -84,12 +84,16 @@ def _about_slack(statement: Statement, ball: Ball) -> Iterator[Finding]:
 
 
 def _unproven_precision(data: Data) -> str | None:
-    if not isinstance(data, Samples):
-        return None  # a grid's slack is tiny, and a graph's distances are sums of its edges
-    shown = column_rounding(data.X, np.minimum(data.precisions, 2 * ROUNDOFF)).relative
+    """The first input whose values are not of the narrow type that the file claims for it."""
+    if isinstance(data, Samples):
+        names = [f"column {name!r}" for name in data.columns or range(data.dimension)]
+        values, precisions = data.X, data.precisions
+    elif isinstance(data, Grid):
+        names, values, precisions = ["spacing"], data.spacing[:, None], np.array([data.precision])
+    else:
+        names, values, precisions = ["distances"], data.nearest[:, None], np.array([data.precision])
     for claimed, dtype in ((FLOAT32, np.float32), (FLOAT16, np.float16)):
-        for column in np.flatnonzero((data.precisions == claimed) & (shown < claimed)):
-            if (data.X[:, column].astype(dtype) != data.X[:, column]).any():
-                name = data.columns[column] if data.columns else int(column)
-                return f"column {name!r} was rounded to {np.dtype(dtype)}"
+        for column in np.flatnonzero(precisions == claimed):
+            if (values[:, column].astype(dtype) != values[:, column]).any():
+                return f"{names[column]} was rounded to {np.dtype(dtype)}"
     return None

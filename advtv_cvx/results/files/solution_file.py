@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._limits import OutOfTimeError, TooLargeError, time_budget, time_left
+from advtv_cvx._phrases import Argument, Phrase
 from advtv_cvx.certificates import given
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.certificates.certificate import Check, allowed_gap
@@ -181,13 +182,21 @@ class SolutionFile:
         check = Check(
             "recorded bounds", float(np.max(beyond)), allowed_gap(RECOMPUTATION, solution.lower)
         )
-        note = None
+        note: str | None = None
         if not check.passed and time_left() <= 0:
-            note = "Time ran out before the recorded bounds were confirmed. Raise time_limit."
+            note = Phrase(
+                "Time ran out before the recorded bounds were confirmed. Raise ",
+                Argument("time_limit"),
+                ".",
+            )
         elif not check.passed:
             note = f"The file records the bounds {lower} and {upper}, which it does not prove."
         elif not solution.certified and asked > used:
-            note = f"The file asks for tol {asked:g}, and was held to {used:g}. Pass tol to relax."
+            note = Phrase(
+                f"The file asks for tol {asked:g}, and was held to {used:g}. Pass ",
+                Argument("tol"),
+                " to relax.",
+            )
         return _amended(solution, check, note)
 
 

@@ -76,7 +76,7 @@ def on_samples(X, y, eps, norm="l2", **options):
 
 
 def unseeded(masses, radius):
-    with patch("advtv_cvx.solvers.lazy.SEEDED_FROM", np.inf):
+    with patch("advtv_cvx.solvers.conic.solver.SEEDED_FROM", np.inf):
         return on_grid(masses, radius, solver="CLARABEL")
 
 

@@ -200,7 +200,7 @@ def test_a_constraint_listed_twice_keeps_its_dual():
 
 @pytest.mark.parametrize("kind", ["linear", "squares", "cone", "unbounded at first"])
 def test_rows_from_first_order_rounds_lead_to_the_same_optimum(kind, monkeypatch):
-    monkeypatch.setattr("advtv_cvx.solvers.atom_rows.SEEDED_FROM", 0)
+    monkeypatch.setattr("advtv_cvx.solvers.conic.solver.SEEDED_FROM", 0)
     rng = np.random.default_rng(0)
     space = atv.discretize(atv.Grid(rng.random((2, 16, 16))), atv.Ball(2))
     u, signal = cp.Variable(256), rng.random(256)

@@ -65,7 +65,7 @@ def test_threads_do_not_change_the_first_order_answer(monkeypatch):
 
 @pytest.mark.parametrize("loss", ["zero_one", "cross_entropy"])
 def test_a_flow_resumes_where_it_paused(loss, monkeypatch):
-    monkeypatch.setattr("advtv_cvx.solvers.flow.solver.SEARCHES_BETWEEN_CHECKS", 1)
+    monkeypatch.setattr("advtv_cvx.solvers.flow.cuts.SEARCHES_BETWEEN_CHECKS", 1)
     grid = atv.Grid(np.random.default_rng(0).random((2, 12, 12)) ** 8)
     problem = atv.AdversarialTraining(grid, atv.Ball(1), loss=loss)
     assert problem.solve("flow").upper == pytest.approx(

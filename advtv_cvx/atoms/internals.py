@@ -2,7 +2,8 @@
 
 import traceback
 from collections.abc import Callable, Iterator
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import cvxpy.atoms
@@ -29,8 +30,9 @@ from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.solution import Solution
 from cvxpy.transforms.indicator import indicator as Indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
+from scipy.sparse import csr_array
 
-from advtv_cvx._arrays import Array
+from advtv_cvx._arrays import Array, Floats
 
 __all__ = ["Atom", "AxisAtom", "Indicator", "MatrixProduct", "PartialProblem", "nonneg_wrap"]
 
@@ -152,6 +154,52 @@ def capable_solver(problem: cp.Problem, preferred: str) -> str:
     return preferred
 
 
+def can_take(solver: str, problem: cp.Problem) -> bool:
+    try:
+        problem.get_problem_data(solver, ignore_dpp=True)
+    except cp.SolverError:
+        return False
+    return True
+
+
+class AffineMap(NamedTuple):
+    """An expression in terms of CVXPY's own variables x: ``matrix @ x + offset``."""
+
+    matrix: csr_array
+    offset: Floats
+
+
+class Canonical(NamedTuple):
+    """Minimise linear @ x + curvature @ x^2 / 2, where ``matrix @ x <= limits``.
+
+    The first ``n_equal`` rows are equations. ``probes`` holds the expressions that were asked for.
+    """
+
+    linear: Floats
+    curvature: Floats
+    matrix: csr_array
+    limits: Floats
+    n_equal: int
+    probes: list[AffineMap]
+
+
+def canonical(problem: cp.Problem, probes: list[cp.Expression]) -> Canonical | None:
+    """None if the problem has other cones, or its objective is not separable."""
+    # CVXPY keeps inequalities in order, so these come back as the last rows.
+    probed = cp.Problem(problem.objective, problem.constraints + [probe <= 0 for probe in probes])
+    data = probed.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
+    matrix, limits, n_equal = csr_array(data["A"]), data["b"], data["dims"].zero
+    curvature = data["P"].diagonal() if "P" in data else np.zeros(matrix.shape[1])
+    is_separable = "P" not in data or data["P"].count_nonzero() == np.count_nonzero(curvature)
+    if n_equal + data["dims"].nonneg < len(limits) or not is_separable:
+        return None
+    sizes = [probe.size for probe in probes]
+    n_own = len(limits) - sum(sizes)
+    ends = n_own + np.cumsum([0, *sizes])
+    maps = [AffineMap(matrix[start:stop], -limits[start:stop]) for start, stop in pairwise(ends)]
+    return Canonical(data["c"], curvature, matrix[:n_own], limits[:n_own], n_equal, maps)
+
+
 def store_duals(constraints: list[cp.Constraint], solved: cp.Problem, scale: float) -> None:
     """``solved`` begins with twins of these constraints, and has ``scale`` times our objective."""
     duals = [  # all are read before any is written, as a constraint may be listed twice
@@ -173,6 +221,11 @@ def store_result(problem: cp.Problem, solved: cp.Problem, status: str, value: fl
     else:
         problem.unpack(Solution(status, solved.value, {}, {}, {}))
     problem._solver_stats = solved.solver_stats
+
+
+def gave_unknown_status(failure: Exception) -> bool:
+    """CVXPY raises a plain ValueError for a solver's status that it does not know."""
+    return "invalid solution" in str(failure)
 
 
 def was_interrupted(failure: Exception) -> bool:

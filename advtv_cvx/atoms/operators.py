@@ -6,7 +6,6 @@ import cvxpy as cp
 import numpy as np
 
 from advtv_cvx.model.calculus import gradient_matrix
-from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.functions import flat_shape
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.validation import finite_array
@@ -21,7 +20,7 @@ def nonlocal_gradient(u: Any, space: Discretization) -> Any:
     n_nodes = require_discretization(space).n_nodes
     is_expression = isinstance(u, cp.Expression)
     values = u if is_expression else finite_array(u, "u")
-    cells = space.data.shape if isinstance(space.data, Grid) else None
+    cells = space.data.node_shape
     shape = (
         (n_nodes,) if values.shape in ((n_nodes,), cells) else flat_shape(values.shape, space, "u")
     )

@@ -7,29 +7,39 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import csc_array
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Floats, Ints, summing_matrix
 from advtv_cvx.atoms.freeness import require_free
 from advtv_cvx.atoms.internals import Atom, dense, register
 from advtv_cvx.model.calculus import steepest_walk, walk_divergence
 from advtv_cvx.model.formula import require_no_formula
-from advtv_cvx.model.functions import by_class, flat_shape, node_values, require_tv, total_variation
+from advtv_cvx.model.functions import (
+    by_class,
+    entries_of,
+    flat_shape,
+    node_values,
+    require_tv,
+    total_variation,
+)
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 
 
 def class_values(u: cp.Expression, label: Ints, node: Ints) -> cp.Expression:
     """The vector of f_label(node), where a vector u stands for f = (1 - u, u)."""
-    rows = np.arange(len(node))
-    if u.ndim == 1:
-        pick = csc_array((2.0 * label - 1, (rows, node)), shape=(len(node), u.size))
-        return pick @ u + (1.0 - label)
-    pick = csc_array((np.ones(len(node)), (rows, label * u.shape[0] + node)), (len(node), u.size))
-    return pick @ cp.vec(u, order="F")
+    place, sign, offset = entries_of(u.shape, label, node)
+    pick = csc_array((sign, (np.arange(len(node)), place)), shape=(len(node), u.size))
+    return pick @ cp.vec(u, order="C") + offset
+
+
+def at_home(u: cp.Expression, space: Space) -> cp.Expression:
+    """Each source's score without attack."""
+    return class_values(u, space.sources.label, space.sources.home)
 
 
 class ArcAtom(Atom):
     """A function of u through the scores g_i = min over arcs (i, z) of f_k(z) + cost."""
 
-    def __init__(self, u: cp.Expression, space: Discretization) -> None:
+    def __init__(self, u: cp.Expression, space: Space) -> None:
         self.space = space
         super().__init__(u)
 
@@ -37,20 +47,14 @@ class ArcAtom(Atom):
     def of_scores(self, u: cp.Expression, scores: cp.Expression) -> cp.Expression:
         """The atom as an affine function of u and the scores."""
 
-    def arc_rows(
-        self, u: cp.Expression, scores: cp.Variable, source: Ints, node: Ints, cost: Floats
-    ) -> cp.Constraint:
-        """The given arcs' limits on the scores."""
-        shape = (len(source), scores.size)
-        pick = csc_array((np.ones(len(source)), (np.arange(len(source)), source)), shape)
-        return pick @ scores <= class_values(u, self.space.sources.label[source], node) + cost
-
     def expand(self, u: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
+        """For a plain solve, with every arc."""
+        arcs, label = require_discretization(self.space).arcs, self.space.sources.label
         # The scores stay unbounded: a solver would move dual mass from the arcs into the bounds.
-        scores, arcs = cp.Variable(len(self.space.sources)), self.space.arcs
-        return self.of_scores(u, scores), [
-            self.arc_rows(u, scores, arcs.source, arcs.node, arcs.cost)
-        ]
+        scores = cp.Variable(len(label))
+        offers = class_values(u, label[arcs.source], arcs.node) + arcs.cost
+        of_source = summing_matrix(arcs.source, len(label)).T
+        return self.of_scores(u, scores), [of_source @ scores <= offers]
 
     def validate_arguments(self) -> None:
         super().validate_arguments()
@@ -82,10 +86,7 @@ class NonlocalTV(ArcAtom):
         return total_variation(_dense(values[0]), self.space)
 
     def of_scores(self, u: cp.Expression, scores: cp.Expression) -> cp.Expression:
-        sources = self.space.sources
-        return (sources.mass / self.space.eps) @ (
-            class_values(u, sources.label, sources.home) - scores
-        )
+        return (self.space.sources.mass / self.space.eps) @ (at_home(u, self.space) - scores)
 
     def _grad(self, values: list[Any]) -> list[csc_array]:
         u = _dense(values[0])
@@ -196,8 +197,7 @@ def c_transform(u: Any, space: Discretization) -> cp.Expression:
 def clean_risk(u: Any, space: Discretization) -> cp.Expression:
     """sum_i w_i (1 - f_k(x_i)): the error without attack. Affine."""
     expression = on_nodes(u, space)
-    sources = space.sources
-    return sources.mass @ (1 - class_values(expression, sources.label, sources.home))
+    return space.sources.mass @ (1 - at_home(expression, space))
 
 
 def adversarial_risk(u: Any, space: Discretization) -> cp.Expression:

@@ -18,7 +18,7 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An unchecked classifier and walk. Any entry may be infeasible or NaN, and a side may be missing.
+    """An unchecked classifier and walk. Any entry may be infeasible or NaN, and either missing.
 
     ``values`` is f at the nodes, or for denoising u. Samples need ``scores`` too, and may then
     do without ``values``.

@@ -24,7 +24,7 @@ def values_on_nodes(value: Any, space: Discretization, name: str) -> Floats:
     return values.reshape(flat_shape(values.shape, space, name))
 
 
-def classifier_on_nodes(f: Floats, space: Discretization) -> Candidate:
+def classifier_on_nodes(f: Floats, space: Space) -> Candidate:
     """Witnesses are dropped: the checker finds the conflicts for itself."""
     if space.original is space:
         return Candidate(values=f)

@@ -13,17 +13,17 @@ from advtv_cvx._limits import OutOfTimeError, time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.formulations import driver
 from advtv_cvx.formulations.bounds_so_far import BoundsSoFar, InfeasibleError
-from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements.training import Training
-from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
-from advtv_cvx.solvers import lazy
-from advtv_cvx.solvers.backends import cvxpy_solver
-from advtv_cvx.solvers.conic import ConicEngine
+from advtv_cvx.results.solution import HardSolution, Solution, StopReason, TrainingSolution
+from advtv_cvx.solvers.conic.primal_master import PrimalMaster
+from advtv_cvx.solvers.conic.solver import cvxpy_solver
+from advtv_cvx.solvers.lazy.loop import MAX_ROUNDS, rounds
+from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
 from advtv_cvx.solvers.packing import round_greedily
-from advtv_cvx.solvers.relaxation import Relaxation
 from advtv_cvx.solvers.settings import Settings
 
 ROWS_AT_ONCE = 300_000  # a mixed-integer solve is too dear to repeat for want of rows
+DECISIVE_PENALTY = 1e6  # a hard classifier that still breaks the caps cannot meet them
 # The effort of ``harden``. Counts bound it, so that it is repeatable; the clock is a last resort.
 QUICK_PAIRS = 10_000
 QUICK_OPTIONS = {"mip_max_nodes": 200}
@@ -41,7 +41,7 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
         raise ValueError(
             "solve_hard needs the 0-1 loss: one hard error has infinite cross-entropy."
         )
-    if isinstance(space, SampleSpace) and space.has_costs:
+    if space.has_costs and not space.is_finite:
         raise ValueError(
             "Against a transport cost in R^d, the best hard classifier is no mixed-integer linear "
             "problem. Use a Grid (see Grid.from_samples) or a MetricSpace."
@@ -54,8 +54,8 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
         with suppress(OutOfTimeError):
             _enter_roundings(best, soft)
             if not best.is_close and time_left() > 0:
-                is_finished = _branch(best, soft, solver, lazy.MAX_ROUNDS)
-    hard = best.solution()
+                is_finished = _branch(best, soft, solver, MAX_ROUNDS)
+        hard = best.solution(StopReason.STALLED if time_left() > 0 else StopReason.TIME_LIMIT)
     if not hard.certified and not is_finished:
         message = f"{solver} did not finish. The risk is true, but a hard classifier may do better."
         warnings.warn(message, driver.NotCertifiedWarning, stacklevel=3)
@@ -80,7 +80,7 @@ def harden(soft: TrainingSolution, time_limit: float) -> HardSolution:
     if is_wanted and not best.is_close:
         with time_budget(min(time_limit, QUICK_SECONDS)), suppress(OutOfTimeError):
             is_finished = _branch(best, soft, "HIGHS", QUICK_ROUNDS)
-    hard = best.solution()
+    hard = best.solution(StopReason.STALLED)
     if math.isfinite(hard.upper):
         return _beside(hard, soft)
     if is_finished:
@@ -92,8 +92,8 @@ def harden(soft: TrainingSolution, time_limit: float) -> HardSolution:
 
 
 def _has_few_pairs(statement: Training) -> bool:
-    assert isinstance(statement.space, SampleSpace)
     conflicts = statement.space.conflicts
+    assert conflicts is not None
     return conflicts.lists_pairs and len(conflicts.pairs.first) <= QUICK_PAIRS
 
 
@@ -116,27 +116,24 @@ def _enter_roundings(best: BoundsSoFar, soft: TrainingSolution) -> None:
     best.solvers.append(soft.solver)
     best.enter(Candidate(walk=soft.attack, multipliers=soft.multipliers))
     best.enter(_rounded(statement, soft.classifier.values, soft.potentials))
-    if isinstance(statement.space, SampleSpace) and not best.is_close:
+    if not statement.space.is_finite and not best.is_close:
         best.enter(round_greedily(statement, soft.classifier))
 
 
-def _branch(best: BoundsSoFar, soft: TrainingSolution, solver: str, rounds: int) -> bool:
+def _branch(best: BoundsSoFar, soft: TrainingSolution, solver: str, most_rounds: int) -> bool:
     """Enter the mixed-integer solver's classifiers. True if it calls one the best of all."""
     statement = soft.statement
     best.solvers.append(solver)
-    relaxation = Relaxation(statement, best.settings.tol, hard=True)
-    relaxation.add_all(ROWS_AT_ONCE)
-    relaxation.add_moves(soft.attack)  # its conflicts tighten the bound that pairs give
-    engine = ConicEngine(solver, best.settings)
-    for found in islice(lazy.rounds(relaxation, engine, looseness=0, patience=0), rounds):
-        scores, claim = found.scores, found.answer.claim
-        if found.search is not None:
-            scores = found.search.safe
-        best.enter(replace(_rounded(statement, found.values, scores), claim=claim))
-        broken = relaxation.layout.overshoots(found.answer.x)
-        is_last = relaxation.caps.penalty >= 1e6 or not (broken > 1e-9).any()
-        if found.loss <= found.allowed and is_last:
-            return claim is not None and claim.status == "optimal"
+    goal = StatementGoal(statement, best.settings.tol, hard=True)
+    goal.relaxation.add_all(ROWS_AT_ONCE)
+    goal.relaxation.add_moves(soft.attack)  # its conflicts tighten the bound that pairs give
+    master = PrimalMaster(goal, solver, best.settings)
+    for found in islice(rounds(master, goal, looseness=0.0), most_rounds):
+        scores, values = goal.checked_point
+        best.enter(replace(_rounded(statement, values, scores), claim=found.claim))
+        is_last = goal.caps.penalty >= DECISIVE_PENALTY or not goal.caps.are_broken
+        if found.may_do and is_last:
+            return found.claim.status == "optimal"
     return False
 
 
@@ -144,4 +141,4 @@ def _rounded(statement: Training, values: Floats | None, safe_scores: Floats) ->
     """Two safe scores above one half cannot be in conflict, so keeping just those is safe too."""
     space = statement.space
     hard = None if values is None else np.eye(space.n_classes)[values.argmax(axis=1)]
-    return Candidate(hard, (safe_scores > 0.5) * 1.0 if isinstance(space, SampleSpace) else None)
+    return Candidate(hard, None if space.is_finite else np.where(safe_scores > 0.5, 1.0, 0.0))

@@ -9,7 +9,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx._arrays import Bools, Floats, FrozenArrays
 from advtv_cvx._limits import time_budget
 from advtv_cvx.atoms import internals
 from advtv_cvx.atoms.flattening import FlatProblem, atoms_in
@@ -21,13 +21,14 @@ from advtv_cvx.formulations.driver import NotCertifiedWarning
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import in_shape_of, walk_divergence
 from advtv_cvx.model.functions import by_class
-from advtv_cvx.solvers import backends
-from advtv_cvx.solvers.atom_rows import LazyProblem, Outcome
-from advtv_cvx.solvers.atom_scores import Scores
 from advtv_cvx.solvers.choice import OWN_SOLVERS
+from advtv_cvx.solvers.conic import backends
+from advtv_cvx.solvers.conic.own_problem import OwnProblem, PricedScores
+from advtv_cvx.solvers.conic.solver import cvxpy_solver
 from advtv_cvx.solvers.settings import Settings
 
 NOTE = "Only the checks are verified. That the value is optimal is the solver's word."
+PRICED = 1e-3  # of a source's part in an atom's multiplier
 UNCHECKED = "Not checked: a {} inside perspective or suppfunc. The solver was given all its arcs."
 
 
@@ -97,15 +98,13 @@ def solve(
     _require_free_on_samples(problem)
     settings = Settings.checked(tol, time_limit, solver_options=solver_options)
     flat = FlatProblem(problem)
-    lazy = LazyProblem(flat.problem, _solver_for(flat.problem, str(solver)), settings)
+    own = OwnProblem(flat.problem, _solver_for(flat.problem, str(solver)), settings)
     with time_budget(settings.time_limit):
-        for outcome in lazy.outcomes():
-            solution = _judge(lazy, outcome, flat.enclosed)
-            if solution.certified:
-                break
+        solution = _last_solution(own, flat.enclosed)
     if solution.status == backends.FAILED:
         raise cp.SolverError(
-            f"{lazy.solver} gave no point. Raise any time_limit, try another solver, or rescale."
+            f"{own.master.solver} gave no point. Raise any time_limit, try another solver, or "
+            "rescale."
         )
     if solution.status in cp.settings.SOLUTION_PRESENT and not solution.certified:
         failed = ", ".join(solution.certificate.failed)
@@ -114,8 +113,8 @@ def solve(
         if solution.status == cp.OPTIMAL:
             solution = replace(solution, status=cp.OPTIMAL_INACCURATE)
     if solution.status in cp.settings.SOLUTION_PRESENT:
-        internals.store_duals(flat.constraints, outcome.relaxed, outcome.scale)
-    internals.store_result(problem, outcome.relaxed, solution.status, solution.value)
+        internals.store_duals(flat.constraints, own.master.solved, own.master.scale)
+    internals.store_result(problem, own.master.solved, solution.status, solution.value)
     return solution
 
 
@@ -139,58 +138,70 @@ def _solver_for(problem: cp.Problem, name: str) -> str:
     if name.lower() in OWN_SOLVERS:
         raise ValueError(f"{name!r} cannot take a CVXPY problem. CLARABEL, SCS and HIGHS can.")
     if name.lower() != "auto":
-        return backends.cvxpy_solver(name)
+        return cvxpy_solver(name)
     if internals.is_mixed_integer(problem):
         return internals.capable_solver(problem, "HIGHS")
     return "CLARABEL"
 
 
-def _judge(lazy: LazyProblem, outcome: Outcome, enclosed: list[ArcAtom]) -> ProblemSolution:
-    tol, atoms = lazy.settings.tol, []
-    checks = [Check("solver reports an optimum", float(outcome.status != cp.OPTIMAL), 0.0)]
+def _last_solution(own: OwnProblem, enclosed: list[ArcAtom]) -> ProblemSolution:
+    solution = None
+    for _ in own.rounds():
+        solution = _judge(own, enclosed)
+        if solution.certified:
+            break
+    has_point = own.master.status in cp.settings.SOLUTION_PRESENT
+    return solution if solution and has_point else _judge(own, enclosed)
+
+
+def _judge(own: OwnProblem, enclosed: list[ArcAtom]) -> ProblemSolution:
+    master, tol, atoms = own.master, own.tol, []
+    checks = [Check("solver reports an optimum", float(master.status != cp.OPTIMAL), 0.0)]
     value = math.nan
-    if outcome.status in cp.settings.SOLUTION_PRESENT:
-        value = internals.objective_value(lazy.problem.objective)
-        atoms = [_atom_solution(*use, n, tol) for n, use in enumerate(lazy.atoms.values(), 1)]
-        checks.append(Check("objective with every arc", outcome.gap, allowed_gap(tol, value) / 2))
-        checks.append(Check("constraints with every arc", outcome.violation, tol))
+    if master.status in cp.settings.SOLUTION_PRESENT:
+        value = internals.objective_value(own.problem.objective)
+        uses: list[Any] = list(master.atoms.values())
+        for number, (atom, scores) in enumerate(uses, 1):
+            atoms.append(_atom_solution(atom, scores, number, tol))
+        checks.append(Check("objective with every arc", own.gap, allowed_gap(tol, value) / 2))
+        checks.append(Check("constraints with every arc", own.violation, tol))
         checks += [atom.check for atom in atoms]
-    elif outcome.relaxed.value is not None:
-        value = float(outcome.relaxed.value)
-    slack = max((scores.space.ties.slack for scores in lazy.scores), default=0.0)
+    elif master.solved.value is not None:
+        value = float(master.solved.value)
+    slack = max((scores.space.ties.slack for scores in master.scores), default=0.0)
     notes = (NOTE, *(UNCHECKED.format(atom.public_name) for atom in enclosed))
     certificate = Certificate(-math.inf, math.inf, tuple(checks), slack, notes)
-    solver = "+".join(lazy.solvers_run)
-    return ProblemSolution(outcome.status, value, tuple(atoms), certificate, solver)
+    return ProblemSolution(master.status, value, tuple(atoms), certificate, "+".join(own.ran))
 
 
-def _atom_solution(atom: ArcAtom, shared: Scores, number: int, tol: float) -> AtomSolution:
+def _atom_solution(atom: ArcAtom, shared: PricedScores, number: int, tol: float) -> AtomSolution:
     space, mass = atom.space, atom.space.sources.mass
     u = internals.dense(atom.args[0].value).astype(float)
     f, is_tv = by_class(u), isinstance(atom, NonlocalTV)
     scores, unit = space.response(f), space.eps if is_tv else 1.0
+    all_prices = shared.relaxation.prices()
     prices = shared.tv_multiplier * mass / (space.eps or 1)
     if not is_tv:
-        prices = np.maximum(shared.prices - prices, 0)
+        prices = np.maximum(all_prices - prices, 0)
     total = float(prices.sum())
     weights = prices / total if total else mass
-    # Where the solver put no price on a source, any best response is as good as another.
-    walk, priced = shared.walk, shared.prices > 1e-3 * total * weights
-    priced &= total * max(np.ptp(f, axis=0).max(), 1.0) > tol
-    keep, rest = priced[walk.source], np.flatnonzero(~priced)
-    walk, costs, _ = repair_walk(
-        Attack(
-            space,
-            np.append(walk.source[keep], rest),
-            np.append(walk.target[keep], space.best_targets(f)[rest]),
-            np.append(walk.share[keep], np.ones(len(rest))),
-        )
-    )
+    is_priced = all_prices > PRICED * total * weights
+    if total * max(np.ptp(f, axis=0).max(), 1.0) <= tol:  # the atom has no part in the optimum
+        is_priced[:] = False
+    walk, costs = _completed_walk(shared.relaxation.walk(np.zeros(len(mass))), is_priced, f)
     regrets = f[walk.target, space.sources.label[walk.source]] + costs - scores[walk.source]
     residual = float(np.sum(weights[walk.source] * walk.share * regrets)) / unit
     p = walk_divergence(walk, u.ndim) if is_tv else in_shape_of(-walk.arrivals(weights), u.ndim)
     size = float(atom.value) if is_tv else float(weights @ np.abs(scores))
     name = f"subgradient of atom {number}, {atom.public_name}"
-    return AtomSolution(
-        atom, walk, p, total * unit, Check(name, residual, tol * max(size, min(1, 1 / unit)))
-    )
+    check = Check(name, residual, tol * max(size, min(1, 1 / unit)))
+    return AtomSolution(atom, walk, p, total * unit, check)
+
+
+def _completed_walk(walk: Attack, is_priced: Bools, f: Floats) -> tuple[Attack, Floats]:
+    """Where the solver put no price on a source, any best response is as good as another."""
+    kept, rest = is_priced[walk.source], np.flatnonzero(~is_priced)
+    source = np.append(walk.source[kept], rest)
+    target = np.append(walk.target[kept], walk.space.best_targets(f)[rest])
+    share = np.append(walk.share[kept], np.ones(len(rest)))
+    return repair_walk(Attack(walk.space, source, target, share))[:2]

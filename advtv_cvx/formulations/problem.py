@@ -41,9 +41,9 @@ class Problem(Generic[S]):
 
     def primal(self) -> "cp.Problem":
         """The whole problem, written with the atoms. Its variable is u, on the nodes."""
-        from advtv_cvx.solvers import complete
+        from advtv_cvx.solvers.conic.primal import primal
 
-        return complete.primal(self.statement, self.space)
+        return primal(self.statement.on(self.space)).problem
 
     def dual(self) -> "cp.Problem":
         """The maximisation over the walk, with the same value. Its variable is Psi, on the arcs.
@@ -51,9 +51,10 @@ class Problem(Generic[S]):
         With caps there is a second, ``multipliers``, and each row of Psi sums to its source's
         weight in the Lagrangian, relative to its mass.
         """
-        from advtv_cvx.solvers import complete
+        from advtv_cvx.solvers.conic.dual import dual
 
-        return complete.dual(self.statement, self.space)
+        statement, space = self.statement.on(self.space), self.space
+        return dual(statement, space.arcs, space.n_nodes, statement.limits).problem
 
     def solve(
         self,
@@ -78,7 +79,7 @@ class Problem(Generic[S]):
         false, and a ``NotCertifiedWarning`` is given.
 
         ``form`` (``"primal"`` or ``"dual"``) and ``solver_options`` are for a CVXPY solver. With
-        ``lazy=False`` the solver gets all of ``primal()`` or ``dual()``, scaled, in place of only
+        ``lazy=False`` the solver gets ``primal()`` or ``dual()`` with every arc, in place of only
         the rows that turn out to matter. ``progress`` is called with the best solution so far.
         """
         settings = Settings.checked(tol, time_limit, form, lazy, solver_options)

@@ -17,8 +17,8 @@ from advtv_cvx.model.functions import node_values, require_tv, total_variation
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.validation import number
-from advtv_cvx.solvers.atom_rows import LazyProblem
 from advtv_cvx.solvers.choice import COMPILED_FROM, candidates
+from advtv_cvx.solvers.conic.own_problem import OwnProblem
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -97,7 +97,7 @@ def _evidence(
     objective = space.eps * nonlocal_tv(u + v, space) - cp.sum(cp.multiply(pull, v))
     problem = cp.Problem(cp.Minimize(objective), [v >= -1, v <= 1])
     for solver in ("CLARABEL", "HIGHS"):
-        lazy = LazyProblem(problem, solver, Settings.checked(tol / 10))
-        for outcome in lazy.outcomes():
-            if outcome.status in cp.settings.SOLUTION_PRESENT:
-                yield repair_walk(lazy.scores[0].walk)[0], np.clip(v.value, -1, 1)
+        own = OwnProblem(problem, solver, Settings.checked(tol / 10))
+        for _ in own.rounds():
+            walk = own.master.relaxations[0].walk(np.zeros(len(space.sources)))
+            yield repair_walk(walk)[0], np.clip(v.value, -1, 1)

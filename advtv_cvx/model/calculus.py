@@ -9,7 +9,7 @@ from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.formula import require_no_formula
 from advtv_cvx.model.functions import by_class, node_values, require_tv
-from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.base import Arcs, Space
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 
 if TYPE_CHECKING:
@@ -22,15 +22,24 @@ def gradient_matrix(space: Discretization, *, classwise: bool) -> "csr_array":
     With ``classwise`` it acts on nodes x classes, flattened by column, and each arc reads the
     column of its source's class.
     """
+    require_tv(space, "The nonlocal calculus")
+    n_columns = space.n_nodes * space.n_classes if classwise else space.n_nodes
+    return _differences(space, space.arcs, space.n_nodes if classwise else 0, n_columns)
+
+
+def divergence_matrix(space: Space, arcs: Arcs, n_targets: int) -> "csr_array":
+    """From a field on these arcs to (outflow - inflow) / eps, at each target of each class."""
+    return -_differences(space, arcs, n_targets, n_targets * space.n_classes).T.tocsr()
+
+
+def _differences(space: Space, arcs: Arcs, class_stride: int, n_columns: int) -> "csr_array":
     from scipy.sparse import csr_array
 
-    require_tv(space, "The nonlocal calculus")
-    arcs, sources = space.arcs, space.sources
-    shift = sources.label[arcs.source] * space.n_nodes if classwise else 0
-    ends = np.column_stack([arcs.node + shift, sources.home[arcs.source] + shift])
-    shape = (len(arcs), space.n_nodes * (space.n_classes if classwise else 1))
+    shift = space.sources.label[arcs.source] * class_stride
+    ends = np.column_stack([arcs.node + shift, space.sources.home[arcs.source] + shift])
     steps = np.tile([1 / space.eps, -1 / space.eps], len(arcs))
-    matrix = csr_array((steps, ends.ravel(), 2 * np.arange(len(arcs) + 1)), shape=shape)
+    starts = 2 * np.arange(len(arcs) + 1)
+    matrix = csr_array((steps, ends.ravel(), starts), shape=(len(arcs), n_columns))
     matrix.sum_duplicates()
     return matrix
 

@@ -10,7 +10,7 @@ from advtv_cvx._limits import time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.statements.training import Training
 
 SWEEPS = 10
@@ -19,7 +19,6 @@ SWEEPS = 10
 def round_greedily(statement: Training, soft: Classifier) -> Candidate:
     """Keep sources by falling score, first those that a cap needs, and then swap for better."""
     space = statement.space
-    assert isinstance(space, SampleSpace)
     values, allowed = None, np.ones(len(space.sources), dtype=bool)
     if soft.values is not None:
         values = _hard_values(statement, soft.values)
@@ -40,8 +39,9 @@ def round_greedily(statement: Training, soft: Classifier) -> Candidate:
 class Packing:
     """The kept sources, and for each source how many of them it is in conflict with."""
 
-    def __init__(self, statement: Training, space: SampleSpace, allowed: Bools) -> None:
-        self.space, self.allowed = space, allowed
+    def __init__(self, statement: Training, space: Space, allowed: Bools) -> None:
+        assert space.conflicts is not None
+        self.space, self.conflicts, self.allowed = space, space.conflicts, allowed
         self.kept = np.zeros(len(allowed), dtype=bool)
         self.blockers = np.zeros(len(allowed), dtype=np.int64)
         self.cap_weights = statement.cap_weights[1]
@@ -93,7 +93,7 @@ class Packing:
         return round(float(self.excess[self.excess > CAP_SLACK].sum()), 12)
 
     def _rivals(self, source: int) -> Ints:
-        conflicts = self.space.conflicts
+        conflicts = self.conflicts
         if conflicts.lists_pairs:
             graph = conflicts.graph
             return graph.columns[graph.starts[source] : graph.starts[source + 1]]

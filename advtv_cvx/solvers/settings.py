@@ -33,6 +33,10 @@ class Settings:
     start: Attack | None = None  # optimal against a weaker adversary, so its moves are legal
     solving: Stopwatch = field(default_factory=Stopwatch)  # the solver's own iterations
 
+    @property
+    def needs_cvxpy(self) -> bool:
+        return self.form == "dual" or bool(self.solver_options)
+
     @classmethod
     def checked(
         cls,

@@ -49,7 +49,7 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
         )
     frame["score"] = np.where(present, solution.potentials[source], np.nan)
     if statement.has_hard_optimum and space.n_classes == 2:
-        from advtv_cvx.solvers.flow import extreme_scores
+        from advtv_cvx.solvers.flow.cuts import extreme_scores
 
         readings = space.readings() if space.ties.doubt else [space]
         extremes = [extreme_scores(statement.on(reading)) for reading in readings]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -63,7 +63,7 @@ class Loss(ABC):
             low, high = np.where(is_above, middle, low), np.where(is_above, high, middle)
         return high
 
-    def supplies(self, is_second: Floats) -> tuple[Floats, float] | None:
+    def supplies(self, is_second: Bools) -> tuple[Floats, float] | None:
         """For ``"flow"``: with two classes, a unit of mass supplies ``start - slope * u``.
 
         Returns the start of each source and the slope, where that has the sign of the loss's fall.

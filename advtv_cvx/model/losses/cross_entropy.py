@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from advtv_cvx._arrays import TINY, Floats, Ints, summing_matrix
+from advtv_cvx._arrays import TINY, Bools, Floats, Ints, summing_matrix
 from advtv_cvx.model.losses.base import Loss, Terms
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class CrossEntropy(Loss):
     def probabilities(self, prices: Floats) -> Floats:
         return np.exp(-np.maximum(prices, 0))
 
-    def supplies(self, is_second: Floats) -> tuple[Floats, float]:
+    def supplies(self, is_second: Bools) -> tuple[Floats, float]:
         return np.where(is_second, 1.0, 0.0), 1.0
 
     def slope(self, scores: Floats) -> Floats:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, summing_matrix
+from advtv_cvx._arrays import Bools, Floats, Ints, summing_matrix
 from advtv_cvx.model.losses.base import Loss, Terms
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class ZeroOne(Loss):
     def probabilities(self, prices: Floats) -> Floats:
         return 1 - prices
 
-    def supplies(self, is_second: Floats) -> tuple[Floats, float]:
+    def supplies(self, is_second: Bools) -> tuple[Floats, float]:
         return np.where(is_second, 1.0, -1.0), 0.0
 
     def slope(self, scores: Floats) -> Floats:

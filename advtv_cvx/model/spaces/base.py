@@ -33,6 +33,18 @@ class Sources(FrozenArrays):
         return len(self.mass)
 
 
+@dataclass(frozen=True, eq=False)
+class Arcs(FrozenArrays):
+    """Arc a lets the attacker move ``source[a]`` to ``node[a]``, at ``cost[a]``."""
+
+    source: Ints
+    node: Ints
+    cost: Floats
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
 class Space(ABC):
     """Data together with an adversary.
 
@@ -99,10 +111,9 @@ class Space(ABC):
         """The nodes that come after the ``original`` ones."""
         return None
 
-    @property
-    def arc_estimate(self) -> float:
-        """About how many arcs there are, if they can be counted without listing them."""
-        return float("inf")
+    def listed_arcs(self, most: float) -> Arcs | None:
+        """Every arc, if it is known beforehand that there are at most so many."""
+        return None
 
     @property
     def digest(self) -> str:

@@ -2,30 +2,17 @@
 
 import hashlib
 from abc import abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays, Ints
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import MAX_ARCS, check_size
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
-from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.base import Arcs, Space
 
 TOO_MANY_ARCS = "solve() with lazy=True, and advtv_cvx.solve(), never list them all."
-
-
-@dataclass(frozen=True, eq=False)
-class Arcs(FrozenArrays):
-    """Arc a lets the attacker move ``source[a]`` to ``node[a]``, at ``cost[a]``."""
-
-    source: Ints
-    node: Ints
-    cost: Floats
-
-    def __len__(self) -> int:
-        return len(self.source)
 
 
 class Discretization(Space):
@@ -54,8 +41,12 @@ class Discretization(Space):
         """The length of a field on the arcs."""
         return len(self.arcs)
 
+    def listed_arcs(self, most: float) -> Arcs | None:
+        return self.arcs if self.arc_estimate <= most else None
+
     @property
     def arc_estimate(self) -> float:
+        """About how many arcs there are, without listing them."""
         return self.neighbourhood.count(self.origin_of)
 
     @cached_property

@@ -92,7 +92,7 @@ class Proximal(Statement):
 
     @cached_property
     def unit(self) -> float:
-        """The lesser objective of the signal and of its mean: in small units, 1 would pass any u."""
+        """The lesser objective of the signal and of its mean. In small units, 1 would pass all."""
         spread = self.volume / 2 * float(np.sum((self.signal - self.mean) ** 2))
         sizes = [size for size in (self.roughness, spread) if size > 0]
         # A signal that is constant but for its last digits has no size of its own.

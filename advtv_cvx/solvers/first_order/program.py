@@ -1,12 +1,12 @@
-"""The finite problem of one lazy round, in the one form that every engine reads."""
+"""The finite problem of one lazy round, in the form that the first-order method reads."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from advtv_cvx._arrays import Bools, Floats
+from advtv_cvx._arrays import TINY, Bools, Floats
 from advtv_cvx.certificates.candidate import Claim
 
 
@@ -26,8 +26,6 @@ class Program:
     unit: float  # accuracy is absolute for values up to this
     low: Floats
     high: Floats
-    boxed: Bools  # where false, the bounds hold at the optimum without being imposed
-    integer: Bools
     n_blocks: int
     block_size: int
     matrix: csr_array
@@ -35,7 +33,7 @@ class Program:
     row_weights: Floats  # the size that each row's multiplier can be expected to have
 
     @classmethod
-    def blank(cls, size: int, scale: float = 1.0) -> "Program":
+    def blank(cls, size: int, scale: float = 1.0, unit: float = 1.0) -> "Program":
         """Variables in [0, 1], with no objective and no rows."""
         return cls(
             linear=np.zeros(size),
@@ -43,11 +41,9 @@ class Program:
             logarithmic=np.zeros(size),
             constant=0.0,
             scale=scale,
-            unit=scale,
+            unit=unit,
             low=np.zeros(size),
             high=np.ones(size),
-            boxed=np.ones(size, dtype=bool),
-            integer=np.zeros(size, dtype=bool),
             n_blocks=0,
             block_size=1,
             matrix=csr_array((0, size)),
@@ -63,7 +59,7 @@ class Program:
         linear = self.linear if linear is None else linear
         total = self.constant + np.sum((linear + self.quadratic * x / 2) * x)
         if self.logarithmic.any():
-            total -= np.sum(self.logarithmic * np.log(np.maximum(x, 1e-300)))
+            total -= np.sum(self.logarithmic * np.log(np.maximum(x, TINY)))
         return float(total)
 
     def minimiser(self, linear: Floats) -> Floats:
@@ -83,21 +79,17 @@ class Program:
         if kept.all():
             return self, kept
         # Zero is worth nothing in a polynomial term, and one in a logarithm.
-        idle_value = self.value(np.where(kept, self.logarithmic > 0, self.minimiser(self.linear)))
-        idle_value -= self.linear[kept & (self.logarithmic > 0)].sum()
-        names = ("linear", "quadratic", "logarithmic", "low", "high", "boxed", "integer")
+        neutral = np.where(self.logarithmic > 0, 1.0, 0.0)
+        idle_value = self.value(np.where(kept, neutral, self.minimiser(self.linear)))
+        idle_value -= float(np.sum(self.linear[kept] * neutral[kept]))
+        names = ("linear", "quadratic", "logarithmic", "low", "high")
         fields = {name: getattr(self, name)[kept] for name in names}
         return replace(self, **fields, constant=idle_value, matrix=self.matrix[:, kept]), kept
 
 
 class Answer(NamedTuple):
-    """An engine's unchecked point, and the multipliers of the rows."""
+    """The engine's unchecked point, and the multipliers of the rows."""
 
     x: Floats
     multipliers: Floats
     claim: Claim | None = None
-
-
-class Engine(Protocol):
-    def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer | None:
-        """Solve to about ``accuracy`` in the statement's units, or return None on failure."""

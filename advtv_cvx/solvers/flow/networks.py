@@ -8,6 +8,7 @@ two sources that share a node or a witness.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,13 @@ from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER
 from advtv_cvx.geometry.pairs.tree import build_forest
 from advtv_cvx.geometry.stencil import Stencil
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.solvers.flow.finders import N_BUCKETS, ListFinder, StencilFinder, TreeFinder
+
+MOST_LINES = 3000  # of a ball that is doubled, which takes the square of that many steps
+WORD = 64  # the longest run of cells that the stencil finder reads at once
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,25 @@ class Wiring:
     shared_node: Callable[[Ints, Ints], Ints] | None = None  # of two cells, on a grid
 
 
-def wire(space: SampleSpace | Discretization, *, needs_nodes: bool) -> Wiring:
-    if isinstance(space, SampleSpace):
-        if space.conflicts.lists_pairs:
-            return _listed(space, needs_nodes)
-        return _trees(space, needs_nodes)
+def wire(space: Any, *, needs_nodes: bool) -> Wiring:
+    """By whichever finder needs no list of the arcs, if there is one."""
+    if space.conflicts is not None:
+        return (_listed if space.conflicts.lists_pairs else _trees)(space, needs_nodes)
     if isinstance(space.neighbourhood, Stencil):
         return _stencil(space, space.neighbourhood, needs_nodes)
     return _listed(space, needs_nodes=True)
 
 
-def _listed(space: SampleSpace | Discretization, needs_nodes: bool) -> Wiring:
+def _layers(label: Ints, needs_nodes: bool) -> tuple[Ints, int]:
+    """The layer of each source, and how many there are. The nodes' is the middle one."""
+    n_layers = 3 if needs_nodes else 2
+    return np.where(label == 1, 0, n_layers - 1), n_layers
+
+
+def _listed(space: Space, needs_nodes: bool) -> Wiring:
     n, label = len(space.sources), space.sources.label
-    tails, heads = [], []
-    if isinstance(space, SampleSpace):
+    layer, tails, heads = _layers(label, needs_nodes)[0], [], []
+    if space.conflicts is not None:
         tails.append(space.conflicts.pairs.second)
         heads.append(space.conflicts.pairs.first)
     if needs_nodes:
@@ -54,9 +64,8 @@ def _listed(space: SampleSpace | Discretization, needs_nodes: bool) -> Wiring:
         source, node = arcs.rows, n + arcs.columns
         tails.append(np.where(label[source] == 1, source, node))
         heads.append(np.where(label[source] == 1, node, source))
-    tail, head = np.concatenate(tails), np.concatenate(heads)
-    layer = np.append((1 - label) * (1 + needs_nodes), np.ones(space.n_nodes * needs_nodes, int))
-    size = len(layer)
+        layer = np.append(layer, np.ones(space.n_nodes, int))
+    tail, head, size = np.concatenate(tails), np.concatenate(heads), len(layer)
     lists = Lists.from_pairs(
         np.append(2 * tail, 2 * head + 1), np.append(head, tail), (2 * size, size)
     )
@@ -100,7 +109,7 @@ def _trees(space: SampleSpace, needs_nodes: bool) -> Wiring:
 def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiring:
     offsets, widths = stencil.lines
     shared_node = None
-    if needs_nodes or len(widths) > 3000:  # doubling takes the square of that many steps
+    if needs_nodes or len(widths) > MOST_LINES:
         needs_nodes = True
     else:
         offsets, widths, shared_node = _doubled(stencil)
@@ -109,20 +118,16 @@ def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiri
     padded = tuple((half + stencil.shape).tolist())
     strides = c_strides(padded)
     margin = int(half @ strides)
-    layer_size, n_layers = math.prod(padded), 2 + needs_nodes
+    source_layer, n_layers = _layers(space.sources.label, needs_nodes)
+    layer_size = math.prod(padded)
     way_out = "Use a coarser grid, a smaller eps, or solver='primal_dual'."
     check_size(n_layers * layer_size, MAX_FLOW_VERTICES, "vertices of a flow network", way_out)
     cell_vertex = (
         margin + np.arange(layer_size).reshape(padded)[tuple(map(slice, stencil.shape))].ravel()
     )
-    pieces = 2 * widths // 64 + 1
-    line = np.repeat(np.arange(len(widths)), pieces)
-    skipped = 64 * (np.arange(len(line)) - (np.cumsum(pieces) - pieces)[line])
-    run_starts = (offsets @ strides[:-1] - widths)[line] + skipped
-    run_lengths = np.minimum(2 * widths[line] + 1 - skipped, 64)
+    run_starts, run_lengths = _runs(offsets @ strides[:-1], widths)
     size = margin + n_layers * layer_size
-    bits = np.zeros((N_BUCKETS, size // 64 + 3), dtype=np.uint64)
-    source_layer = (1 - space.sources.label) * (n_layers - 1)
+    bits = np.zeros((N_BUCKETS, size // WORD + 3), dtype=np.uint64)
     return Wiring(
         StencilFinder(layer_size, run_starts, run_lengths, bits),
         np.repeat(
@@ -133,6 +138,14 @@ def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiri
         cell_vertex + layer_size if needs_nodes else None,
         shared_node,
     )
+
+
+def _runs(centres: Ints, widths: Ints) -> tuple[Ints, Ints]:
+    """The start and the length of each piece of each line of a ball."""
+    pieces = 2 * widths // WORD + 1
+    line = np.repeat(np.arange(len(widths)), pieces)
+    skipped = WORD * (np.arange(len(line)) - (np.cumsum(pieces) - pieces)[line])
+    return (centres - widths)[line] + skipped, np.minimum(2 * widths[line] + 1 - skipped, WORD)
 
 
 def _doubled(stencil: Stencil) -> tuple[Ints, Ints, Callable[[Ints, Ints], Ints]]:

@@ -1,214 +1,31 @@
-"""From a statement to supplies on a network, and from the flow back to a candidate."""
+"""Minimum cuts, on a statement."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, sum_by
-from advtv_cvx._limits import time_left
 from advtv_cvx.certificates.candidate import Candidate
-from advtv_cvx.model.attack import Attack
-from advtv_cvx.model.functions import by_class
-from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements.base import Statement
-from advtv_cvx.model.statements.proximal import Proximal
-from advtv_cvx.model.statements.training import Training
-from advtv_cvx.solvers.flow import push_relabel
-from advtv_cvx.solvers.flow.finders import ABSENT, StencilFinder
-from advtv_cvx.solvers.flow.networks import Wiring, wire
-from advtv_cvx.solvers.flow.push_relabel import FREE, N_GROUPS, Network
-from advtv_cvx.solvers.rows import shares
+from advtv_cvx.solvers.base import Solver
 from advtv_cvx.solvers.settings import Settings
 
-RELATIVE_DUST = 1e-12
-SEARCHES_BETWEEN_CHECKS = 2_000_000
 
+class FlowSolver(Solver):
+    name = "flow"
 
-def candidates(statement: Statement, settings: Settings) -> Iterator[Candidate]:
-    needs_nodes = isinstance(statement, Proximal) or statement.uses_homes
-    wiring = wire(statement.space, needs_nodes=needs_nodes)
-    with settings.solving.running():
-        net = _solve(statement, wiring, settings.start)
-    values, scores = _classifier(statement, wiring, net.level)
-    walk = _walk(statement, wiring, net)
-    del net, wiring  # the checker needs the memory
-    yield Candidate(values, scores, walk=walk)
-
-
-def extreme_scores(statement: Training) -> tuple[Floats, Floats]:
-    """Each source's least and greatest score over all optima, for two classes and the 0-1 loss.
-
-    The minimum cuts form a lattice. Its top is what cannot reach a deficit; its bottom is what an
-    excess can reach, which is the top of the problem with the classes exchanged.
-    """
-    extremes = []
-    for case in (statement, statement.with_classes_exchanged()):
-        wiring = wire(case.space, needs_nodes=case.uses_homes)
-        level = _solve(case, wiring).level[wiring.source_vertex]
-        extremes.append(np.where(case.space.sources.label == 1, level, 1 - level))
-    return np.minimum(*extremes), np.maximum(*extremes)
-
-
-def _solve(statement: Statement, wiring: Wiring, start: Attack | None = None) -> Network:
-    net = _network(statement, wiring)
-    if wiring.node_vertex is None:
-        for second, first, amounts in _first_flows(statement, start):
-            net = _with_room(net, len(amounts)) if len(amounts) > len(net.order) // 4 else net
-            push_relabel.preload(
-                net, wiring.source_vertex[second], wiring.source_vertex[first], amounts
+    def refusal(self, statement: Statement) -> str | None:
+        if statement.loss.supplies(np.array([False, True])) is None:
+            return f"{self.name!r} cannot take the loss {statement.loss.name!r}."
+        if len(statement.u_shape) > 1 or statement.caps or statement.space.has_costs:
+            return (
+                f"{self.name!r} takes two classes, a Ball and no constraints, and for Denoising a "
+                "signal with one value a node."
             )
-    return _run(net, wiring)
+        return None
 
+    def candidates(
+        self, statement: Statement, settings: Settings, ran: list[str]
+    ) -> Iterator[Candidate]:
+        from advtv_cvx.solvers.flow.cuts import cut
 
-def _first_flows(statement: Statement, start: Attack | None) -> Iterator[tuple[Ints, Ints, Floats]]:
-    """Guesses at the flow between sources: of the second class, of the first, and how much."""
-    space = statement.space
-    if start is not None:
-        members, _, mass = start.layers()
-        meet = members.min(axis=1) >= 0
-        yield members[meet, 1], members[meet, 0], mass[meet]
-    if isinstance(space, SampleSpace):
-        return
-    source_at = np.full((2, space.n_nodes), -1)
-    source_at[space.sources.label, space.sources.home] = np.arange(len(space.sources))
-    first, second = source_at[:, source_at.min(axis=0) >= 0]
-    yield second, first, np.full(len(first), np.inf)
-
-
-def _flows(wiring: Wiring, net: Network) -> tuple[Ints, Ints, Floats]:
-    """Each flow's tail, head and amount. Sources are numbered from 0, and nodes down from -1."""
-    owner = np.zeros(len(net.layer), dtype=np.int64)
-    owner[wiring.source_vertex] = np.arange(len(wiring.source_vertex))
-    if wiring.node_vertex is not None:
-        owner[wiring.node_vertex] = -1 - np.arange(len(wiring.node_vertex))
-    used = np.flatnonzero(net.amount > 0)
-    return owner[net.tail[used]], owner[net.head[used]], net.amount[used]
-
-
-def _supplies(statement: Statement, wiring: Wiring) -> tuple[Floats, Floats, Floats]:
-    """Each vertex's supply at level 0, its slope, and the size of the terms that made it."""
-    space, sources = statement.space, statement.space.sources
-    supply, slope, size = np.zeros((3, len(wiring.layer)))
-    signed = np.where(sources.label == 1, sources.mass, -sources.mass)
-    if isinstance(statement, Training) and not statement.loss.is_error_rate:
-        supply[wiring.source_vertex] = np.maximum(signed, 0)
-        slope[wiring.source_vertex] = size[wiring.source_vertex] = sources.mass
-    else:
-        supply[wiring.source_vertex] = statement.ratio * signed
-        size[wiring.source_vertex] = statement.ratio * sources.mass
-    if wiring.node_vertex is not None:
-        clean = isinstance(statement, Training) - statement.ratio
-        supply[wiring.node_vertex] = clean * sum_by(sources.home, signed, space.n_nodes)
-        size[wiring.node_vertex] = abs(clean) * sum_by(sources.home, sources.mass, space.n_nodes)
-    if isinstance(statement, Proximal):
-        supply[wiring.node_vertex] += statement.volume * (statement.signal - statement.signal.min())
-        slope[wiring.node_vertex] = statement.volume
-        size[wiring.node_vertex] += statement.volume * np.ptp(statement.signal)
-    return supply, slope, size
-
-
-def _network(statement: Statement, wiring: Wiring) -> Network:
-    supply, slope, size = _supplies(statement, wiring)
-    n = len(supply)
-    present = np.zeros(n, dtype=bool)
-    present[wiring.source_vertex] = True
-    if wiring.node_vertex is not None:
-        present[wiring.node_vertex] = True
-    order = np.flatnonzero(present).astype(np.int32)
-    level = np.zeros(n)
-    if slope.any():
-        level[:] = supply.sum() / slope.sum()
-    groups = np.empty((len(order) if slope.any() else 1, 2), dtype=np.int64)
-    groups[0] = 0, len(order)
-    counters = np.zeros(8, dtype=np.int64)
-    counters[N_GROUPS], counters[FREE] = 1, -1
-
-    def filled(value: int, length: int = n) -> Ints:
-        return np.full(length, value, dtype=np.int32)
-
-    net = Network(
-        layer=wiring.layer.astype(np.int8),
-        excess=supply - level * slope,
-        slope=slope,
-        dust=size * RELATIVE_DUST,
-        level=level,
-        labels=filled(ABSENT),
-        partner=filled(-1),
-        cursor=filled(0),
-        first_in=filled(-1),
-        current_in=filled(-1),
-        first_out=filled(-1),
-        tail=filled(0, 0),
-        head=filled(0, 0),
-        amount=np.zeros(0),
-        next_in=filled(0, 0),
-        next_out=filled(0, 0),
-        order=order,
-        groups=groups,
-        queue=filled(0, n + 1),
-        census=np.zeros((len(order) + 2, 2 + (wiring.node_vertex is not None)), dtype=np.int32),
-        counters=counters,
-    )
-    return _with_room(net, len(order) + 16)
-
-
-def _with_room(net: Network, extra: int) -> Network:
-    """The same network, with more unused flows."""
-    size = len(net.amount)
-    following = np.arange(size + 1, size + extra + 1, dtype=np.int32)
-    following[-1], net.counters[FREE] = net.counters[FREE], size
-    grown = {
-        name: np.append(getattr(net, name), np.zeros(extra, dtype=getattr(net, name).dtype))
-        for name in ("tail", "head", "amount", "next_out")
-    }
-    return net._replace(**grown, next_in=np.append(net.next_in, following))
-
-
-def _run(net: Network, wiring: Wiring) -> Network:
-    """Cut until done or out of time. An unfinished flow is still a legal attack."""
-    recursive, budget = bool(net.slope.any()), SEARCHES_BETWEEN_CHECKS
-    if isinstance(wiring.finder, StencilFinder):  # a search may scan every run
-        budget //= 1 + len(wiring.finder.run_starts) // 100
-    while net.counters[N_GROUPS] and time_left() > 0:
-        if net.counters[FREE] < 0:
-            net = _with_room(net, len(net.amount))
-        push_relabel.advance(net, wiring.finder, recursive, budget)
-    return net
-
-
-def _classifier(
-    statement: Statement, wiring: Wiring, level: Floats
-) -> tuple[Floats | None, Floats | None]:
-    space = statement.space
-    if isinstance(statement, Proximal):
-        return statement.signal.min() + level[wiring.node_vertex], None
-    u = level[wiring.source_vertex]
-    scores = np.where(space.sources.label == 1, u, 1 - u)
-    values = None if wiring.node_vertex is None else by_class(level[wiring.node_vertex])
-    if isinstance(space, SampleSpace):
-        return values, scores
-    if values is None:  # the least u that the second class needs
-        keys, second = np.zeros(space.n_nodes), space.members[1]
-        keys[space.sources.home[second]] = -u[second]
-        values = by_class(-space.neighbourhood.minimum(keys))
-    return values, None
-
-
-def _walk(statement: Statement, wiring: Wiring, net: Network) -> Attack:
-    space, sources = statement.space, statement.space.sources
-    tail, head, amount = _flows(wiring, net)
-    target, witnesses = -1 - np.minimum(tail, head), None
-    direct = np.flatnonzero(target < 0)
-    if isinstance(space, SampleSpace):
-        witnesses = space.witnesses(np.column_stack([head[direct], tail[direct]]))
-        target[direct] = space.n_nodes + np.arange(len(direct))
-    elif wiring.shared_node is not None:
-        target = sources.home[tail]
-        apart = np.flatnonzero(target != sources.home[head])
-        target[apart] = wiring.shared_node(target[apart], sources.home[head[apart]])
-    source = np.append(np.maximum(tail, head), np.minimum(tail, head)[direct])
-    target, amount = np.append(target, target[direct]), np.append(amount, amount[direct])
-    # Under cross-entropy, a source's flow is only in proportion to its walk.
-    is_linear = isinstance(statement, Proximal) or statement.loss.is_error_rate
-    weights = sources.mass * statement.ratio * is_linear
-    return Attack(space, source, target, shares(source, amount, weights), witnesses)
+        yield cut(statement, settings)

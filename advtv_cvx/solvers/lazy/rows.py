@@ -4,10 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Floats, Ints, sum_by
+from advtv_cvx._arrays import TINY, Bools, Floats, Ints, sum_by
 from advtv_cvx.geometry.duplicates import row_hashes
-
-FEW_ARCS = 4000  # so few that a second round would cost more than all of them
 
 
 class Rows:
@@ -80,4 +78,4 @@ def significant(losses: Floats, allowance: float) -> Ints:
 def shares(source: Ints, flow: Floats, weights: Floats) -> Floats:
     """Multipliers as shares of their sources' weights, scaled down where they add up to more."""
     totals = np.maximum(sum_by(source, flow, len(weights)), weights)
-    return flow / np.maximum(totals, 1e-300)[source]
+    return flow / np.maximum(totals, TINY)[source]

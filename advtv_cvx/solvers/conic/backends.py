@@ -9,7 +9,12 @@ from typing import Any
 import cvxpy as cp
 
 from advtv_cvx._limits import time_left
-from advtv_cvx.atoms.internals import was_interrupted
+from advtv_cvx.atoms.internals import (
+    can_take,
+    gave_unknown_status,
+    has_finite_value,
+    was_interrupted,
+)
 from advtv_cvx.solvers.settings import Settings
 
 TIME_LIMITS = {
@@ -21,6 +26,7 @@ TIME_LIMITS = {
     "GLOP": "time_limit_sec",
     "PDLP": "time_limit_sec",
 }
+MOST_ITERATIONS = 200_000
 FAILED = "solver_error"
 _ONE_AT_A_TIME = threading.Lock()  # CVXPY and the warning filters have global state
 
@@ -28,17 +34,6 @@ _ONE_AT_A_TIME = threading.Lock()  # CVXPY and the warning filters have global s
 @cache
 def installed() -> list[str]:
     return cp.installed_solvers()
-
-
-def cvxpy_solver(name: str) -> str:
-    """CVXPY's spelling of an installed solver."""
-    if name.upper() not in installed():
-        raise ValueError(
-            f"Unknown or missing solver {name!r}. Choose 'auto', 'flow', 'primal_dual', or an "
-            f"installed CVXPY solver: {', '.join(installed())}. To install others, see "
-            "https://www.cvxpy.org/install."
-        )
-    return name.upper()
 
 
 def _options(solver: str, accuracy: float) -> dict[str, Any]:
@@ -50,11 +45,11 @@ def _options(solver: str, accuracy: float) -> dict[str, Any]:
         options["direct_solve_method"] = "qdldl"  # on our sparse rows, faer takes thrice as long
     elif solver in ("SCS", "OSQP"):
         options = dict.fromkeys(["eps_abs", "eps_rel"], max(accuracy, 1e-13))
-        options["max_iters" if solver == "SCS" else "max_iter"] = 200_000
+        options["max_iters" if solver == "SCS" else "max_iter"] = MOST_ITERATIONS
     elif solver == "HIGHS":
         names = ["primal_feasibility_tolerance", "dual_feasibility_tolerance"]
         options = dict.fromkeys(names, min(max(accuracy, 1e-10), 1e-7))
-        options["qp_iteration_limit"] = 200_000  # its active-set method can cycle
+        options["qp_iteration_limit"] = MOST_ITERATIONS  # its active-set method can cycle
         options["mip_rel_gap"] = min(accuracy, 1e-7)
     if math.isfinite(time_left()):
         seconds = max(time_left(), 1e-3)
@@ -80,26 +75,21 @@ def run(problem: cp.Problem, solver: str, accuracy: float, settings: Settings) -
             _require_able(problem, solver)
             return FAILED
         except (TypeError, ValueError) as failure:
-            if "invalid solution" in str(failure):  # a status that CVXPY does not know
+            if gave_unknown_status(failure):
                 return FAILED
             if settings.solver_options:
                 raise ValueError(f"{solver} refused solver_options: {failure}") from None
             raise
     settings.solving.seconds -= problem.compilation_time or 0.0
+    if problem.status in cp.settings.SOLUTION_PRESENT:
+        return problem.status if all(map(has_finite_value, problem.variables())) else FAILED
     return problem.status
 
 
 def _require_able(problem: cp.Problem, solver: str) -> None:
     """Tell a solver that failed from one that cannot take this kind of problem at all."""
 
-    def is_able(name: str) -> bool:
-        try:
-            problem.get_problem_data(name, ignore_dpp=True)
-        except cp.SolverError:
-            return False
-        return True
-
-    if not is_able(solver):
-        able = [name for name in ("CLARABEL", "SCS", "HIGHS") if is_able(name)]
+    if not can_take(solver, problem):
+        able = [name for name in ("CLARABEL", "SCS", "HIGHS") if can_take(name, problem)]
         advice = f"Use {' or '.join(able)}." if able else "Nor can CLARABEL, SCS or HIGHS."
         raise ValueError(f"{solver} cannot take this kind of problem. {advice}") from None

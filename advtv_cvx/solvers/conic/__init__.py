@@ -1,0 +1,1 @@
+"""The primal and the dual written with the atoms, and CVXPY's solvers on them."""

@@ -1,0 +1,59 @@
+"""Any CVXPY solver, on a statement."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from advtv_cvx.certificates.candidate import Candidate
+from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.solvers.base import Solver
+from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
+from advtv_cvx.solvers.lazy.loop import rounds
+from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
+from advtv_cvx.solvers.settings import Settings
+
+LOOSENESS = 0.01  # see Accuracy
+PATIENCE = 2  # rounds for which a row may be idle
+SEEDED_FROM = 5000  # sources, from which first-order rounds find the rows
+
+
+def cvxpy_solver(name: str) -> str:
+    """CVXPY's spelling of an installed solver."""
+    from advtv_cvx.solvers.conic.backends import installed
+
+    if name.upper() not in installed():
+        raise ValueError(
+            f"Unknown or missing solver {name!r}. Choose 'auto', 'flow', 'primal_dual', or an "
+            f"installed CVXPY solver: {', '.join(installed())}. To install others, see "
+            "https://www.cvxpy.org/install."
+        )
+    return name.upper()
+
+
+def is_worth_seeding(n_sources: float) -> bool:
+    return n_sources >= SEEDED_FROM
+
+
+@dataclass
+class ConicSolver(Solver):
+    name: str
+
+    def refusal(self, statement: Statement) -> None:
+        """Only CVXPY knows which cones a solver has, and it says so once it sees the problem."""
+        return None
+
+    def candidates(
+        self, statement: Statement, settings: Settings, ran: list[str]
+    ) -> Iterator[Candidate]:
+        from advtv_cvx.solvers.conic.dual_master import DualMaster
+        from advtv_cvx.solvers.conic.primal_master import PrimalMaster
+
+        goal, seeder = StatementGoal.starting(statement, settings), FirstOrderSolver()
+        looseness = 0.0 if goal.relaxation.is_complete else LOOSENESS
+        is_large = is_worth_seeding(len(statement.space.sources))
+        if looseness and is_large and not seeder.refusal(statement):
+            ran.insert(-1, seeder.name)
+            seeder.seed(goal)
+            looseness = 0.0
+        goal.patience = PATIENCE
+        kind = PrimalMaster if settings.form == "primal" else DualMaster
+        yield from goal.candidates(rounds(kind(goal, self.name, settings), goal, looseness))

@@ -1,0 +1,1 @@
+"""The one loop that solves with some rows, and learns the rest from each answer."""

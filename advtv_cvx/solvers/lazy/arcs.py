@@ -1,0 +1,121 @@
+"""Arcs as rows: g_i <= f_k(z) + cost."""
+
+from functools import cached_property
+
+import numpy as np
+
+from advtv_cvx._arrays import TINY, Bools, Floats, Ints
+from advtv_cvx.certificates.repair import to_simplex, unit_interval
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.solvers.lazy.family import Block, Family, Moves, Point, Violations
+from advtv_cvx.solvers.lazy.rows import Rows, significant
+
+TIE = 1e-3  # of tol: nodes whose values differ by less are equally bad
+TIE_NOISE = 0.1  # beside the preference for a node, which is at most 1
+LAST_PLACE = 2.0**-52
+
+
+class ArcRows(Family):
+    """An entry is (source, node). Every source keeps the arc to its home."""
+
+    def __init__(self, space: Space, tol: float) -> None:
+        super().__init__(space)
+        self.tol, self.rows = tol, Rows(2, self._costs)
+        homes = np.column_stack([np.arange(len(space.sources)), space.sources.home])
+        self.rows.add(homes, lasting=True)
+
+    def write(self) -> Block:
+        from scipy.sparse import csr_array
+
+        source, node = self.rows.entries.T
+        count, shape = len(source), (len(source), len(self.space.sources))
+        members = csr_array((np.ones(count), source.copy(), np.arange(count + 1)), shape)
+        return Block(members, self.rows.costs, (self.space.sources.label[source], node))
+
+    def excess(self, point: Point) -> Floats:
+        """By how much each score is above what every arc would allow."""
+        assert point.values is not None
+        return np.maximum(point.scores - self.space.response(point.values), 0)
+
+    def violated(self, point: Point, weights: Floats, allowance: float) -> Violations:
+        """Each source's most violated arc."""
+        assert point.values is not None
+        excess = self.excess(point)
+        sources = significant(weights * excess, allowance)
+        if not len(sources):
+            return Violations(self.rows.entries[:0], excess, point)
+        tie_break = self._preference + TIE_NOISE * self.rng.random(point.values.shape)
+        nodes = self.space.best_targets(point.values + TIE * self.tol * point.spread * tie_break)
+        return Violations(np.column_stack([sources, nodes[sources]]), excess, point)
+
+    def moves(self) -> Moves:
+        return Moves(np.arange(len(self.rows)), *self.rows.entries.T)
+
+    def move_costs(self) -> Floats:
+        return self.rows.costs
+
+    def sizes(self, weights: Floats) -> Floats:
+        return weights[self.rows.entries[:, 0]]
+
+    def add_all(self, most: float) -> None:
+        if (arcs := self.space.listed_arcs(most)) is not None:
+            self.rows.add(np.column_stack([arcs.source, arcs.node]), lasting=True)
+            self.is_complete = True
+
+    def add_moves(self, attack: Attack) -> None:
+        to_node = attack.target < self.space.n_nodes
+        self.rows.add(np.column_stack([attack.source, attack.target])[to_node])
+
+    def pin_nodes(self, point: Point) -> None:
+        """Add each node's tightest arc, so that f is not arbitrary there."""
+        forcing = self.space.demands(point.scores - point.scores.min() + point.spread)[1]
+        node, label = np.nonzero(forcing >= 0)
+        self.rows.add(np.column_stack([forcing[node, label], node]))
+
+    @cached_property
+    def _preference(self) -> Floats:
+        """Among equally bad nodes, a source prefers one that lies deep in another class."""
+        masses = self.space.masses.T
+        return masses / np.maximum(masses.sum(axis=1, keepdims=True), TINY)
+
+    def _costs(self, arcs: Ints) -> Floats:
+        if not self.space.has_costs:
+            return np.zeros(len(arcs))
+        return self.space.move_costs(arcs[:, 0], arcs[:, 1])
+
+
+class ClassifierArcs(ArcRows):
+    """The arcs of a classifier, which at the ``free`` nodes has no cost of its own.
+
+    An answer's f is arbitrary wherever no row has reached yet. So there it is set from the scores.
+    """
+
+    def __init__(self, space: Space, tol: float, free: Bools) -> None:
+        super().__init__(space, tol)
+        self.free = free
+
+    def violated(self, point: Point, weights: Floats, allowance: float) -> Violations:
+        assert point.values is not None
+        if not self.free.any():
+            repaired = point._replace(values=to_simplex(point.values))
+            return super().violated(repaired, weights, allowance)
+        values, forcing = self._completed(point.values, point.scores)
+        found = super().violated(point._replace(values=values), weights, allowance)
+        meeting = self._arcs_of_those_met(found.entries, forcing)
+        return found._replace(entries=np.concatenate([found.entries, meeting]))
+
+    def _completed(self, values: Floats, scores: Floats) -> tuple[Floats, Ints]:
+        """f, and the source of each class that forces it at each free node, or -1."""
+        noise = self.rng.random(len(scores)) * LAST_PLACE  # spreads ties between sources
+        needed, forcing = self.space.demands(unit_interval(scores) + noise)
+        spare = np.maximum(1 - needed.sum(axis=1, keepdims=True), 0)
+        completed = np.where(self.free[:, None], needed + spare * to_simplex(values), values)
+        return to_simplex(completed), np.where(self.free[:, None], forcing, -1)
+
+    def _arcs_of_those_met(self, arcs: Ints, forcing: Ints) -> Ints:
+        source, node = arcs.T
+        others = forcing[node]
+        others[np.arange(len(node)), self.space.sources.label[source]] = -1
+        row, column = np.nonzero(others >= 0)
+        return np.column_stack([others[row, column], node[row]])

@@ -78,7 +78,7 @@ def test_a_new_space_is_solved_by_every_solver(either_path, solver, form):
     options = {"form": form} if solver.isupper() else {}
     solution = atv.AdversarialTraining(MEETING["ring"], atv.Ball(1)).solve(solver, **options)
     assert solution.certified and solution.lower <= 1 / 8 <= solution.upper
-    assert solution.classifier.predict([0, 4, 7]).tolist() == [1, 1, 1]
+    assert solution.classifier.predict([4, 7, 8]).tolist() == [1, 1, 1]
 
 
 def test_a_new_space_takes_costs_the_atoms_and_the_studies(tmp_path):

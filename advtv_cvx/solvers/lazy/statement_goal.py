@@ -117,7 +117,8 @@ class StatementGoal:
     def candidate(self, claim: Claim) -> Candidate:
         statement, (scores, values) = self.statement, self.checked_point
         weights = self.robust_weights * statement.loss.slope(np.ones(1))
-        walk = self.relaxation.walk(weights, DUST * self.tol)
+        dust = DUST * self.tol * min(1.0, statement.unit / statement.price_unit)
+        walk = self.relaxation.walk(weights, dust)
         if values is None or not statement.space.is_finite:
             answer = Candidate(values, scores)
         elif statement.fidelity:
@@ -138,7 +139,8 @@ class StatementGoal:
             if found is None:
                 break
             start, unchecked = time.perf_counter(), found.claim
-            if found.may_do or start >= due:
+            may_be_infeasible = found.claim.value > self.statement.ceiling
+            if found.may_do or may_be_infeasible or start >= due:
                 unchecked = None
                 yield self.candidate(found.claim)
                 now = time.perf_counter()

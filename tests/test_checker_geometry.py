@@ -11,7 +11,7 @@ from joblib import parallel_config
 from scipy.spatial.distance import cdist
 
 from advtv_cvx._limits import time_budget
-from advtv_cvx.geometry import conflicts as conflict_search
+from advtv_cvx.geometry.conflicts import cliques
 from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.pairs import tiles
 from advtv_cvx.geometry.pairs.search import close_pairs
@@ -100,7 +100,7 @@ def enumerated(norm):
 @pytest.fixture(params=[*NORMS, "cost"])
 def crowd(request, monkeypatch):
     """``enumerated`` and scores for it, with three lanes that each take several batches."""
-    monkeypatch.setattr(conflict_search, "STEPS_PER_BATCH", 100)
+    monkeypatch.setattr(cliques, "STEPS_PER_BATCH", 100)
     with parallel_config("threading", n_jobs=3):
         yield *enumerated(request.param), 0.9 * np.random.default_rng(1).random(450) ** 0.5
 
@@ -149,7 +149,7 @@ def test_a_pass_that_starts_too_late_changes_nothing(crowd, monkeypatch):
     conflicts, _, _, scores = crowd
     searches = []
     for seconds in ([60, 0], [60, 60, -1, 0]):  # asked before and after each pass
-        monkeypatch.setattr(conflict_search, "time_left", partial(next, iter(seconds), 0))
+        monkeypatch.setattr(cliques, "time_left", partial(next, iter(seconds), 0))
         searches.append(conflicts.search(scores, effort=1))
     assert np.array_equal(searches[0].safe, searches[1].safe)
     assert np.array_equal(searches[0].violated, searches[1].violated)

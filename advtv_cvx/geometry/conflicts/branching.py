@@ -1,304 +1,178 @@
-"""Branch and bound for the heaviest conflict at each source.
+"""Branch and bound over the conflicts of one root. Upper bounds rest on this.
 
-A conflict is a clique in the graph of close pairs whose balls also share a point, and its weight
+A conflict is a clique in the graph of close pairs whose shapes also share a point, and its weight
 is the sum of its scores less its cost. It is searched for once, from its *root*: the member that
-comes last in a fixed ranking. With a cost, the search may skip sets that are not *minimal*: those
-with a part that is violated too. Scores that violate no minimal set violate none. Lowering scores
-only makes the search skip more, so a set that is minimal for the repaired scores was not skipped.
+comes last in a fixed ranking.
+
+Invariant: each conflict of the root weighs at most the *ceiling*, or was ruled out by the shape, or
+is the path at some depth with some of the options that are left there. A branch that is given up
+for any other reason first raises the ceiling to its bound. So the ceiling holds however little
+effort is allowed, and whatever ``finding`` does with the bar.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx._jit import compiled
-from advtv_cvx.geometry.conflicts.enclosing_l1 import l1_centre
-from advtv_cvx.geometry.conflicts.enclosing_l2 import l2_weights, spread
-from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, SQUARED_COST, ConflictGraph
-from advtv_cvx.geometry.conflicts.scores import SCORE_STEPS
+from advtv_cvx._jit import Record, inlined, record
+from advtv_cvx.geometry.conflicts import neighbours
+from advtv_cvx.geometry.conflicts.finding import Finds, is_full, note_conflict
+from advtv_cvx.geometry.conflicts.graph import ConflictGraph
+from advtv_cvx.geometry.conflicts.neighbours import Neighbours, square_to
+from advtv_cvx.geometry.conflicts.path import Path
+from advtv_cvx.geometry.conflicts.shapes import interface
+from advtv_cvx.geometry.conflicts.shapes.interface import SHUT_OUT, Shape
 
-TABLE_ENTRIES = 2**23
-
-
-class Path(NamedTuple):
-    """The conflict being grown. At depth t it has the members ``members[:t + 1]``."""
-
-    members: Ints
-    squares: Floats  # the squared distances between them
-    weights: Floats  # for each depth, the weights of the l2 centre
-    support: Ints  # scratch from here on
-    work: Floats
-    centre: Floats
+_new_proof = record(ceiling=np.float64, steps_left=np.int64, is_cut_short=np.bool_)
 
 
-@njit(inline="always")
-def _may_meet(graph: ConflictGraph, path: Path, depth: int) -> bool:
-    """Whether the newest member can join. False only when arithmetic proves that it cannot."""
-    size = depth + 1
-    if graph.kind == L2_BALLS:
-        weights = path.weights[depth]
-        for member in range(depth):
-            weights[member] = path.weights[depth - 1, member]
-        weights[depth] = 0.0
-        if depth == 1:
-            weights[0] = weights[1] = 0.5
-            return True
-        l2_weights(path.squares, size, weights, path.support, path.work)
-        return not spread(path.squares, weights, size) > graph.reach**2
-    if graph.kind == L1_BALLS and size > 3:
-        members = path.members[:size]
-        bound = l1_centre(graph.points, members, graph.reach * (1 - 1e-9), path.centre)
-        return not bound > graph.reach
-    return True
+class Options(NamedTuple):
+    """For each depth, the neighbours that can still join: ``neighbour[depth, first[depth]:]``."""
+
+    neighbour: Ints
+    bound: Floats  # the most that the options from each place on can add to the weight
+    first: Ints
+    best_of_class: Floats  # scratch
+
+    @classmethod
+    def empty(cls, n_classes: int, room: int) -> "Options":
+        return cls(
+            neighbour=np.empty((n_classes, room), dtype=np.int32),
+            bound=np.empty((n_classes, room)),
+            first=np.empty(n_classes, dtype=np.int64),
+            best_of_class=np.empty(n_classes),
+        )
 
 
-@compiled()
-def _edge(graph: ConflictGraph, source: int, other: int) -> float:
-    """The distance between two sources if they are neighbours, else -1."""
-    low, high = graph.starts[source], graph.starts[source + 1]
-    while low < high:
-        middle = (low + high) // 2
-        if graph.columns[middle] == other:
-            return graph.distances[middle]
-        if graph.columns[middle] < other:
-            low = middle + 1
-        else:
-            high = middle
-    return -1.0
+class Branching(NamedTuple):
+    """The state of one thread's search."""
+
+    path: Path
+    near: Neighbours
+    options: Options
+    proof: Record
+
+    @classmethod
+    def empty(cls, n_sources: int, n_classes: int, room: int) -> "Branching":
+        """For roots that have at most ``room`` neighbours."""
+        near = Neighbours.empty(n_sources, n_classes, room)
+        return cls(Path.empty(n_classes), near, Options.empty(n_classes, room), _new_proof())
 
 
-@compiled()
-def _extend(graph: ConflictGraph, path: Path, conflict: Ints, root: int) -> None:
-    """Add what neighbours still fit. Their scores are low now, but the row will stop a rise."""
-    size = 0
-    degree = graph.starts[root + 1] - graph.starts[root]
-    attempts = 3 if graph.kind == L1_BALLS else 40
-    for turn in range(len(conflict) + degree):
-        is_member = turn < len(conflict)
-        if is_member:
-            source = conflict[turn]
-        else:  # start at a different neighbour for each root, to spread the rows out
-            source = graph.columns[graph.starts[root] + (turn + 7919 * root) % degree]
-        if source < 0 or (not is_member and conflict[graph.label[source]] >= 0):
-            continue
-        linked = 0
-        while linked < size:
-            distance = _edge(graph, path.members[linked], source)
-            if distance < 0:
-                break
-            path.squares[size, linked] = path.squares[linked, size] = distance * distance
-            linked += 1
-        if linked < size:
-            continue
-        path.members[size] = source
-        known = size == 0 or (is_member and graph.kind == L1_BALLS)
-        if known or _may_meet(graph, path, size) or is_member:
-            conflict[graph.label[source]] = source
-            size += 1
-        else:
-            attempts -= 1
-            if attempts == 0:
-                return
-
-
-@compiled()
-def _gather(
-    graph: ConflictGraph, root: int, scores: Floats, rank: Ints, edges: Ints, keys: Floats
-) -> int:
-    """List the root's edges to earlier sources that have a score, by falling key.
-
-    A key is the source's score, less what it would cost to move it all the way to the root.
-    """
-    count, rate = 0, 1 / graph.reach if graph.kind == SQUARED_COST else 0.0
+@inlined
+def start_at(
+    graph: ConflictGraph, shape: Shape, state: Branching, scores: Floats, rank: Ints, root: int
+) -> None:
+    """Make the root the whole path, and list all who can add weight to a conflict of its own."""
+    path, near, count = state.path, state.near, 0
     for edge in range(graph.starts[root], graph.starts[root + 1]):
         other = graph.columns[edge]
         if rank[other] < rank[root] and scores[other] > 0:
-            edges[count], keys[count] = (
-                edge,
-                scores[other] - rate * graph.distances[edge] * graph.distances[edge],
-            )
+            near.edge[count] = edge
+            near.key[count] = interface.sort_key(shape, scores[other], graph.distances[edge])
             count += 1
-    gap = 1  # Shell sort, which unlike np.argsort costs next to nothing to compile
-    while gap < count // 3:
-        gap = 3 * gap + 1
-    while gap:
-        for place in range(gap, count):
-            edge, key = edges[place], keys[place]
-            while place >= gap and keys[place - gap] < key:
-                edges[place], keys[place] = edges[place - gap], keys[place - gap]
-                place -= gap
-            edges[place], keys[place] = edge, key
-        gap //= 3
-    return count
+    neighbours.sort_by_falling_key(near.edge, near.key, count)
+    neighbours.number_neighbours(graph, near, scores, count)
+    path.members[0] = root
+    path.total[0] = path.weight[0] = scores[root]
 
 
-@compiled()
-def search_roots(
-    graph: ConflictGraph,
-    scores: Floats,
-    rank: Ints,
-    roots: Ints,
-    tolerance: float,
-    effort: int,
-    list_all: bool,
-    settle: bool,
-    wear: float,
-    ceilings: Floats,
-    found: Ints,
-) -> int:
-    """Search from each root for at most ``effort`` steps, and return the number of conflicts found.
+@inlined
+def prove_ceiling(
+    graph: ConflictGraph, shape: Shape, state: Branching, finds: Finds, effort: int
+) -> None:
+    """Search for about ``effort`` steps from ``start_at``'s root, and fill in ``state.proof``."""
+    path, near, options, proof = state
+    proof.ceiling, proof.steps_left, proof.is_cut_short = path.weight[0], effort, False
+    depth = 0
+    _list_options(shape, path, near, options, depth)
+    while depth >= 0:
+        if not _has_options(options, depth) or _gives_up(shape, state, finds, depth):
+            depth -= 1
+            continue
+        neighbour = options.neighbour[depth, options.first[depth]]
+        options.first[depth] += 1
+        _join(shape, path, near, depth + 1, neighbour)
+        if not _weigh(shape, path, proof, finds, depth + 1):
+            continue
+        has_every_class = depth + 2 == len(path.members)
+        if _has_options(options, depth) and not has_every_class:
+            depth += 1
+            neighbours.load_line(graph, near, depth, neighbour)
+            _list_options(shape, path, near, options, depth)
+    if near.sizes.count:
+        proof.ceiling += interface.cost_rounding(shape)
 
-    ``ceilings[root]`` becomes a proven bound on the weight of all its conflicts, finished or not;
-    it is negated where the search was cut short. The heaviest of them that exceeds
-    1 + ``tolerance``, or with ``list_all`` every one, goes into ``found``: a member for each class,
-    or -1. With ``settle``, each root's score is lowered at once by its excess. ``wear`` is
-    the part of a found violation that is taken off its members, so that later roots find others.
+
+@inlined
+def _has_options(options: Options, depth: int) -> bool:
+    return options.first[depth] < options.neighbour.shape[1]
+
+
+@inlined
+def _list_options(shape: Shape, path: Path, near: Neighbours, options: Options, depth: int) -> None:
+    """Keep those of the last depth's options that suit the newest member too.
+
+    A conflict has one member a class, so the best gains of the classes add up to a bound. Going
+    backwards gives that bound for every tail of the list.
     """
-    n_classes = found.shape[1]
-    room = 1
-    for root in roots:
-        room = max(room, graph.starts[root + 1] - graph.starts[root])
-    path = Path(
-        np.empty(n_classes, dtype=np.int64),
-        np.zeros((n_classes, n_classes)),
-        np.ones((n_classes, n_classes)),
-        np.empty(n_classes, dtype=np.int64),
-        np.empty((n_classes + 1, n_classes + 1)),
-        np.empty(graph.points.shape[1]),
-    )
-    # The root's neighbours are numbered locally. A line of the table holds one's squared distances
-    # to the others, or -1. Line t is scratch for depth t; later lines are kept while they last.
-    edges, near = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
-    score, label = np.empty(room), np.empty(room, dtype=np.int64)
-    keys, credit = np.empty(room), np.empty(n_classes)
-    local = np.full(len(scores), -1, dtype=np.int32)
-    table = np.empty(n_classes * room + min(TABLE_ENTRIES, room * room))
-    kept_line, line = np.empty(room, dtype=np.int64), np.zeros(n_classes, dtype=np.int64)
-    # For each depth: who can still join, and the most that those from each place on can add.
-    options, bounds = np.empty((n_classes, room), dtype=np.int32), np.empty((n_classes, room))
-    place = np.empty(n_classes, dtype=np.int64)
-    total, pair_sum, best_of_class = np.empty(n_classes), np.zeros(n_classes), np.empty(n_classes)
-    is_cost = graph.kind == SQUARED_COST
-    n_found = 0
-    for root in roots:
-        width = _gather(graph, root, scores, rank, edges, keys)
-        for option in range(width):
-            other = graph.columns[edges[option]]
-            near[option], local[other], kept_line[option] = other, option, -1
-            score[option], label[option] = scores[other], graph.label[other]
-            table[option] = graph.distances[edges[option]] ** 2
-        free_line = n_classes * width
-        path.members[0], total[0], credit[0] = root, scores[root], scores[root] - 1 + 1e-9
-        ceiling, bar, steps, has_found, cut_short = scores[root], 1 + tolerance, 0, False, False
-        depth, arrived = 0, True
-        while depth >= 0:
-            size = depth + 1
-            weight = total[depth] - (pair_sum[depth] / (size * graph.reach) if is_cost else 0.0)
-            if arrived:  # narrow the parent's remaining options, from the last one backwards
-                arrived = False
-                variance = pair_sum[depth] / size**2
-                if graph.kind == L2_BALLS:
-                    variance = spread(path.squares, path.weights[depth], size)
-                best_of_class[:] = 0.0
-                start, bound = room, 0.0
-                first, last = (place[depth - 1], room) if depth else (0, width)
-                for at in range(last - 1, first - 1, -1):
-                    option = options[depth - 1, at] if depth else at
-                    if table[line[depth] + option] < 0:
-                        continue
-                    gain = score[option]
-                    if is_cost or (graph.kind == L2_BALLS and depth):
-                        gap = -variance  # becomes the squared distance from the centre
-                        for member in range(size):
-                            share = 1 / size if is_cost else path.weights[depth, member]
-                            gap += share * table[line[member] + option]
-                        if is_cost:
-                            # A newcomer pays least alone or with all other classes, who pull the
-                            # mean toward it but keep their distance from it.
-                            gap *= size * (1 - 1e-9) / graph.reach
-                            if weight + gain - gap / (size + 1) < -1e-9:
-                                continue  # no part of a minimal violated set weighs below 0
-                            apart = graph.nearest[near[option]] ** 2 * (1 - 1e-9) / graph.reach
-                            crowd = (gap + (n_classes - size - 1) * apart / 2) / n_classes
-                            gain -= min(gap / (size + 1), crowd)
-                        elif gap > variance and (gap + variance) ** 2 > (
-                            4 * gap * graph.reach**2 * (1 + 1e-9)
-                        ):  # the best weight on the newcomer already spreads them too far
-                            continue
-                    if gain > best_of_class[label[option]]:
-                        bound += gain - best_of_class[label[option]]
-                        best_of_class[label[option]] = gain
-                    start -= 1
-                    options[depth, start], bounds[depth, start] = option, bound
-                place[depth] = start
-            if place[depth] == room:
-                depth -= 1
-                continue
-            promise = weight + bounds[depth, place[depth]]
-            if promise <= bar or steps >= effort or n_found == len(found):
-                ceiling, cut_short = max(ceiling, promise), cut_short or promise > bar
-                depth -= 1
-                continue
-            option = options[depth, place[depth]]
-            # In a minimal violated set, sum_j (g_root + g_j - d_j^2 / tau) exceeds 1 - g_root. The
-            # terms only fall from here on.
-            profit = scores[root] + keys[option]
-            credit[size] = credit[depth] + profit
-            if is_cost and profit <= 0 and credit[size] <= 0:
-                depth -= 1
-                continue
-            place[depth] += 1
-            steps += 1
-            path.members[size], total[size] = near[option], total[depth] + score[option]
-            pair_sum[size] = pair_sum[depth]
-            for member in range(size):
-                square = table[line[member] + option]
-                path.squares[size, member] = path.squares[member, size] = square
-                pair_sum[size] += square
-            weight = total[size] - (pair_sum[size] / ((size + 1) * graph.reach) if is_cost else 0.0)
-            if graph.kind == L1_BALLS and weight > bar and size > 2:
-                steps += 20  # an LP is dear, so l1 asks only when the answer matters
-            if (graph.kind != L1_BALLS or weight > bar) and not _may_meet(graph, path, size):
-                continue
-            ceiling = max(ceiling, weight)
-            if weight > bar:
-                found[n_found] = -1
-                for member in path.members[: size + 1]:
-                    found[n_found, graph.label[member]] = member
-                if list_all:
-                    n_found += 1
-                else:
-                    bar, has_found = weight + tolerance, True
-            if place[depth] == room or size + 1 == n_classes:
-                continue
-            line[size] = kept_line[option]
-            if line[size] < 0:
-                line[size] = size * width
-                if free_line + width <= len(table):
-                    line[size] = kept_line[option] = free_line
-                    free_line += width
-                table[line[size] : line[size] + width] = -1.0
-                for edge in range(graph.starts[near[option]], graph.starts[near[option] + 1]):
-                    if local[graph.columns[edge]] >= 0:
-                        table[line[size] + local[graph.columns[edge]]] = graph.distances[edge] ** 2
-            depth, arrived = size, True
-        for option in range(width):
-            local[near[option]] = -1
-        if is_cost and width:
-            ceiling += 1e-13  # costs are rounded, unlike sums of scores
-        ceilings[root] = -ceiling if cut_short else ceiling
-        if settle:
-            scores[root] = max(
-                0.0, scores[root] - np.ceil(max(0.0, ceiling - 1) * SCORE_STEPS) / SCORE_STEPS
-            )
-        if has_found:
-            for member in found[n_found]:
-                if member >= 0 and wear:
-                    kept = 1 - wear * (bar - tolerance - 1) / (bar - tolerance)
-                    scores[member] = np.floor(scores[member] * kept * SCORE_STEPS) / SCORE_STEPS
-            if not is_cost and not settle:
-                _extend(graph, path, found[n_found], root)
-            n_found += 1
-    return n_found
+    room, best = options.neighbour.shape[1], options.best_of_class
+    start, stop = (options.first[depth - 1], room) if depth else (0, near.sizes.count)
+    best[:] = 0.0
+    first, bound = room, 0.0
+    for place in range(stop - 1, start - 1, -1):
+        neighbour = options.neighbour[depth - 1, place] if depth else place
+        if square_to(near, depth, neighbour) == neighbours.APART:
+            continue
+        gain = interface.most_gain(shape, path, near, depth, neighbour)
+        if gain == SHUT_OUT:
+            continue
+        label = near.label[neighbour]
+        if gain > best[label]:
+            bound += gain - best[label]
+            best[label] = gain
+        first -= 1
+        options.neighbour[depth, first], options.bound[depth, first] = neighbour, bound
+    options.first[depth] = first
+
+
+@inlined
+def _gives_up(shape: Shape, state: Branching, finds: Finds, depth: int) -> bool:
+    """Whether to drop the options left at this depth. If so, the ceiling accounts for them."""
+    path, near, options, proof = state
+    place = options.first[depth]
+    bound = path.weight[depth] + options.bound[depth, place]
+    if bound <= finds.tally.bar or proof.steps_left <= 0 or is_full(finds):
+        proof.ceiling = max(proof.ceiling, bound)
+        if bound > finds.tally.bar:
+            proof.is_cut_short = True
+        return True
+    return interface.is_dead_end(shape, path, depth, near.key[options.neighbour[depth, place]])
+
+
+@inlined
+def _join(shape: Shape, path: Path, near: Neighbours, depth: int, neighbour: int) -> None:
+    """Make a neighbour the path's member at this depth."""
+    path.members[depth] = near.source[neighbour]
+    for member in range(depth):
+        square = square_to(near, member, neighbour)
+        path.squares[depth, member] = path.squares[member, depth] = square
+    path.total[depth] = path.total[depth - 1] + near.score[neighbour]
+    path.weight[depth] = path.total[depth] - interface.meeting_cost(shape, path, depth)
+
+
+@inlined
+def _weigh(shape: Shape, path: Path, proof: Record, finds: Finds, depth: int) -> bool:
+    """Raise the ceiling to the path's weight, or return False if it is proved to be no conflict."""
+    proof.steps_left -= 1
+    is_heavy = path.weight[depth] > finds.tally.bar
+    steps = interface.steps_to_test(shape, depth)
+    if is_heavy or steps == 0:  # to take a light set for a conflict does no harm
+        proof.steps_left -= steps
+        if not interface.may_meet(shape, path, depth):
+            return False
+    proof.ceiling = max(proof.ceiling, path.weight[depth])
+    if is_heavy:
+        note_conflict(finds, path, depth)
+    return True

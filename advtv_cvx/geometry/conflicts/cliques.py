@@ -2,19 +2,30 @@
 
 import math
 import time
-from functools import partial
 
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_CONFLICTS, check_running_count, time_left
 from advtv_cvx._threads import n_workers, run_tasks
+from advtv_cvx.geometry.conflicts.batch import Batch, Plan
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.scores import Search, round_down
 
+# Efforts are steps of the search from one root.
 FIRST_EFFORT = 30
-WEAR = 0.15
+EFFORT_GROWTH = 8  # from one pass to the next
+UNLIMITED_EFFORT = 2**62
+DISCOUNT = 0.15  # see ``Plan``
+ROOTS_A_THREAD = 200
 STEPS_PER_BATCH = 2_000_000
+
+# Lowering in turn goes in stages, and fits its effort to the time left after each.
+LOWERING = Plan(effort=1000 * FIRST_EFFORT, tolerance=1e-9, lowers_roots=True)
+N_STAGES = 100
+TIME_RESERVE = 2  # later roots are harder, so it wants this many times what the pace suggests
+MOST_EFFORT_RISE = 2  # from one stage to the next
+INSTANT = 1e-9  # seconds
 
 
 def search_cliques(
@@ -26,101 +37,93 @@ def search_cliques(
     effort: int,
 ) -> Search:
     """See ``Conflicts.search``. The scores are rounded already."""
-    rank, roots = _ranking(scores)
-    ceilings = np.ones(len(scores))
-    found: list[Ints] = []
-    wear = WEAR if math.isfinite(enough) else 0.0
-    while len(roots):
-        lanes = min(n_workers(), len(roots) // 200 + 1)
-        batches = min(max(len(roots) * effort // STEPS_PER_BATCH, lanes), len(roots))
-        # Dealt out in turn, because late roots are the hard ones. A bound that holds for one
-        # lane's worn scores holds for the least of all lanes'.
-        worn = [scores.copy() for _ in range(lanes)]
-        tasks = [
-            (worn[turn % lanes], rank, roots[turn::batches].copy(), tolerance, effort, ceilings)
-            for turn in range(batches)
-        ]
-        run = partial(
-            _search_roots, graph, n_classes, wear=wear, deadline=time.perf_counter() + time_left()
-        )
-        for wave in row_chunks(batches, 1, lanes):
-            found += run_tasks(run, tasks[wave], shared_memory=True)
-        scores = np.min(worn, axis=0)
-        roots = roots[ceilings[roots] < 0]
+    pending = Batch.of_all_roots(scores)
+    plan = Plan(effort, float(tolerance), discount=DISCOUNT if math.isfinite(enough) else 0.0)
+    found = [_rows(0, n_classes)]
+    while len(pending.roots):
+        conflicts, scores = _one_pass(graph, n_classes, pending, plan)
+        found += conflicts
+        pending = pending._replace(roots=pending.unfinished, scores=scores)
         if sum(map(len, found)) >= enough or time_left() <= 0:
             break
-        effort = 8 * effort + 1
+        plan = plan._replace(effort=EFFORT_GROWTH * plan.effort + 1)
     # Lowering each root by its excess is enough: where that takes it to zero, the rest of the
     # conflict is a conflict with a root of its own.
-    excess = np.maximum(np.abs(ceilings) - 1, 0)
+    excess = np.maximum(pending.ceilings - 1, 0)
     safe = round_down(np.maximum(scores - excess, 0))
-    return Search(safe, excess.max(), np.concatenate(found), not len(roots))
+    return Search(safe, excess.max(), np.concatenate(found), complete=len(pending.roots) == 0)
 
 
 def lower_in_turn(graph: ConflictGraph, n_classes: int, scores: Floats) -> Search:
     """See ``Conflicts.lower_in_turn``."""
-    safe = round_down(scores)
-    rank, roots = _ranking(safe)
-    ceilings, effort = np.ones(len(safe)), 1000 * FIRST_EFFORT
     # Threads share the scores, which only fall, so reading an old one is merely cautious.
-    run, lanes = partial(_search_roots, graph, n_classes, settle=True), n_workers()
-    for chunk in row_chunks(len(roots), 1, max(1, len(roots) // 100)):
+    whole, plan = Batch.of_all_roots(round_down(scores)), LOWERING
+    n_roots, n_threads = len(whole.roots), n_workers()
+    for chunk in row_chunks(n_roots, 1, budget=n_roots // N_STAGES):
         start = time.perf_counter()
-        parts = [roots[chunk][lane::lanes].copy() for lane in range(lanes)]
-        tasks = [(safe, rank, part, 1e-9, effort, ceilings) for part in parts]
-        list(run_tasks(run, tasks, shared_memory=True))
-        pace = (time.perf_counter() - start) / (chunk.stop - chunk.start)
-        lead = max(time_left(), 0) / (2 * pace * (len(roots) - chunk.stop) + 1e-9)
-        if lead < 1 or (ceilings[roots[chunk]] < 0).any():
-            effort = int((effort + 1) * min(lead, 2))
-    none = np.empty((0, n_classes), dtype=np.int32)
-    is_complete = bool((ceilings > 0).all())
-    return Search(safe, np.abs(ceilings).max() - 1, none, is_complete)
+        stage = whole._replace(roots=whole.roots[chunk])
+        _search_together(graph, n_classes, stage.deal(n_threads), plan)
+        pace = (time.perf_counter() - start) / len(stage.roots)
+        time_wanted = TIME_RESERVE * pace * (n_roots - chunk.stop) + INSTANT
+        affordable = max(time_left(), 0) / time_wanted
+        if affordable < 1 or len(stage.unfinished):
+            plan = plan._replace(effort=int((plan.effort + 1) * min(affordable, MOST_EFFORT_RISE)))
+    excess = whole.ceilings.max() - 1
+    return Search(whole.scores, excess, _rows(0, n_classes), complete=len(whole.unfinished) == 0)
 
 
 def list_cliques(graph: ConflictGraph, n_classes: int, way_out: str) -> Ints:
     """Every conflict that scores up to 1 can violate."""
-    from advtv_cvx.geometry.conflicts.branching import search_roots
+    from advtv_cvx.geometry.conflicts.roots import search_roots  # imports Numba
 
-    ones, order = np.ones(len(graph.label)), np.arange(len(graph.label))
-    found = np.empty((MAX_CONFLICTS + 1, n_classes), dtype=np.int32)
-    count = search_roots(
-        graph, ones, order, order, 0.0, 2**62, True, False, 0.0, ones.copy(), found
-    )
-    check_running_count(count, MAX_CONFLICTS, "conflicts", way_out)
-    return found[:count].copy()
+    batch = Batch.of_all_roots(np.ones(len(graph.label)))
+    plan = Plan(UNLIMITED_EFFORT, keeps_all=True)
+    found = search_roots(graph, batch, plan, _rows(MAX_CONFLICTS + 1, n_classes))
+    check_running_count(len(found), MAX_CONFLICTS, "conflicts", way_out)
+    return found.copy()
 
 
-def _search_roots(
+def _one_pass(
+    graph: ConflictGraph, n_classes: int, pending: Batch, plan: Plan
+) -> tuple[list[Ints], Floats]:
+    """Search from each pending root once. Returns the conflicts found and the discounted scores."""
+    n_roots = len(pending.roots)
+    n_threads = min(n_workers(), n_roots // ROOTS_A_THREAD + 1)
+    n_batches = min(max(n_roots * plan.effort // STEPS_PER_BATCH, n_threads), n_roots)
+    # Each thread discounts its own copy. A ceiling that holds for one holds for the least of all.
+    copies = [pending.scores.copy() for _ in range(n_threads)]
+    batches = [
+        batch._replace(scores=copies[turn % n_threads])
+        for turn, batch in enumerate(pending.deal(n_batches))
+    ]
+    deadline = time.perf_counter() + time_left()
+    found: list[Ints] = []
+    for wave in row_chunks(n_batches, 1, budget=n_threads):
+        found += _search_together(graph, n_classes, batches[wave], plan, deadline)
+    return found, np.min(copies, axis=0)
+
+
+def _search_together(
     graph: ConflictGraph,
     n_classes: int,
-    scores: Floats,
-    rank: Ints,
-    roots: Ints,
-    tolerance: float,
-    effort: int,
-    ceilings: Floats,
-    *,
-    settle: bool = False,
-    wear: float = 0.0,
+    batches: list[Batch],
+    plan: Plan,
     deadline: float = math.inf,
-) -> Ints:
-    from advtv_cvx.geometry.conflicts.branching import search_roots
+) -> list[Ints]:
+    """Search each batch on a thread of its own. Past the deadline, only bound its roots."""
+    from advtv_cvx.geometry.conflicts.roots import search_roots  # imports Numba
 
-    found = np.empty((len(roots) + 1, n_classes), dtype=np.int32)
-    if time.perf_counter() > deadline:
-        if (ceilings[roots] < 0).all():  # the bounds of the previous pass stand
-            return found[:0]
-        effort = 0
-    count = search_roots(
-        graph, scores, rank, roots, tolerance, effort, False, settle, wear, ceilings, found
-    )
-    return found[:count]
+    def search(batch: Batch) -> Ints:
+        rows = _rows(len(batch.roots) + 1, n_classes)
+        if time.perf_counter() <= deadline:
+            return search_roots(graph, batch, plan, rows)
+        if batch.is_cut_short[batch.roots].all():  # the ceilings of the previous pass stand
+            return rows[:0]
+        return search_roots(graph, batch, plan._replace(effort=0), rows)
+
+    return list(run_tasks(search, [(batch,) for batch in batches], shared_memory=True))
 
 
-def _ranking(scores: Floats) -> tuple[Ints, Ints]:
-    """Each source's rank by falling score, and those with any score, in that order."""
-    order = np.argsort(-scores, kind="stable")
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order))
-    return rank, order[: np.count_nonzero(scores)]
+def _rows(count: int, n_classes: int) -> Ints:
+    """Room for this many conflicts."""
+    return np.empty((count, n_classes), dtype=np.int32)

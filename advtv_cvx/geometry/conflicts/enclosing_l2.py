@@ -1,106 +1,147 @@
-"""The smallest l2 ball around a few points.
+"""The smallest l2 ball around a few points. No bound rests on this.
 
-The method works on weights of the points. Any weights prove a lower bound on the radius by
-plain arithmetic, so a set is never ruled out on the word of an iteration.
+The centre is a weighted mean of the points, and the weights are found from the squared distances
+between them. The points that have any weight are the *support*.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import njit
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx._jit import compiled
+from advtv_cvx._jit import compiled, inlined
+
+ROUNDS_A_POINT = 10
+OUTSIDE = 1 + 1e-15  # a point this many times as far as the support lies outside the ball
+LEAST_SQUARE = 1e-300  # stands for a squared height of 0, so that it can be divided by
 
 
-@compiled()
-def spread(squares: Floats, weights: Floats, size: int) -> float:
-    """The weighted variance of the points: a lower bound on the squared l2 radius."""
-    total = mass = 0.0
-    for a in range(size):
-        mass += weights[a]
-        row = 0.0
-        for b in range(a):
-            row += weights[b] * squares[a, b]
-        total += weights[a] * row
-    return total / (mass * mass)
+class Hull(NamedTuple):
+    """Scratch for the affine hull of the support."""
+
+    support: Ints
+    factor: Floats  # Cholesky's, of the Gram matrix about the first of the support; from index 1
+    coordinates: Floats  # the affine coordinates of the last projection
+
+    @classmethod
+    def empty(cls, size: int) -> "Hull":
+        return cls(np.empty(size, dtype=np.int64), np.empty((size + 1, size + 1)), np.empty(size))
 
 
-@njit(inline="always")
-def _pull(squares: Floats, weights: Floats, size: int, point: int) -> float:
-    """A point's squared distance from the weighted mean, plus the spread."""
+@inlined
+def improve_weights(squares: Floats, size: int, weights: Floats, hull: Hull) -> None:
+    """Turn the centre's weights for some of the points into those for all of them.
+
+    Invariant: the support is affinely independent, and equidistant from the weighted mean.
+    """
+    for _ in range(ROUNDS_A_POINT * size):
+        count = 0
+        for point in range(size):
+            if weights[point] > 0:
+                hull.support[count] = point
+                count += 1
+        farthest = _farthest_outside(squares, weights, size, hull.support[0])
+        if farthest < 0:
+            return
+        _take_in(squares, weights, size, hull, count, farthest)
+
+
+@inlined
+def _remoteness(squares: Floats, weights: Floats, size: int, point: int) -> float:
+    """A point's squared distance from the weighted mean, plus the variance."""
     total = 0.0
     for other in range(size):
         total += weights[other] * squares[point, other]
     return total
 
 
-@compiled()
-def _project(squares: Floats, support: Ints, count: int, point: int, work: Floats) -> float:
-    """Project a point on the support's affine hull, by Cholesky on the Gram matrix.
-
-    Returns its squared height above the hull, and leaves the projection's affine coordinates in
-    ``work[0]``.
-    """
-    base = support[0]
-    for a in range(1, count + 1):
-        i = support[a] if a < count else point
-        for b in range(1, a + 1):
-            j = support[b] if b < count else point
-            entry = (squares[base, i] + squares[base, j] - squares[i, j]) / 2
-            for c in range(1, b):
-                entry -= work[a, c] * work[b, c]
-            work[a, b] = entry / work[b, b] if b < a else np.sqrt(max(entry, 1e-300))
-    work[0, 0] = 1.0
-    for a in range(count - 1, 0, -1):
-        entry = work[count, a]
-        for b in range(a + 1, count):
-            entry -= work[b, a] * work[0, b]
-        work[0, a] = entry / work[a, a]
-        work[0, 0] -= work[0, a]
-    return work[count, count] ** 2
-
-
-@compiled()
-def l2_weights(squares: Floats, size: int, weights: Floats, support: Ints, work: Floats) -> None:
-    """Find the weights whose mean is the centre, from the squared distances between the points.
-
-    ``weights`` starts as the answer for some of the points. Invariant: the support is affinely
-    independent and equidistant from the mean. The farthest point gains weight along the one
-    direction that keeps it so, until it is as close as the support or a support point drops out.
-    """
-    count = 0
+@inlined
+def _farthest_outside(squares: Floats, weights: Floats, size: int, on_sphere: int) -> int:
+    """The farthest point from the weighted mean, or -1 if none is farther than ``on_sphere``."""
+    farthest, most = -1, _remoteness(squares, weights, size, on_sphere) * OUTSIDE
     for point in range(size):
-        if weights[point] > 0:
-            support[count] = point
-            count += 1
-    for _ in range(10 * size):
-        level = _pull(squares, weights, size, support[0])
-        farthest, pull = -1, level * (1 + 1e-15)
-        for point in range(size):
-            if weights[point] == 0 and _pull(squares, weights, size, point) > pull:
-                farthest, pull = point, _pull(squares, weights, size, point)
-        if farthest < 0:
+        if weights[point] == 0:
+            remoteness = _remoteness(squares, weights, size, point)
+            if remoteness > most:
+                farthest, most = point, remoteness
+    return farthest
+
+
+@inlined
+def _take_in(
+    squares: Floats, weights: Floats, size: int, hull: Hull, count: int, point: int
+) -> None:
+    """Move weight onto a point until it is as close as the support, whose size is ``count``.
+
+    Only one direction keeps the support equidistant. A point whose weight runs out on the way
+    leaves the support, and the direction is found again.
+    """
+    support, shares = hull.support, hull.coordinates
+    while count:
+        squared_height = _project(squares, hull, count, point)
+        lead = _remoteness(squares, weights, size, point)
+        lead -= _remoteness(squares, weights, size, support[0])
+        step, leaving = max(lead, 0.0) / (2 * squared_height), -1
+        for place in range(count):
+            if shares[place] > 0 and weights[support[place]] < step * shares[place]:
+                step, leaving = weights[support[place]] / shares[place], place
+        for place in range(count):
+            weights[support[place]] = max(0.0, weights[support[place]] - step * shares[place])
+        weights[point] += step
+        if leaving < 0:
             return
-        while count:
-            height = _project(squares, support, count, farthest, work)
-            lead = _pull(squares, weights, size, farthest)
-            lead -= _pull(squares, weights, size, support[0])
-            step, leaving = max(lead, 0.0) / (2 * height), -1
-            for a in range(count):
-                if work[0, a] > 0 and weights[support[a]] < step * work[0, a]:
-                    step, leaving = weights[support[a]] / work[0, a], a
-            for a in range(count):
-                weights[support[a]] = max(0.0, weights[support[a]] - step * work[0, a])
-            weights[farthest] += step
-            if leaving < 0:
-                break
-            weights[support[leaving]] = 0.0
-            count -= 1
-            support[leaving] = support[count]
-        count = 0
-        for point in range(size):
-            if weights[point] > 0:
-                support[count] = point
-                count += 1
+        weights[support[leaving]] = 0.0
+        count -= 1
+        support[leaving] = support[count]
+
+
+@inlined
+def _project(squares: Floats, hull: Hull, count: int, point: int) -> float:
+    """Write the coordinates of a point's projection on the hull; return its squared height."""
+    support, factor, coordinates = hull
+    base = support[0]
+    for row in range(1, count + 1):
+        i = support[row] if row < count else point
+        for column in range(1, row + 1):
+            j = support[column] if column < count else point
+            entry = (squares[base, i] + squares[base, j] - squares[i, j]) / 2
+            for earlier in range(1, column):
+                entry -= factor[row, earlier] * factor[column, earlier]
+            if column < row:
+                factor[row, column] = entry / factor[column, column]
+            else:
+                factor[row, row] = np.sqrt(max(entry, LEAST_SQUARE))
+    coordinates[0] = 1.0
+    for row in range(count - 1, 0, -1):
+        entry = factor[count, row]
+        for later in range(row + 1, count):
+            entry -= factor[later, row] * coordinates[later]
+        coordinates[row] = entry / factor[row, row]
+        coordinates[0] -= coordinates[row]
+    return factor[count, count] * factor[count, count]
+
+
+def l2_centres(points: Floats, conflicts: Ints, sizes: Ints) -> Floats:
+    """For each row of members, the centre's offset from the first."""
+    width = conflicts.shape[1]
+    weights, centres = np.zeros(conflicts.shape), np.zeros((len(conflicts), points.shape[1]))
+    _find_weights(points, conflicts, sizes, weights, np.zeros((width, width)), Hull.empty(width))
+    _add_means(points, conflicts, sizes, weights, centres)
+    return centres
+
+
+@compiled(_nrt=False)
+def _find_weights(
+    points: Floats, conflicts: Ints, sizes: Ints, weights: Floats, squares: Floats, hull: Hull
+) -> None:
+    for row in range(len(conflicts)):
+        members = conflicts[row]
+        for i in range(sizes[row]):
+            for j in range(i):
+                square = _squared_distance(points[members[i]], points[members[j]])
+                squares[i, j] = squares[j, i] = square
+        weights[row, 0] = 1.0
+        improve_weights(squares, sizes[row], weights[row], hull)
 
 
 @compiled(fastmath={"reassoc", "contract"})
@@ -111,23 +152,13 @@ def _squared_distance(x: Floats, y: Floats) -> float:
     return total
 
 
-@compiled()
-def l2_centres(points: Floats, conflicts: Ints, sizes: Ints, centres: Floats) -> None:
-    """For each row of members, write the centre's offset from the first."""
-    width = conflicts.shape[1]
-    squares, work = np.zeros((width, width)), np.empty((width + 1, width + 1))
-    weights, support = np.empty(width), np.empty(width, dtype=np.int64)
+@compiled(_nrt=False)
+def _add_means(
+    points: Floats, conflicts: Ints, sizes: Ints, weights: Floats, centres: Floats
+) -> None:
     for row in range(len(conflicts)):
-        members, size = conflicts[row], sizes[row]
-        for a in range(size):
-            weights[a] = a == 0
-            for b in range(a):
-                square = _squared_distance(points[members[a]], points[members[b]])
-                squares[a, b] = squares[b, a] = square
-        l2_weights(squares, size, weights, support, work)
-        centre, anchor = centres[row], points[members[0]]
-        centre[:] = 0.0
-        for a in range(1, size):
-            point = points[members[a]]
+        centre, anchor = centres[row], points[conflicts[row, 0]]
+        for member in range(1, sizes[row]):
+            point, weight = points[conflicts[row, member]], weights[row, member]
             for axis in range(len(centre)):
-                centre[axis] += weights[a] * (point[axis] - anchor[axis])
+                centre[axis] += weight * (point[axis] - anchor[axis])

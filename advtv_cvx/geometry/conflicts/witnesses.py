@@ -31,30 +31,28 @@ def find_witnesses(
     is where the squared l2 cost is least.
     """
     sizes = (conflicts >= 0).sum(axis=1)
+    # Falling order puts the padding last.
     members = -np.sort(-conflicts.astype(np.int64), axis=1)[:, : sizes.max(initial=1)]
-    anchor = members[:, 0].copy()
     offset = np.empty((len(members), points.shape[1]))
-    closed_form = (sizes <= 2) | (radius is None) | (norm == "linf")
-    for size in np.unique(sizes[closed_form]):
+    has_formula = (sizes <= 2) | (radius is None) | (norm == "linf")
+    for size in np.unique(sizes[has_formula]):
         rows = np.flatnonzero(sizes == size)
         for chunk in row_chunks(len(rows), size * points.shape[1]):
             group = members[rows[chunk]]
             gaps = points[group[:, 1:size]] - points[group[:, :1]]
             if radius is None or size <= 2:
                 offset[rows[chunk]] = gaps.sum(axis=1) / size
-            else:
+            else:  # the middle of the box around them
                 offset[rows[chunk]] = (gaps.max(1, initial=0) + gaps.min(1, initial=0)) / 2
-    rows = np.flatnonzero(~closed_form)
-    if len(rows):
-        from advtv_cvx.geometry.conflicts import enclosing_l1, enclosing_l2
+    rows = np.flatnonzero(~has_formula)
+    if radius is not None and len(rows):
+        offset[rows] = _centres(points, members[rows], sizes[rows], norm, radius)
+    return members[:, 0].copy(), offset
 
-        centres = np.empty((len(rows), points.shape[1]))
-        if norm == "l2":
-            enclosing_l2.l2_centres(points, members[rows], sizes[rows], centres)
-        else:
-            assert radius is not None
-            enclosing_l1.l1_centres(
-                points, members[rows], sizes[rows], radius * (1 - 1e-9), centres
-            )
-        offset[rows] = centres
-    return anchor, offset
+
+def _centres(points: Floats, members: Ints, sizes: Ints, norm: Norm, radius: float) -> Floats:
+    from advtv_cvx.geometry.conflicts import enclosing_l1, enclosing_l2  # they import Numba
+
+    if norm == "l2":
+        return enclosing_l2.l2_centres(points, members, sizes)
+    return enclosing_l1.l1_centres(points, members, sizes, radius)

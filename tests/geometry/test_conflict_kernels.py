@@ -1,0 +1,120 @@
+"""The compiled conflict search, root by root, against enumeration."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from numba import njit
+from scipy.optimize import linprog
+from scipy.spatial.distance import cdist
+
+from advtv_cvx.geometry.conflicts import neighbours, roots
+from advtv_cvx.geometry.conflicts.batch import Batch, Plan
+from advtv_cvx.geometry.conflicts.cliques import UNLIMITED_EFFORT, list_cliques
+from advtv_cvx.geometry.conflicts.enclosing_l1 import l1_centre
+from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, PAIRWISE, ConflictGraph
+from advtv_cvx.geometry.conflicts.shapes import SHAPES
+from tests import brute_force
+
+N_SOURCES, N_CLASSES = 20, 5
+CASES = {
+    "linf": (PAIRWISE, "chebyshev", 1.1),
+    "l2": (L2_BALLS, "euclidean", 1.6),
+    "l1": (L1_BALLS, "cityblock", 2.1),
+}
+
+
+def lattice_graph(norm):
+    """A graph of random lattice points, and all its cliques of two or more."""
+    kind, metric, radius = CASES[norm]
+    points = np.random.default_rng(0).integers(4, size=(N_SOURCES, 3)).astype(float)
+    label = np.arange(N_SOURCES) % N_CLASSES
+    distances = cdist(points, points, metric)
+    is_edge = (distances <= 2 * radius) & (label[:, None] != label)
+    starts, columns = np.append(0, is_edge.sum(axis=1).cumsum()), np.nonzero(is_edge)[1]
+    edges = (starts, columns.astype(np.int32), distances[is_edge])
+    cliques = [
+        group
+        for size in range(2, N_CLASSES + 1)
+        for group in combinations(range(N_SOURCES), size)
+        if all(is_edge[pair] for pair in combinations(group, 2))
+    ]
+    return ConflictGraph(*edges, np.empty(0), label, points, kind, radius), cliques
+
+
+@pytest.fixture(scope="module", params=CASES)
+def heaviest(request):
+    """A graph, scores, and the weight of each root's heaviest conflict."""
+    graph, cliques = lattice_graph(request.param)
+    scores = np.random.default_rng(1).permutation(np.arange(20, 20 + N_SOURCES)) / 64
+    weights = scores.copy()
+    for group in sorted(map(list, cliques), key=lambda group: -scores[group].sum()):
+        root = min(group, key=scores.__getitem__)
+        spots = tuple(map(tuple, graph.points[group].astype(int).tolist()))
+        if scores[group].sum() > weights[root] and (
+            request.param == "linf"
+            or brute_force.squared_radius(spots, request.param) <= graph.reach**2
+        ):
+            weights[root] = scores[group].sum()
+    return graph, scores, weights
+
+
+def searched(graph, scores, effort):
+    batch = Batch.of_all_roots(scores.copy())
+    rows = np.empty((N_SOURCES + 1, N_CLASSES), dtype=np.int32)
+    roots.search_roots(graph, batch, Plan(effort), rows)
+    return batch
+
+
+@pytest.mark.parametrize("effort", [0, 1, 3])
+def test_a_ceiling_holds_when_the_search_is_cut_short(heaviest, effort):
+    graph, scores, weights = heaviest
+    batch = searched(graph, scores, effort)
+    assert batch.is_cut_short.any()
+    assert (batch.ceilings >= weights).all()
+
+
+@pytest.mark.parametrize("kept_entries", [0, 30, neighbours.KEPT_ENTRIES])
+def test_a_finished_ceiling_is_the_heaviest_violation(heaviest, kept_entries, monkeypatch):
+    monkeypatch.setattr(neighbours, "KEPT_ENTRIES", kept_entries)
+    graph, scores, weights = heaviest
+    batch = searched(graph, scores, UNLIMITED_EFFORT)
+    assert weights.max() > 1 and not batch.is_cut_short.any()
+    assert np.array_equal(np.maximum(batch.ceilings, 1), np.maximum(weights, 1))
+
+
+class SmallRooms(NamedTuple):
+    """A toy shape, in which only so many can meet."""
+
+    capacity: int
+
+    def may_meet(self, path, depth):
+        return depth + 1 <= self.capacity
+
+
+def test_a_new_shape_is_one_class_and_one_line(monkeypatch):
+    monkeypatch.setitem(SHAPES, -1, lambda graph, n_classes: SmallRooms(3))
+    # The cache on disk must not name a class that only the tests can import.
+    monkeypatch.setattr(roots, "_search_each", njit(roots._search_each.py_func))
+    graph, cliques = lattice_graph("linf")
+    found = list_cliques(graph._replace(kind=-1), N_CLASSES, "")
+    assert max(map(len, cliques)) > 3
+    assert sorted(tuple(sorted(row[row >= 0])) for row in found) == sorted(
+        group for group in cliques if len(group) <= 3
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_l1_bound_and_centre_meet_at_the_least_radius(seed):
+    rng = np.random.default_rng(seed)
+    size, dimension = rng.integers(2, 9), 4
+    points = rng.normal(size=(size, dimension)).round(seed % 3)  # ties make steps stall
+    # |x - z|_1 is the greatest s.(x - z) over all signs s.
+    signs = 2 * np.array(list(np.ndindex((2,) * dimension))) - 1
+    rows = np.tile(np.column_stack([-signs, -np.ones(len(signs))]), (size, 1))
+    objective = np.append(np.zeros(dimension), 1)
+    radius = linprog(objective, rows, -(points @ signs.T).ravel(), bounds=(None, None)).fun
+    centre = np.empty(dimension)
+    assert l1_centre(points, np.arange(size), 0.0, centre) == pytest.approx(radius, abs=1e-9)
+    assert np.abs(points - points[0] - centre).sum(axis=1).max() == pytest.approx(radius, abs=1e-9)

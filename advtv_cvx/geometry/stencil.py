@@ -6,10 +6,12 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, c_strides, row_chunks
+from advtv_cvx._arrays import Array, Bools, Floats, FrozenArrays, Ints, c_strides, row_chunks
 from advtv_cvx._limits import MAX_CELLS, check_size
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import Norm
+
+SPARE_CELLS = 2  # beyond ``within``: one for ``stretch``, and one for rounding
 
 
 def offset_distances(
@@ -21,7 +23,8 @@ def offset_distances(
     between two cells' nearest points.
     """
     with np.errstate(over="ignore"):
-        half = np.minimum(np.floor(within / spacing) + 2, np.array(shape) - 1).astype(int)
+        cells_within = np.floor(within / spacing)
+    half = np.minimum(cells_within + SPARE_CELLS, np.array(shape) - 1).astype(int)
     way_out = "Use a coarser grid or a smaller eps."
     check_size(math.prod(2.0 * half + 1), MAX_CELLS, "stencil entries", way_out)
     steps = [
@@ -53,6 +56,7 @@ class Stencil(FrozenArrays):
 
     @property
     def half(self) -> Ints:
+        """How far the table extends from its centre along each axis."""
         return np.array(self.table.shape) // 2
 
     @cached_property
@@ -63,9 +67,15 @@ class Stencil(FrozenArrays):
     @cached_property
     def lines(self) -> tuple[Ints, Ints]:
         """A ball as intervals along the last axis: their offsets in the others, and half-widths."""
-        widths = np.isfinite(self.table).sum(axis=-1)
-        offsets = np.argwhere(widths) - self.half[:-1]
-        return offsets, np.atleast_1d(widths)[np.atleast_1d(widths) > 0] // 2
+        lengths = np.isfinite(self.table).sum(axis=-1)
+        offsets = np.argwhere(lengths) - self.half[:-1]
+        lengths = np.atleast_1d(lengths)  # a grid of one axis has one line
+        return offsets, lengths[lengths > 0] // 2
+
+    @property
+    def _prices(self) -> Floats:
+        """The cost of each of ``offsets``."""
+        return self.table[np.isfinite(self.table)]
 
     @property
     def transposed(self) -> "Stencil":
@@ -81,6 +91,7 @@ class Stencil(FrozenArrays):
     def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
         if not self.is_ball:
             return self._scan(keys)
+        # The least rank in a ball tells where its least key is.
         order = np.argsort(keys, kind="stable")
         ranks = np.empty(len(keys), dtype=np.int32)
         ranks[order] = np.arange(len(keys))
@@ -89,19 +100,15 @@ class Stencil(FrozenArrays):
 
     def count(self, rows: Ints) -> float:
         """About how many arcs these rows have."""
-        share = np.prod(1 - np.abs(self.offsets) / self.shape, axis=1).sum()
-        return float(len(rows) * share)
+        share_on_grid = np.prod(1 - np.abs(self.offsets) / self.shape, axis=1)  # of each offset
+        return float(len(rows) * share_on_grid.sum())
 
     def lists(self, rows: Ints) -> Lists:
-        cells = np.unravel_index(rows, self.shape)
         jumps = self.offsets @ c_strides(self.shape)
-        prices = self.table[np.isfinite(self.table)]
+        prices = self._prices
         counts, columns, costs = [[0]], [], []
         for chunk in row_chunks(len(rows), len(jumps)):
-            inside = np.ones((chunk.stop - chunk.start, len(jumps)), dtype=bool)
-            for cell, offset, size in zip(cells, self.offsets.T, self.shape, strict=True):
-                moved = cell[chunk, None] + offset
-                inside &= (moved >= 0) & (moved < size)
+            inside = self._stays_on_grid(rows[chunk])
             counts.append(inside.sum(axis=1))
             columns.append((rows[chunk, None] + jumps)[inside].astype(np.int32))
             if not self.is_ball:
@@ -115,7 +122,7 @@ class Stencil(FrozenArrays):
 
     def cost(self, rows: Ints, columns: Ints) -> Floats:
         """The cost of each given move; inf where it is no arc."""
-        entry = np.zeros(len(rows), dtype=np.int64)
+        entry = np.zeros(len(rows), dtype=np.int64)  # in the flat table, built up axis by axis
         inside = np.ones(len(rows), dtype=bool)
         starts, ends = np.unravel_index(rows, self.shape), np.unravel_index(columns, self.shape)
         for start, end, half in zip(starts, ends, self.half, strict=True):
@@ -123,6 +130,15 @@ class Stencil(FrozenArrays):
             inside &= offset <= half
             entry = entry * (2 * half + 1) + half + np.minimum(offset, half)
         return np.where(inside, self.table.ravel()[entry], np.inf)
+
+    def _stays_on_grid(self, rows: Ints) -> Bools:
+        """For each of these cells and each offset, whether the move ends on the grid."""
+        cells = np.unravel_index(rows, self.shape)
+        inside = np.ones((len(rows), len(self.offsets)), dtype=bool)
+        for cell, offset, size in zip(cells, self.offsets.T, self.shape, strict=True):
+            moved = cell[:, None] + offset
+            inside &= (moved >= 0) & (moved < size)
+        return inside
 
     def _overlap(self, offset: Ints) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
         """The cells that stay on the grid when moved by ``offset``, and where they land."""
@@ -140,10 +156,8 @@ class Stencil(FrozenArrays):
         offsets, widths = self.lines
         for line in np.argsort(widths, kind="stable"):
             while width < widths[line]:
-                step = min(width + 1, widths[line] - width)
-                narrower = window.copy()
-                np.minimum(window[..., step:], narrower[..., :-step], out=window[..., step:])
-                np.minimum(window[..., :-step], narrower[..., step:], out=window[..., :-step])
+                step = min(width + 1, widths[line] - width)  # a longer one would leave gaps
+                _widen(window, step)
                 width += step
             cells, targets = self._overlap(offsets[line])
             np.minimum(least[cells], window[targets], out=least[cells])
@@ -153,7 +167,7 @@ class Stencil(FrozenArrays):
         """Minima with costs: cheap offsets first, until no dearer one can win."""
         grid, index = keys.reshape(self.shape), np.arange(len(keys)).reshape(self.shape)
         least, column, floor = grid.copy(), index.copy(), keys.min()
-        prices = self.table[np.isfinite(self.table)]
+        prices = self._prices
         for entry in np.argsort(prices, kind="stable"):
             if floor + prices[entry] >= least.max():
                 break
@@ -163,3 +177,10 @@ class Stencil(FrozenArrays):
             np.copyto(least[cells], offer, where=better)
             np.copyto(column[cells], index[targets], where=better)
         return least.ravel(), column.ravel()
+
+
+def _widen(window: Array, step: int) -> None:
+    """Lower each entry to those that lie ``step`` cells to either side along the last axis."""
+    narrower = window.copy()
+    np.minimum(window[..., step:], narrower[..., :-step], out=window[..., step:])
+    np.minimum(window[..., :-step], narrower[..., step:], out=window[..., :-step])

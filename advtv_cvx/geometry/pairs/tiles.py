@@ -5,118 +5,84 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
+from advtv_cvx._arrays import Array, Floats, Ints, frozen, row_chunks
 from advtv_cvx._jit import compiled
 from advtv_cvx._threads import run_tasks, serial_blas
 from advtv_cvx.geometry.norms import ORDER, Norm
 from advtv_cvx.geometry.pairs.direct import compare_all
 from advtv_cvx.geometry.pairs.found import Block, Pairs, join_pairs
+from advtv_cvx.geometry.pairs.sketches import can_sketch, sketch_both
 
 TASK_ROWS, TASK_COLUMNS = 1024, 8192
 TILE_ROWS, TILE_COLUMNS = 256, 512
-SKETCH_SIZE = {"l1": 64, "l2": 95, "linf": 32}
+RUN = 64  # entries that a vectorised loop takes at a time
 FLOAT32_ROUNDOFF = 2.0**-24
+SPARE_ROUNDINGS = 8  # in a score, beside one for each coordinate of the sketch
+ROUNDING_SAFETY = 4
+UNDERFLOW = 1e-30  # above all that a float32 score can lose to it
 
 
-class Side(NamedTuple):
+class Sketched(NamedTuple):
     """Some of the points, with sketches that lie no farther apart than the points do."""
 
     rows: Ints
     sketches: Array
 
 
+class Closeness(NamedTuple):
+    norm: Norm
+    radius: float  # between points
+    reach: float  # what that becomes between their sketches
+
+
+class Scoring(NamedTuple):
+    """What a tile's scores are made of. A pair that scores below its row's bar is too far."""
+
+    rows: Array
+    columns: Array
+    bars: Array
+
+
+class Tile(NamedTuple):
+    rows: Ints
+    columns: Ints
+    scores: Array
+    bars: Array
+
+
 def search_tiles(
     a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]
 ) -> Iterator[Pairs]:
-    if (
-        not max(max(side.max(), -side.min()) for side in ([a] if a is b else [a, b])) < 1e150
-    ):  # a sketch could overflow
+    if not (can_sketch(b) and (a is b or can_sketch(a))):
         yield from compare_all(a, b, radius, norm, blocks)
         return
     # Our own threads do better than BLAS's on tiles this small.
     with serial_blas():
-        sample = b[:: max(1, len(b) // 1000)]
-        centre = sample.mean(axis=0)
-        basis = _basis(sample - centre, norm)
-        of_b = _sketch(b, centre, basis)
-        of_a = of_b if a is b else _sketch(a, centre, basis)
-        unit = max(np.abs(of_a).max(), np.abs(of_b).max(), radius) or 1.0
-        of_a, of_b = (of_a / unit).astype(np.float32), (of_b / unit).astype(np.float32)
-        # Projecting errs by far less than float32 does, unless the points spread mostly outside
-        # the sketch. The last column of a sketch bounds that spread.
-        blur = 1e-12 * a.shape[1] * (of_a[:, -1].max() + of_b[:, -1].max())
-        reach = radius / unit * (1 + 1e-6) + blur
-        tasks = [
-            (a, b, Side(rows[i], of_a[rows[i], :-1]), right, radius, reach, norm)
-            for rows, columns in blocks
-            for j in row_chunks(len(columns), 1, TASK_COLUMNS)
-            for right in [Side(columns[j], of_b[columns[j], :-1])]
-            for i in row_chunks(len(rows), 1, TASK_ROWS)
-        ]
+        of_a, of_b, reach = sketch_both(a, b, radius, norm)
+        closeness = Closeness(norm, radius, reach)
+        tasks = []  # a and b are arguments of their own, so that Dask sends them only once
+        for rows, columns in blocks:
+            lefts = _split(of_a, rows, TASK_ROWS)
+            for right in _split(of_b, columns, TASK_COLUMNS):
+                tasks += [(a, b, left, right, closeness) for left in lefts]
         yield from run_tasks(_search_block, tasks)
 
 
-def _basis(centred: Floats, norm: Norm) -> Floats:
-    """A linear map to few coordinates that lengthens no vector, and shortens typical ones least."""
-    size, dimension = SKETCH_SIZE[norm], centred.shape[1]
-    if dimension <= size:
-        return np.eye(dimension)
-    centred = centred / (np.abs(centred).max() or 1.0)
-    if norm == "linf":  # the columns that vary most
-        basis = np.zeros((dimension, size))
-        basis[np.argsort(-centred.var(axis=0))[:size], np.arange(size)] = 1
-        return basis
-    if norm == "l1":  # signed sums over groups of columns that move together
-        leaders = np.argsort(-centred.var(axis=0))[: 4 * size : 4][:size]
-        likeness = centred.T @ centred[:, leaders]
-        likeness /= np.linalg.norm(centred[:, leaders], axis=0) + 1e-300
-        group = np.abs(likeness).argmax(axis=1)
-        basis = np.zeros_like(likeness)
-        columns = np.arange(dimension)
-        basis[columns, group] = np.where(likeness[columns, group] < 0, -1, 1)
-        return basis
-    # Nearly the leading principal directions, by a step of subspace iteration.
-    start = np.random.default_rng(0).standard_normal((len(centred), size))
-    return np.linalg.qr(centred.T @ (centred @ (centred.T @ start)))[0]
-
-
-def _sketch(points: Floats, centre: Floats, basis: Floats) -> Floats:
-    """Project the points, and append the size of each."""
-
-    def project(chunk: slice) -> Floats:
-        centred = points[chunk] - centre
-        return np.column_stack([centred @ basis, np.maximum(centred.max(1), -centred.min(1))])
-
-    tasks = [(chunk,) for chunk in row_chunks(len(points), points.shape[1])]
-    return np.concatenate(list(run_tasks(project, tasks, shared_memory=True)))
+def _split(sketches: Array, rows: Ints, size: int) -> list[Sketched]:
+    chunks = row_chunks(len(rows), 1, size)
+    return [Sketched(rows[chunk], sketches[rows[chunk]]) for chunk in chunks]
 
 
 def _search_block(
-    a: Floats, b: Floats, left: Side, right: Side, radius: float, reach: float, norm: Norm
+    a: Floats, b: Floats, left: Sketched, right: Sketched, closeness: Closeness
 ) -> Pairs:
-    """Compare two sides. Each tile scores its pairs, and a pair below its row's bar is too far."""
-    error = 4 * (left.sketches.shape[1] + 8) * FLOAT32_ROUNDOFF
-    if norm == "l2":
-        # |x - y|^2 <= reach^2 reads x.y - |y|^2/2 >= (|x|^2 - reach^2)/2. The product errs by
-        # less than error * (|x|^2 + |y|^2)/2, which is taken off the two squares.
-        squares = [
-            (1 - error) / 2 * np.square(side.sketches, dtype=np.float64).sum(axis=1)
-            for side in (left, right)
-        ]
-        bars = squares[0] - (1 + error) * reach**2 / 2 - 1e-30
-        rows = np.column_stack([left.sketches, np.ones(len(bars))]).astype(np.float32)
-        columns = np.vstack([right.sketches.T, -squares[1]]).astype(np.float32)
-    else:
-        # A point in reach of x is no larger than |x| + reach, which bounds the rounding of both.
-        sizes = np.linalg.norm(left.sketches.astype(np.float64), ORDER[norm], axis=1)
-        bars = -(reach + error * (sizes + reach) + 1e-30)
-        rows, columns = left.sketches, right.sketches.T
-    bars = bars.astype(np.float32)
+    """The close pairs between these rows of ``a`` and these of ``b``."""
+    norm, radius, reach = closeness
+    rows, columns, bars = _scoring(left.sketches, right.sketches, reach, norm)
     capacity = TILE_ROWS * TILE_COLUMNS
     buffer = np.empty(capacity, dtype=np.float32)
     out = Pairs(np.empty(capacity, np.int32), np.empty(capacity, np.int32), np.empty(capacity))
-    a, b = a.view(), b.view()
-    a.flags.writeable = b.flags.writeable = False  # one compiled signature for all callers
+    a, b = frozen(a.view()), frozen(b.view())  # one compiled signature
     parts = []
     for j in row_chunks(len(right.rows), 1, TILE_COLUMNS):
         tile_columns = np.ascontiguousarray(columns[:, j])
@@ -127,11 +93,28 @@ def _search_block(
                 np.matmul(rows[i], tile_columns, out=scores)
             else:
                 _negated_distances(np.array(rows[i]), tile_columns, norm == "l1", scores)
-            count = _recheck(
-                scores, bars[i], a, left.rows[i], b, right.rows[j], radius, ORDER[norm], out
-            )
+            tile = Tile(left.rows[i], right.rows[j], scores, bars[i])
+            count = _recheck(tile, a, b, radius, ORDER[norm], out)
             parts.append(Pairs(*(array[:count].copy() for array in out)))
     return join_pairs(parts)
+
+
+def _scoring(left: Array, right: Array, reach: float, norm: Norm) -> Scoring:
+    """For l2 a score is a row times a column. Otherwise it is their distance, negated."""
+    error = ROUNDING_SAFETY * (left.shape[1] + SPARE_ROUNDINGS) * FLOAT32_ROUNDOFF
+    if norm == "l2":
+        # |x - y|^2 <= reach^2 reads x.y - |y|^2/2 >= (|x|^2 - reach^2)/2. The product errs by
+        # less than error * (|x|^2 + |y|^2)/2, which is taken off the two squares.
+        left_halves = (1 - error) / 2 * np.square(left, dtype=np.float64).sum(axis=1)
+        right_halves = (1 - error) / 2 * np.square(right, dtype=np.float64).sum(axis=1)
+        bars = left_halves - (1 + error) * reach**2 / 2 - UNDERFLOW
+        rows = np.column_stack([left, np.ones(len(left))]).astype(np.float32)
+        columns = np.vstack([right.T, -right_halves]).astype(np.float32)
+        return Scoring(rows, columns, bars.astype(np.float32))
+    # A point in reach of x is no larger than |x| + reach, which bounds the rounding of both.
+    sizes = np.linalg.norm(left.astype(np.float64), ORDER[norm], axis=1)
+    bars = -(reach + error * (sizes + reach) + UNDERFLOW)
+    return Scoring(left, right.T, bars.astype(np.float32))
 
 
 @compiled(fastmath=True)
@@ -162,12 +145,12 @@ def _distance(x: Floats, y: Floats, order: float, radius: float) -> float:
         for c in range(len(x)):
             total += abs(x[c] - y[c])
         return total
-    for start in range(0, len(x), 64):
-        xs, ys = x[start : start + 64], y[start : start + 64]
-        beyond = 0
-        for c in range(len(xs)):
-            beyond += abs(xs[c] - ys[c]) > radius
-        if beyond:
+    for start in range(0, len(x), RUN):
+        xs, ys = x[start : start + RUN], y[start : start + RUN]
+        n_beyond = 0
+        for c in range(len(xs)):  # counting is vectorised, unlike leaving early
+            n_beyond += 1 if abs(xs[c] - ys[c]) > radius else 0
+        if n_beyond:
             return np.inf
     for c in range(len(x)):
         total = max(total, abs(x[c] - y[c]))
@@ -175,27 +158,18 @@ def _distance(x: Floats, y: Floats, order: float, radius: float) -> float:
 
 
 @compiled()
-def _recheck(
-    scores: Array,
-    bars: Array,
-    a: Floats,
-    rows: Ints,
-    b: Floats,
-    columns: Ints,
-    radius: float,
-    order: float,
-    out: Pairs,
-) -> int:
+def _recheck(tile: Tile, a: Floats, b: Floats, radius: float, order: float, out: Pairs) -> int:
     """Measure the pairs that the sketch left in doubt, and write the close ones to ``out``."""
+    rows, columns, scores, bars = tile
     count = 0
     for i in range(len(rows)):
         bar = bars[i]
-        for start in range(0, len(columns), 64):
-            run = scores[i, start : start + 64]
-            doubtful = np.int32(0)
+        for start in range(0, len(columns), RUN):
+            run = scores[i, start : start + RUN]
+            has_doubt = np.int32(0)
             for j in range(len(run)):  # this loop is vectorised, and most runs end here
-                doubtful |= np.int32(run[j] >= bar)
-            if not doubtful:
+                has_doubt |= np.int32(run[j] >= bar)
+            if not has_doubt:
                 continue
             for j in range(len(run)):
                 if run[j] >= bar:

@@ -4,15 +4,15 @@ The distance to a box is computed by the same operations as the distance to a po
 rounding is monotone, so pruning never loses a point that the direct comparison would keep.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from advtv_cvx._arrays import Array, Floats, Ints
-from advtv_cvx._jit import compiled
+from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._jit import compiled, inlined
 from advtv_cvx._limits import MAX_PAIRS, check_running_count
 from advtv_cvx._threads import run_tasks
 from advtv_cvx.geometry.neighbourhood import Lists
@@ -20,6 +20,9 @@ from advtv_cvx.geometry.norms import ORDER, Norm
 from advtv_cvx.geometry.pairs.search import FEWER_PAIRS
 
 LEAF_SIZE = 16
+NO_BOX, ROOT = 0, 1
+MOST_LEVELS = 64
+SCRAMBLE_FIRST, SCRAMBLE_LAST = 9973, 40503  # arbitrary; they pick pivots that follow no pattern
 
 
 class Tree(NamedTuple):
@@ -34,53 +37,64 @@ class Tree(NamedTuple):
 
 def build_forest(parts: list[Floats]) -> tuple[Tree, Ints]:
     """One tree in which each set of points has a subtree to itself, and the roots of those."""
-    n_roots = 1 << (len(parts) - 1).bit_length()
-    span = 1 << max(0, (max(map(len, parts)) - 1) // LEAF_SIZE).bit_length()
-    ends = np.cumsum([0] + [len(part) for part in parts] + [0] * (n_roots - len(parts)))
-    leaf_starts = np.append(
-        ends[:-1, None] + np.diff(ends)[:, None] * np.arange(span) // span, ends[-1]
-    )
+    n_roots = _power_of_two_from(len(parts))
+    span = _power_of_two_from(math.ceil(max(map(len, parts)) / LEAF_SIZE))  # leaves under a root
+    sizes = np.array([len(part) for part in parts] + [0] * (n_roots - len(parts)))
+    part_starts, n_points = np.cumsum(sizes) - sizes, sizes.sum()
+    leaf_starts = part_starts[:, None] + sizes[:, None] * np.arange(span) // span
     low, high = np.empty((2, 2 * n_roots * span, parts[0].shape[1]))
-    tree = Tree(
-        np.ascontiguousarray(np.concatenate(parts)), np.arange(ends[-1]), low, high, leaf_starts
-    )
+    points = np.ascontiguousarray(np.concatenate(parts))
+    tree = Tree(points, np.arange(n_points), low, high, np.append(leaf_starts, n_points))
     roots = n_roots + np.arange(len(parts))
     tasks = [(tree, int(root), span) for root in roots]
     list(run_tasks(_split_boxes, tasks, shared_memory=True))
     return tree, roots
 
 
+def _power_of_two_from(count: int) -> int:
+    """The least power of two that is at least ``count``."""
+    return 1 << max(0, count - 1).bit_length()
+
+
 @compiled()
-def _split_boxes(tree: Tree, box: int, span: int) -> None:
+def _split_boxes(tree: Tree, root: int, span: int) -> None:
     """Bound a box of ``span`` leaves, halve it along its widest axis, and go on with the halves."""
-    n_leaves, root = len(tree.leaf_starts) - 1, box
-    while box:
+    n_leaves, box = count_leaves(tree), root
+    while box != NO_BOX:
+        while box * span < n_leaves:  # we have come up from a leaf
+            span *= 2
         first_leaf = box * span - n_leaves
         start, stop = tree.leaf_starts[first_leaf], tree.leaf_starts[first_leaf + span]
-        widest, width = 0, -1.0
-        for axis in range(tree.points.shape[1]):
-            low, high = np.inf, -np.inf
-            for point in range(start, stop):
-                low = min(low, tree.points[point, axis])
-                high = max(high, tree.points[point, axis])
-            tree.low[box, axis], tree.high[box, axis] = low, high
-            if high - low > width:
-                widest, width = axis, high - low
+        widest = _bound_box(tree, box, start, stop)
         if span > 1:
             _select(tree, widest, start, stop - 1, tree.leaf_starts[first_leaf + span // 2])
             box, span = 2 * box, span // 2
         else:
             box = next_box(box, root)
-            while box and box * span < n_leaves:
-                span *= 2
 
 
-@compiled()
+@inlined
+def _bound_box(tree: Tree, box: int, start: int, stop: int) -> int:
+    """Fit a box around these points, and return its widest axis."""
+    widest, width = 0, -1.0
+    for axis in range(tree.points.shape[1]):
+        low, high = np.inf, -np.inf
+        for point in range(start, stop):
+            low = min(low, tree.points[point, axis])
+            high = max(high, tree.points[point, axis])
+        tree.low[box, axis], tree.high[box, axis] = low, high
+        if high - low > width:
+            widest, width = axis, high - low
+    return widest
+
+
+@inlined
 def _select(tree: Tree, axis: int, first: int, last: int, middle: int) -> None:
     """Quickselect: afterwards no point before ``middle`` lies beyond one after it on ``axis``."""
     points, order = tree.points, tree.order
     while first < last:
-        pivot = points[first + (last * 40503 + first * 9973) % (last - first + 1), axis]
+        scrambled = last * SCRAMBLE_LAST + first * SCRAMBLE_FIRST
+        pivot = points[first + scrambled % (last - first + 1), axis]
         left, right = first, last
         while left <= right:
             while points[left, axis] < pivot:
@@ -99,7 +113,13 @@ def _select(tree: Tree, axis: int, first: int, last: int, middle: int) -> None:
             last = right
 
 
-@njit(inline="always")
+@inlined
+def count_leaves(tree: Tree) -> int:
+    """This is also the number of the first box that is a leaf."""
+    return len(tree.leaf_starts) - 1
+
+
+@inlined
 def accumulate(total: float, gap: float, order: float) -> float:
     """One coordinate's share of a distance, which for l2 is left squared."""
     if order == 2:
@@ -107,8 +127,9 @@ def accumulate(total: float, gap: float, order: float) -> float:
     return total + abs(gap) if order == 1 else max(total, abs(gap))
 
 
-@njit(inline="always")
+@inlined
 def box_gap(tree: Tree, box: int, queries: Floats, query: int, order: float) -> float:
+    """A query's distance from a box, in the units of ``accumulate``."""
     total = 0.0
     for axis in range(queries.shape[1]):
         x = queries[query, axis]
@@ -117,7 +138,7 @@ def box_gap(tree: Tree, box: int, queries: Floats, query: int, order: float) -> 
     return total
 
 
-@njit(inline="always")
+@inlined
 def point_gap(tree: Tree, point: int, queries: Floats, query: int, order: float) -> float:
     total = 0.0
     for axis in range(queries.shape[1]):
@@ -125,82 +146,87 @@ def point_gap(tree: Tree, point: int, queries: Floats, query: int, order: float)
     return total
 
 
-@njit(inline="always")
+@inlined
 def next_box(box: int, root: int) -> int:
-    """The box after this one's subtree, in depth-first order under ``root``; 0 at the end."""
-    while box & 1 and box != root:
+    """The box after this one's subtree, in depth-first order under ``root``, or NO_BOX."""
+    while box & 1 and box != root:  # a second child
         box >>= 1
-    return 0 if box == root else box + 1
+    return NO_BOX if box == root else box + 1
+
+
+class Queries(NamedTuple):
+    """Points, each of which reaches what lies within ``reach`` in the units of ``accumulate``."""
+
+    points: Floats
+    reach: float
+    order: float
+
+
+@inlined
+def _find_floors(tree: Tree, keys: Floats, floors: Floats) -> None:
+    """Write the lowest key in each box."""
+    n_leaves = count_leaves(tree)
+    for leaf in range(n_leaves):
+        lowest = np.inf
+        for point in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
+            lowest = min(lowest, keys[point])
+        floors[n_leaves + leaf] = lowest
+    for box in range(n_leaves - 1, NO_BOX, -1):
+        floors[box] = min(floors[2 * box], floors[2 * box + 1])
 
 
 @compiled()
-def _lowest_in_range(
-    tree: Tree, keys: Floats, queries: Floats, reach: float, order: float, least: Floats, at: Ints
-) -> None:
+def _lowest_in_range(tree: Tree, keys: Floats, queries: Queries, least: Floats, at: Ints) -> None:
     """Lower each ``least[query]`` to the lowest key in range, skipping boxes that cannot."""
-    n_leaves = len(tree.leaf_starts) - 1
-    floor = np.full(2 * n_leaves, np.inf)
-    for leaf in range(n_leaves):
-        for point in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
-            floor[n_leaves + leaf] = min(floor[n_leaves + leaf], keys[point])
-    for box in range(n_leaves - 1, 0, -1):
-        floor[box] = min(floor[2 * box], floor[2 * box + 1])
-    stack = np.empty(64, dtype=np.int64)
-    for query in range(len(queries)):
-        stack[0], depth = 1, 1
+    (points, reach, order), n_leaves = queries, count_leaves(tree)
+    floors, stack = np.empty(2 * n_leaves), np.empty(MOST_LEVELS, dtype=np.int64)
+    _find_floors(tree, keys, floors)
+    for query in range(len(points)):
+        stack[0], depth = ROOT, 1
         while depth:
             depth -= 1
             box = stack[depth]
-            if floor[box] >= least[query] or box_gap(tree, box, queries, query, order) > reach:
+            if floors[box] >= least[query] or box_gap(tree, box, points, query, order) > reach:
                 continue
-            if box < n_leaves:
-                lower = 2 * box + (floor[2 * box + 1] < floor[2 * box])
-                stack[depth], stack[depth + 1] = lower ^ 1, lower
+            if box < n_leaves:  # the child with the lower floor is searched first
+                lower = 2 * box + 1 if floors[2 * box + 1] < floors[2 * box] else 2 * box
+                sibling = lower ^ 1
+                stack[depth], stack[depth + 1] = sibling, lower
                 depth += 2
                 continue
             leaf = box - n_leaves
             for point in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
-                if (
-                    keys[point] < least[query]
-                    and point_gap(tree, point, queries, query, order) <= reach
-                ):
+                is_lower = keys[point] < least[query]
+                if is_lower and point_gap(tree, point, points, query, order) <= reach:
                     least[query], at[query] = keys[point], tree.order[point]
 
 
 @compiled()
 def _list_in_range(
-    tree: Tree,
-    queries: Floats,
-    reach: float,
-    order: float,
-    limit: int,
-    columns: Array,
-    gaps: Floats,
-) -> Ints:
-    """Count the points in range of each query, and write out as many as there is room for.
+    tree: Tree, queries: Queries, limit: int, starts: Ints, columns: Ints, gaps: Floats
+) -> None:
+    """Count the points in range into ``starts``, and write out as many as there is room for.
 
     The count stops once it passes ``limit``.
     """
-    n_leaves = len(tree.leaf_starts) - 1
-    starts = np.zeros(len(queries) + 1, dtype=np.int64)
+    (points, reach, order), n_leaves = queries, count_leaves(tree)
     found = 0
-    for query in range(len(queries)):
-        box = 1
-        while box and found <= limit:
-            if box_gap(tree, box, queries, query, order) <= reach:
+    for query in range(len(points)):
+        box = ROOT
+        while box != NO_BOX and found <= limit:
+            if box_gap(tree, box, points, query, order) <= reach:
                 if box < n_leaves:
                     box *= 2
                     continue
                 leaf = box - n_leaves
                 for point in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
-                    gap = point_gap(tree, point, queries, query, order)
+                    gap = point_gap(tree, point, points, query, order)
                     if gap <= reach:
                         if found < len(columns):
                             columns[found], gaps[found] = tree.order[point], gap
                         found += 1
-            box = next_box(box, 1)
+            box = next_box(box, ROOT)
         starts[query + 1] = found
-    return starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -231,8 +257,8 @@ class Ranges:
     def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
         least = np.full(len(self.queries), np.inf) if below is None else np.array(below)
         at = np.zeros(len(self.queries), dtype=np.int64)
-        queries, order = np.array(self.queries, order="C"), ORDER[self.norm]
-        _lowest_in_range(self.tree, keys[self.tree.order], queries, self.reach, order, least, at)
+        queries = Queries(np.array(self.queries, order="C"), self.reach, ORDER[self.norm])
+        _lowest_in_range(self.tree, keys[self.tree.order], queries, least, at)
         return least, at
 
     def lists(self, rows: Ints) -> Lists:
@@ -241,11 +267,11 @@ class Ranges:
 
     def distances(self, rows: Ints) -> tuple[Ints, Ints, Floats]:
         """Row starts, columns and distances of everything that these rows reach."""
-        queries, order = self.queries[rows], ORDER[self.norm]
-        starts = _list_in_range(
-            self.tree, queries, self.reach, order, MAX_PAIRS, np.empty(0, np.int32), np.empty(0)
-        )
+        queries = Queries(self.queries[rows], self.reach, ORDER[self.norm])
+        starts = np.zeros(len(queries.points) + 1, dtype=np.int64)
+        no_room = np.empty(0, dtype=np.int32), np.empty(0)
+        _list_in_range(self.tree, queries, MAX_PAIRS, starts, *no_room)
         check_running_count(starts[-1], MAX_PAIRS, "close pairs", FEWER_PAIRS)
         columns, gaps = np.empty(starts[-1], dtype=np.int32), np.empty(starts[-1])
-        _list_in_range(self.tree, queries, self.reach, order, MAX_PAIRS, columns, gaps)
+        _list_in_range(self.tree, queries, MAX_PAIRS, starts, columns, gaps)
         return starts, columns, np.sqrt(gaps) if self.norm == "l2" else gaps

@@ -16,7 +16,7 @@ from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.pairs import tiles
 from advtv_cvx.geometry.pairs.search import close_pairs
 from tests import brute_force
-from tests.instances import NORMS
+from tests.instances import NORMS, reach
 
 METRIC = {"l1": "cityblock", "l2": "euclidean", "linf": "chebyshev"}
 N_CLASSES = 5
@@ -93,7 +93,7 @@ def enumerated(norm):
         totals = np.append(scores, 0)[members].sum(axis=1) - np.fromiter(costs.values(), float)
         return totals.max() - 1
 
-    conflicts = Conflicts(points * 1.0, label, N_CLASSES, norm, radius * (1 + 1e-14), tau)
+    conflicts = Conflicts(points * 1.0, label, N_CLASSES, reach(norm, radius * (1 + 1e-14), tau))
     return conflicts, costs, excess
 
 
@@ -158,14 +158,14 @@ def test_a_pass_that_starts_too_late_changes_nothing(crowd, monkeypatch):
 @pytest.mark.parametrize("n_classes", [2, 3, 5])
 def test_at_radius_zero_every_two_classes_at_a_point_are_a_pair(n_classes):
     points, label = np.tile([[0.0], [1.0]], (n_classes, 1)), np.arange(2 * n_classes)[::-1] // 2
-    pairs = Conflicts(points, label, n_classes, "linf", 0.0).pairs
+    pairs = Conflicts(points, label, n_classes, reach("linf", 0.0)).pairs
     expected = [(j, i) for i, j in combinations(range(len(label)), 2) if (j - i) % 2 == 0]
     assert sorted(zip(pairs.first.tolist(), pairs.second.tolist(), strict=True)) == sorted(expected)
 
 
 def test_the_cost_of_a_conflict_is_the_spread_about_its_mean():
     points = np.array([[0, 0], [3, 0], [0, 3], [1e30, 0]]) + 2.0**52
-    conflicts = Conflicts(points, np.array([0, 1, 2, 2]), 3, "l2", 2.0, 4.0)
+    conflicts = Conflicts(points, np.array([0, 1, 2, 2]), 3, reach("l2", 2.0, 4.0))
     members = np.array([[0, 1, 2], [0, 1, -1], [-1, 1, 2]])
     assert conflicts.costs(members).tolist() == [12 / 4, 4.5 / 4, 9 / 4]
 
@@ -175,7 +175,7 @@ def test_safe_scores_respect_rounded_costs_exactly(n_classes):
     starts = 8.0 * np.arange(300)
     ends = starts + np.random.default_rng(0).random(300)
     label = np.repeat([0, 1], 300)
-    conflicts = Conflicts(np.append(starts, ends)[:, None], label, n_classes, "l2", 1.0, 0.7)
+    conflicts = Conflicts(np.append(starts, ends)[:, None], label, n_classes, reach("l2", 1.0, 0.7))
     safe = conflicts.search(np.ones(600)).safe
     for start, end, first, second in zip(starts, ends, *safe.reshape(2, -1), strict=True):
         cost = (Fraction(end) - Fraction(start)) ** 2 / (2 * Fraction(0.7))

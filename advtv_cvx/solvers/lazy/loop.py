@@ -54,7 +54,7 @@ class Accuracy:
     """
 
     def __init__(self, tol: float, looseness: float) -> None:
-        self.finest, self.looseness = tol / 10, looseness
+        self.tol, self.finest, self.looseness = tol, tol / 10, looseness
         self.value = max(self.finest, looseness / 10)
         self._failures = 0
 
@@ -62,7 +62,8 @@ class Accuracy:
         """Follow a round that was not good enough. False if there is nothing left to try."""
         if self.value <= self.finest and (not changed or found.loss < found.allowed / 4):
             self.finest /= 10  # the rows were not what was missing
-        wanted = min(self.looseness * found.loss, self.value if changed else self.value / 100)
+        relative_loss = self.tol * found.loss / found.allowed  # as tol is relative to the value
+        wanted = min(self.looseness * relative_loss, self.value if changed else self.value / 100)
         self.value = max(self.finest, wanted)
         return self.finest >= FINEST_ACCURACY
 

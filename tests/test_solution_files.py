@@ -3,10 +3,12 @@
 import hashlib
 import io
 import json
+import pickle
 import subprocess
 import sys
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -15,6 +17,9 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
+from advtv_cvx.model.losses.cross_entropy import CrossEntropy
+from advtv_cvx.results.files.solution_file import save
+from tests.foreign import Ring
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TRIANGLE = [[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]]
@@ -171,6 +176,65 @@ def test_labels_keep_their_type(labels, path):
 def test_other_labels_become_text(path):
     pair(atv.Ball(0.1), [date(2020, 1, 1), date(2021, 1, 1)]).solve().save(path)
     assert atv.load(path).classifier.classes.tolist() == ["2020-01-01", "2021-01-01"]
+
+
+def own_kind(parent):
+    return type(f"Own{parent.__name__}", (parent,), {})
+
+
+def altered_loss():
+    loss = CrossEntropy()
+    loss.least_probability = 2.0**-30
+    return loss
+
+
+@pytest.mark.parametrize(
+    ("build", "cause"),
+    [
+        (lambda: atv.AdversarialTraining(Ring(np.eye(2)), atv.Ball(1)), "data.*Ring"),
+        (lambda: atv.AdversarialTraining(own_kind(atv.Grid)(np.eye(2)), atv.Ball(1)), "OwnGrid"),
+        (lambda: pair(own_kind(atv.Ball)(0.2)), "adversary.*OwnBall"),
+        (lambda: ends(own_kind(atv.CustomCost)(LINE)), "adversary.*OwnCustomCost"),
+        (lambda: pair(atv.Ball(0.2), loss=own_kind(CrossEntropy)()), "loss.*OwnCrossEntropy"),
+        (lambda: pair(atv.Ball(0.2), loss=altered_loss()), "loss.*CrossEntropy"),
+        (lambda: pair(atv.Ball(0.2), constraints=[own_kind(atv.MaxCleanError)(0.5)]), "cap.*Own"),
+    ],
+)
+def test_a_kind_without_a_codec_is_not_saved_as_another(build, cause, path):
+    solution = build().solve()
+    with pytest.raises(TypeError, match=cause):
+        solution.save(path)
+    assert list(path.parent.iterdir()) == []
+
+
+def test_a_solution_of_another_class_is_not_saved(path):
+    with pytest.raises(TypeError, match="OwnTrainingSolution"):
+        own_kind(atv.TrainingSolution)(**vars(solved("samples"))).save(path)
+
+
+def test_a_solution_from_another_process_is_saved(path):
+    pickle.loads(pickle.dumps(solved("cross_entropy"))).save(path)
+    assert atv.load(path).upper == pytest.approx(np.log(2), abs=2e-6)
+
+
+def test_the_reason_for_stopping_comes_back(path):
+    replace(solved("samples"), stop_reason="stalled").save(path)
+    assert atv.load(path).stop_reason == "stalled"
+    assert atv.load(FIXTURES / "samples.advtv").stop_reason == "unfinished"
+
+
+@pytest.mark.parametrize("scaled", [True, False])
+def test_the_entry_scaled_counts_and_not_the_options(scaled, path):
+    solution = atv.AdversarialTraining(atv.Samples([0, 1 + 1e-8], [0, 1]), atv.Ball(0.6)).solve()
+    save(solution, path, reading=["--label=--scale=3"], scaled=scaled)
+    header, arrays = unpack(path)
+    header["problem"]["data"]["precision"] = ["float32"]
+    assert atv.load(forge(path, header, arrays)).certified == scaled
+
+
+def test_loading_does_not_import_cvxpy():
+    code = "import sys, advtv_cvx; advtv_cvx.load(sys.argv[1]); sys.exit('cvxpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code, FIXTURES / "hard.advtv"]).returncode == 0
 
 
 def test_masses_do_not_drift(path):

@@ -8,7 +8,8 @@ from advtv_cvx.certificates.judge import LowerBound, UpperBound
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.statements.training import Training
-from advtv_cvx.results.solution import DenoisingSolution, Provenance, Solution, TrainingSolution
+from advtv_cvx.results.provenance import Provenance
+from advtv_cvx.results.solution import DenoisingSolution, Solution, TrainingSolution
 
 
 def assemble(

@@ -2,54 +2,30 @@
 
 import math
 import os
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, replace
 from html import escape
-from typing import NamedTuple
 
 import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays
-from advtv_cvx.certificates.candidate import Claim
-from advtv_cvx.certificates.certificate import Certificate, bracket_text
+from advtv_cvx.certificates.candidate import Candidate, Claim
+from advtv_cvx.certificates.certificate import Certificate, Check, bracket_text
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import walk_divergence
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.statements.training import Training
+from advtv_cvx.results.files.archive import FilePath
+from advtv_cvx.results.files.codecs.base import Arrays, Codecs
+from advtv_cvx.results.files.codecs.solutions import MAIN_RECORD, SolutionCodec
+from advtv_cvx.results.files.codecs.statements import ProximalCodec, TrainingCodec
+from advtv_cvx.results.files.container import write_container
+from advtv_cvx.results.files.problem import encode_problem
+from advtv_cvx.results.files.records import Record, encode_record
+from advtv_cvx.results.provenance import Provenance, StopReason, Timings
 
-
-class Timings(NamedTuple):
-    """Seconds spent in the solver's own iterations, in the checker, and on all the rest."""
-
-    build: float
-    solve: float
-    check: float
-
-    @property
-    def total(self) -> float:
-        return self.build + self.solve + self.check
-
-
-class StopReason(StrEnum):
-    """Why a solve ended."""
-
-    CERTIFIED = "certified"
-    TIME_LIMIT = "time limit"
-    STALLED = "stalled"  # the solvers got no further
-    COARSE_DATA = "coarse data"  # the two readings of its ties differ
-    UNFINISHED = "unfinished"  # it had not ended yet, or the file does not say
-
-
-class Provenance(NamedTuple):
-    """The fields of a solution that say how it came about."""
-
-    tol: float
-    solver: str
-    claim: Claim | None
-    timings: Timings
-    stop_reason: StopReason
+ROOT_ROUNDING = 1e-15  # relative
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,9 +67,19 @@ class Solution(FrozenArrays):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the problem and the solution to one file, for ``load`` and ``advtv verify``."""
-        from advtv_cvx.results.files.solution_file import save
-
         save(self, path)
+
+    def _candidate(self) -> Candidate:
+        """The answer as the checker takes it."""
+        return Candidate(walk=self.attack)
+
+    def _own_checks(self) -> tuple[Check, ...]:
+        """What its kind promises beyond the statement, and a file must show."""
+        return ()
+
+    def _record(self) -> Record:
+        provenance = Provenance(self.tol, self.solver, self.claim, self.timings, self.stop_reason)
+        return Record(self._candidate(), self.lower, self.upper, provenance)
 
     def __repr__(self) -> str:
         verdict = "certified" if self.certified else "NOT certified"
@@ -140,6 +126,11 @@ class TrainingSolution(Solution):
         """
         return float(1 - self.attack.arrivals().max(axis=1).sum())
 
+    def _candidate(self) -> Candidate:
+        candidate = Candidate.of_classifier(self.classifier, self.statement.space)
+        multipliers = self.multipliers if self.statement.caps else None
+        return replace(candidate, walk=self.attack, multipliers=multipliers)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HardSolution(TrainingSolution):
@@ -155,6 +146,9 @@ class HardSolution(TrainingSolution):
     def risk(self) -> float:
         """The verified objective of the hard classifier; the same as ``upper``."""
         return self.upper
+
+    def _own_checks(self) -> tuple[Check, ...]:
+        return (Check("hard", 0.0 if self.classifier.is_hard else 1.0, 0),)
 
     def __repr__(self) -> str:
         soft = bracket_text(self.soft.lower, self.soft.upper)
@@ -176,7 +170,41 @@ class DenoisingSolution(Solution):
     @property
     def distance_bound(self) -> float:
         """sqrt(sum vol (u - minimiser)^2) is at most this, by strong convexity."""
-        return math.sqrt(2 * self.gap) * (1 + 1e-15)
+        return math.sqrt(2 * self.gap) * (1 + ROOT_ROUNDING)
+
+    def _candidate(self) -> Candidate:
+        return Candidate(self.u.reshape(self.statement.signal.shape), walk=self.attack)
+
+
+SOLUTION_CODECS = Codecs(
+    "solution",
+    [
+        SolutionCodec("training", TrainingSolution, TrainingCodec()),
+        SolutionCodec("hard", HardSolution, TrainingCodec(), companions=("soft",)),
+        SolutionCodec("denoising", DenoisingSolution, ProximalCodec()),
+    ],
+)
+
+
+def save(
+    solution: Solution,
+    path: FilePath,
+    *,
+    reading: list[str] | None = None,
+    scaled: bool | None = None,
+) -> None:
+    """Write a solution. The command adds the options of its ``reading``, and if they ``scaled``."""
+    codec, arrays = SOLUTION_CODECS.of(solution), Arrays()
+    header = {
+        "kind": codec.kind,
+        "problem": encode_problem(solution.statement, arrays),
+        MAIN_RECORD: encode_record(solution._record(), MAIN_RECORD, arrays),
+        "reading": reading,
+        "scaled": scaled,
+    }
+    for name in codec.companions:
+        header[name] = encode_record(getattr(solution, name)._record(), name, arrays)
+    write_container(path, header, arrays)
 
 
 def require_training(solution: object, what: str) -> TrainingSolution:

@@ -12,17 +12,22 @@ import numpy as np
 from advtv_cvx._arrays import ROUNDOFF
 from advtv_cvx.geometry.norms import lengths
 from advtv_cvx.geometry.rounding import FLOAT16, FLOAT32
-from advtv_cvx.geometry.ties import TOO_COARSE, arithmetic_margin
-from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.geometry.ties import TOO_COARSE, Ties, arithmetic_margin
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.data.base import Data
-from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.statements.base import Statement
-from advtv_cvx.model.statements.training import Training
+from advtv_cvx.results.files.codecs.adversaries import ADVERSARY_CODECS
+from advtv_cvx.results.files.codecs.base import Json
+from advtv_cvx.results.files.codecs.data import DATA_CODECS
+from advtv_cvx.results.files.codecs.statements import FORMAT_1_LENIENCY, STATEMENT_CODECS
 
-FORMAT_1_UNIT = 100  # times today's unit for the gap of denoising. Format 1 did not scale it.
-NEGLIGIBLE = 1e-10  # a difference in slack, relative to eps
+FORMAT_1_MARGINS = 6  # of arithmetic, in its slack
+# A difference in slack is not worth a note below these shares of eps and of today's slack.
+NEGLIGIBLE_OF_EPS, NEGLIGIBLE_OF_SLACK = 1e-10, 0.01
+# A file may ask for this many times the slack that its data explains, and this share of eps more.
+SPARE_FACTOR, SPARE_OF_EPS = 2, 64 * ROUNDOFF
 
 
 class Finding(NamedTuple):
@@ -32,50 +37,61 @@ class Finding(NamedTuple):
     is_forged: bool = False
 
 
-def format_1_slack(data: Data, ball: Ball) -> float | None:
-    """The slack of format 1, from the dtypes alone; None for data that it refused as too coarse."""
-    eps, norm, n_terms = ball.eps, ball.norm or "l2", 1
-    if not eps:
-        return 0.0
-    if isinstance(data, Samples):
-        places, n_terms = data.precisions * data.extent, data.X.shape[1] + len(data.classes)
-    elif isinstance(data, Grid):
-        places, n_terms = np.array([data.precision * eps]), len(data.shape)
-    else:
-        largest = data.distances.max(where=np.isfinite(data.distances), initial=0)
-        places = np.array([data.precision * 2 * min(largest, 1024 * eps)])
-    largest = float(places.max())
-    of_data = 2 * largest * float(lengths(places / largest, norm)) if largest else 0.0
-    if of_data > TOO_COARSE * eps:
-        return None
-    return of_data + (6 * arithmetic_margin(n_terms) + ball.precision) * eps
+def rules_of_format_1(data: Data, adversary: Adversary) -> Json:
+    """The entries that format 2 added to a problem, as they were for every file of format 1."""
+    slack = _format_1_slack(data, adversary)
+    if slack is None:
+        raise ValueError("Its precisions are too coarse for its eps.")
+    return {"ties": vars(Ties(slack)), "empty_classes": True, "leniency": FORMAT_1_LENIENCY}
+
+
+def was_scaled(header: Json) -> bool:
+    """Whether the data was scaled after it was read, which hides the type that it came in."""
+    if header.get("scaled") is not None:
+        return header["scaled"] is True
+    # Without that entry, as in format 1, only the command's options tell.
+    return "--scale=" in str(header.get("reading"))
 
 
 def findings(statement: Statement, *, is_vouched_for: bool) -> Iterator[Finding]:
     """``is_vouched_for`` lets stand a precision that scaling may have hidden."""
     space = statement.space
-    if isinstance(space.adversary, Ball) and space.eps:
-        yield from _about_slack(statement, space.adversary)
+    if space.eps:
+        yield from _about_slack(space)
         if claim := _unproven_precision(space.data):
             yield Finding(
                 f"The file says that {claim}, which widens its ties, but the values do not show "
                 "it. Compare the file with the data to confirm that.",
                 is_forged=not is_vouched_for,
             )
-    if isinstance(statement, Training) and statement.without_empty_classes() is not statement:
-        yield Finding("Here a class of weight 0 counts as a class. A new solve would leave it out.")
+    yield from map(Finding, STATEMENT_CODECS.of(statement).changes(statement))
 
 
-def _about_slack(statement: Statement, ball: Ball) -> Iterator[Finding]:
-    stored, data = statement.space.ties, statement.space.data
-    today = make_space(data, ball).ties
+def _format_1_slack(data: Data, adversary: Adversary) -> float | None:
+    """The slack from the dtypes alone; None for data that format 1 refused as too coarse."""
+    eps = adversary.eps
+    if not eps:
+        return 0.0
+    last_places, n_terms = DATA_CODECS.of(data).format_1_rounding(data, eps)
+    of_data = 0.0
+    if largest := float(last_places.max()):
+        of_data = 2 * largest * float(lengths(last_places / largest, adversary.norm or "l2"))
+    if of_data > TOO_COARSE * eps:
+        return None
+    of_eps = ADVERSARY_CODECS.of(adversary).eps_precision(adversary)
+    return of_data + (FORMAT_1_MARGINS * arithmetic_margin(n_terms) + of_eps) * eps
+
+
+def _about_slack(space: Space) -> Iterator[Finding]:
+    stored, today = space.ties, make_space(space.data, space.adversary).ties
+    in_format_1 = _format_1_slack(space.data, space.adversary) or 0.0
     # Bounds for both readings are true of the wider one too, so only a decided tie can mislead.
-    allowed = max(format_1_slack(data, ball) or 0.0, 0.0 if today.doubt else today.slack)
-    differs = abs(stored.slack - today.slack) > NEGLIGIBLE * ball.eps + 0.01 * today.slack
-    if not stored.doubt and stored.slack > 2 * allowed + 64 * ROUNDOFF * ball.eps:
+    explained = in_format_1 if today.doubt else max(in_format_1, today.slack)
+    negligible = NEGLIGIBLE_OF_EPS * space.eps + NEGLIGIBLE_OF_SLACK * today.slack
+    if not stored.doubt and stored.slack > SPARE_FACTOR * explained + SPARE_OF_EPS * space.eps:
         note = f"The file asks for a slack of {stored.slack:.2e}, which its data does not explain."
         yield Finding(note, is_forged=True)
-    elif differs or bool(stored.doubt) != bool(today.doubt):
+    elif abs(stored.slack - today.slack) > negligible or bool(stored.doubt) != bool(today.doubt):
         how = "wider" if stored.slack > today.slack else "narrower"
         yield Finding(
             f"The file was solved with {how} ties than a new solve would use, whose slack is "
@@ -85,13 +101,7 @@ def _about_slack(statement: Statement, ball: Ball) -> Iterator[Finding]:
 
 def _unproven_precision(data: Data) -> str | None:
     """The first input whose values are not of the narrow type that the file claims for it."""
-    if isinstance(data, Samples):
-        names = [f"column {name!r}" for name in data.columns or range(data.dimension)]
-        values, precisions = data.X, data.precisions
-    elif isinstance(data, Grid):
-        names, values, precisions = ["spacing"], data.spacing[:, None], np.array([data.precision])
-    else:
-        names, values, precisions = ["distances"], data.nearest[:, None], np.array([data.precision])
+    names, values, precisions = DATA_CODECS.of(data).inputs(data)
     for claimed, dtype in ((FLOAT32, np.float32), (FLOAT16, np.float16)):
         for column in np.flatnonzero(precisions == claimed):
             if (values[:, column].astype(dtype) != values[:, column]).any():

@@ -1,0 +1,1 @@
+"""How each kind of data, adversary and statement is stored, and comes back."""

@@ -11,6 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_iris
 
 import advtv_cvx as atv
 from advtv_cvx.studies.blame import write_blame
+from tests.foreign import Chain, Ring
 
 METRICS = {"l1": "cityblock", "l2": "euclidean", "linf": "chebyshev"}
 
@@ -130,6 +131,31 @@ def test_conflicts_on_finite_spaces(shape, kind, adversary, price):
     conflict = ((costs[:, None] + costs).min(axis=2) < 1) & (label[:, None] != label)
     by_cost = kind == "grid" and isinstance(adversary, atv.CustomCost)
     assert_lists(frame, conflict, None if by_cost else distances[np.ix_(home, home)], 3)
+
+
+@pytest.mark.parametrize("kind", [Ring, Chain])
+@pytest.mark.parametrize(("adversary", "farthest"), [(atv.Ball(2), 4), (atv.TransportCost(5.5), 3)])
+def test_conflicts_on_data_from_outside_the_package(kind, adversary, farthest):
+    masses = np.random.default_rng(2).integers(2, size=(2, 14))
+    frame = atv.blame(solve(kind(masses), adversary), limit=2)
+    label, home = np.nonzero(masses)
+    steps = np.abs(home[:, None] - home)
+    distances = np.minimum(steps, 14 - steps) if kind is Ring else steps
+    assert_lists(frame, (distances <= farthest) & (label[:, None] != label), distances, 2)
+
+
+def test_an_adversary_from_outside_the_package_is_followed_arc_by_arc():
+    class Leaps(atv.Ball):
+        """Stays, or moves two or three cells. Here two neighbours could meet only off the grid."""
+
+        def on_nodes(self, data, ties, margin):
+            table = data.distance_table(None, self.eps)
+            costs = np.where(np.isin(table, [0, 2, 3]), 0.0, np.inf)
+            return data.neighbourhood(np.isfinite(costs), costs)
+
+    # From the cells 1 and 2 of 4, the leaps end at 3 and at 0.
+    frame = atv.blame(solve(atv.Grid(np.eye(4)[[1, 2]]), Leaps(3)))
+    assert frame["n_conflicts"].tolist() == [0, 0]
 
 
 def test_csv_keeps_labels_as_text(tmp_path):

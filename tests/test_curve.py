@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris, load_wine, make_blobs, make_moons
 
 import advtv_cvx as atv
+from tests.foreign import Chain, Ring
 
 
 def matching_risk(X, y, eps):
@@ -48,6 +49,14 @@ def test_default_radii_run_from_no_error_to_guessing(data):
     curve = atv.risk_curve(data)
     assert curve.radii[0] == 0 and (np.diff(curve.radii) > 0).all()
     assert curve.upper[[0, -1]].tolist() == pytest.approx([0, 0.5], abs=1e-6)
+
+
+@pytest.mark.parametrize(("kind", "meeting_radius"), [(Ring, 2), (Chain, 4)])
+@pytest.mark.parametrize("radii", [None, [1, 2, 3, 4]])
+def test_data_from_outside_the_package(kind, meeting_radius, radii):
+    curve = atv.risk_curve(kind(np.eye(12)[[0, 8]]), radii)
+    expected = np.where(curve.radii >= meeting_radius, 0.5, 0)
+    assert curve.upper == pytest.approx(expected, abs=1e-6) and set(expected) == {0, 0.5}
 
 
 def default_cases():

@@ -11,6 +11,7 @@ from advtv_cvx.formulations.hard import harden
 from advtv_cvx.formulations.hard_margins import harden_margins
 from advtv_cvx.formulations.training import AdversarialTraining
 from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.classifier import Classifier
@@ -79,11 +80,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
         data = Samples(_frame_or(points, X), labels, weights)
-        adversary = (
-            Ball(self.eps, norm=self.norm, closed=self.closed)
-            if self.tau is None
-            else TransportCost(self.tau, norm=self.norm)
-        )
+        adversary = self._adversary()
         problem = AdversarialTraining(
             data, adversary, loss=self.loss, tv_weight=self.tv_weight, constraints=self.constraints
         )
@@ -101,6 +98,11 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         """The most probable label of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _adversary(self) -> Adversary:
+        if self.tau is None:
+            return Ball(self.eps, norm=self.norm, closed=self.closed)
+        return TransportCost(self.tau, norm=self.norm)
 
     def _choose_classifier(self) -> None:
         soft = self.solution_

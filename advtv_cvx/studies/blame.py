@@ -1,13 +1,17 @@
 """Which points are to blame for the optimal risk."""
 
 import os
+from functools import singledispatch
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from advtv_cvx._arrays import Array, Ints, row_chunks
 from advtv_cvx._text import for_spreadsheet
-from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.statements.training import Training
 from advtv_cvx.model.validation import whole_number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 from advtv_cvx.studies.opponents import find_opponents
@@ -40,21 +44,10 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
     space = statement.space
     source = space.row_source
     present = source >= 0
-    if isinstance(space, SampleSpace):
-        frame = pd.DataFrame({"label": space.data.y, "weight": space.data.weights})
-    else:
-        labels = space.classes[space.sources.label]
-        frame = pd.DataFrame(
-            {"node": space.sources.home, "label": labels, "weight": space.sources.mass}
-        )
+    frame = pd.DataFrame(_identifying_columns(space.data, space))
     frame["score"] = np.where(present, solution.potentials[source], np.nan)
     if statement.has_hard_optimum and space.n_classes == 2:
-        from advtv_cvx.solvers.flow.cuts import extreme_scores
-
-        readings = space.readings() if space.ties.doubt else [space]
-        extremes = [extreme_scores(statement.on(reading)) for reading in readings]
-        least, most = np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1))
-        codes = np.where(present, (least + most).astype(int)[source], -1)
+        codes = np.where(present, _lost_codes(statement)[source], -1)
         frame["lost"] = pd.Categorical.from_codes(codes, LOST, ordered=True)
     total, nearest = find_opponents(space, min(int(limit), len(source)))
     frame["n_conflicts"] = np.where(present, total[source], 0)
@@ -74,6 +67,27 @@ def write_blame(
     frame["conflicts"] = [" ".join(map(str, rows)) for rows in frame["conflicts"]]
     # With both characters in the line end, a label that holds either one is quoted.
     frame.to_csv(path, lineterminator="\r\n")
+
+
+@singledispatch
+def _identifying_columns(data: Data, space: Space) -> dict[str, Array]:
+    sources = space.sources
+    return {"node": sources.home, "label": space.classes[sources.label], "weight": sources.mass}
+
+
+@_identifying_columns.register(Samples)
+def _columns_of_samples(data: Samples, space: Space) -> dict[str, Array]:
+    return {"label": data.y, "weight": data.weights}
+
+
+def _lost_codes(statement: Training) -> Ints:
+    """Each source's index into ``LOST``: how many of its least and its largest score are 1."""
+    from advtv_cvx.solvers.flow.cuts import extreme_scores
+
+    space = statement.space
+    readings = space.readings() if space.ties.doubt else [space]
+    scores = np.concatenate([extreme_scores(statement.on(reading)) for reading in readings])
+    return (scores.min(axis=0) + scores.max(axis=0)).astype(int)
 
 
 def _tuples(nearest: Ints, n_rows: int) -> Array:

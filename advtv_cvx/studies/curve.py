@@ -14,6 +14,7 @@ from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.formulations import driver
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.statements.training import Training
@@ -76,7 +77,7 @@ def risk_curve(
     norm: str | float | None = "l2",
     *,
     closed: bool = True,
-    loss: str = "zero_one",
+    loss: str | Loss = "zero_one",
     solver: str = "auto",
     tol: float = 1e-6,
     time_limit: float | None = None,
@@ -94,25 +95,23 @@ def risk_curve(
     if isinstance(data, Data) and not data.dimension and norm == "l2":
         norm = None  # the default, which does not apply
     sweep = _Sweep(data, loss, solver, Settings.checked(tol, time_limit), progress)
-    ball = partial(Ball, norm=norm, closed=closed)
+    plain, ball = Ball(0, norm=norm), partial(Ball, norm=norm, closed=closed)
     if radii is None:
-        plain = Ball(0, norm=norm)
         make_space(data, plain)  # refuses what is not data
-        guide = survey(data, plain.norm or "l2")
+        guide = survey(data, plain.norm)
         wave = guide.first_radii(closed=closed)
         while wave:
             sweep.solve([ball(eps) for eps in wave])
-            wave = guide.next_radii({_radius(found): found.lower for found in sweep.finished})
-        solutions = sorted(sweep.finished, key=_radius)
+            wave = guide.next_radii({_eps(found): found.lower for found in sweep.finished})
+        solutions = sorted(sweep.finished, key=_eps)
     elif np.ndim(radii) == 1 and len(radii):
         solutions = sweep.solve([ball(eps) for eps in np.asarray(radii)])
     else:
         raise ValueError(f"radii must be a sequence of one or more numbers, not {radii!r}.")
-    eps = np.array([_radius(solution) for solution in solutions])
-    return RiskCurve(data, Ball(0, norm=norm).norm, eps, tuple(solutions))
+    return RiskCurve(data, plain.norm, np.array(list(map(_eps, solutions))), tuple(solutions))
 
 
-def _radius(solution: TrainingSolution) -> float:
+def _eps(solution: TrainingSolution) -> float:
     return solution.statement.space.eps
 
 
@@ -121,7 +120,7 @@ class _Sweep:
     """Solves against many balls, which share their work. The first call brings the widest."""
 
     data: Data
-    loss: str
+    loss: str | Loss
     solver: str
     settings: Settings
     progress: Callable[[TrainingSolution], object] | None
@@ -144,17 +143,18 @@ class _Sweep:
         return [solutions[at] for at in range(len(balls))]
 
     def _statements(self, balls: list[Ball]) -> list[Training]:
-        widest = self.widest = self.widest or make_space(self.data, balls[-1])
-        spaces = [widest.against(ball) for ball in balls]
+        if self.widest is None:
+            self.widest = make_space(self.data, balls[-1])
+        spaces = [self.widest.against(ball) for ball in balls]
         statements = [Training.checked(space, self.loss) for space in spaces]
         with time_budget(self.settings.time_limit * len(balls)), suppress(OutOfTimeError):
-            widest.share_searches(spaces)
+            self.widest.share_searches(spaces)
         return statements
 
     def _warm_settings(self, statement: Training) -> Settings:
         """Start from the attack on the widest ball so far that is no wider than this one."""
-        narrower = [found for found in self.finished if _radius(found) <= statement.space.eps]
-        start = max(narrower, key=_radius).attack if narrower else None
+        narrower = [found for found in self.finished if _eps(found) <= statement.space.eps]
+        start = max(narrower, key=_eps).attack if narrower else None
         return replace(self.settings, start=start)
 
 

@@ -14,6 +14,9 @@ from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.validation import finite_array, first_rows, label_array, number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 
+MODEL_ROUNDING = 1e-4  # relative; a model may compute in float32
+LABELS_SHOWN = 3
+
 
 def is_linear(model: object) -> bool:
     return hasattr(model, "coef_") and hasattr(model, "intercept_")
@@ -30,7 +33,8 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
     space = require_training(solution, "attack_error").statement.space
     points, masses = solution.attack.distribution()
     guess = _class_indices(_predict(model, points, space.data), space.data.classes)
-    return float(masses.sum(where=guess[:, None] != np.arange(masses.shape[1])))
+    is_wrong = guess[:, None] != np.arange(masses.shape[1])
+    return float(masses.sum(where=is_wrong))
 
 
 def linear_robust_error(model: Any, data: Data, ball: Ball) -> float:
@@ -94,13 +98,14 @@ def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> f
         raise ValueError(f"The population bound needs Samples, not a {type(data).__name__}.")
     obstacles = {
         "unequal weights": np.ptp(data.weights) > 0,
-        "the cross-entropy loss": not statement.loss.is_error_rate,
+        f"{statement.loss.title} in place of the 0-1 loss": not statement.loss.is_error_rate,
         "caps": statement.caps,
         "a tv_weight other than eps": statement.ratio != 1,
     }
     if present := [name for name, found in obstacles.items() if found]:
         raise ValueError(f"The population bound does not hold with {' or '.join(present)}.")
-    return max(0.0, solution.lower - math.sqrt(-math.log(delta) / (2 * len(data.X))))
+    deviation = math.sqrt(-math.log(delta) / (2 * len(data.X)))
+    return max(0.0, solution.lower - deviation)
 
 
 def _fitted_columns(model: Any, data: Data) -> list[int] | slice:
@@ -135,9 +140,10 @@ def _class_indices(labels: Array, classes: Array) -> Ints:
     place = {label: k for k, label in enumerate(classes.tolist())}
     indices = np.array([place.get(label, -1) for label in labels.tolist()])
     unknown = labels[indices < 0]
-    if len(unknown) == len(labels) or (labels.dtype.kind == "f" and (unknown % 1).any()):
+    are_scores = labels.dtype.kind == "f" and (unknown % 1).any()
+    if len(unknown) == len(labels) or are_scores:
         raise ValueError(
-            f"model gives labels such as {unknown[:3].tolist()}, but the classes are "
+            f"model gives labels such as {unknown[:LABELS_SHOWN].tolist()}, but the classes are "
             f"{classes.tolist()}. It must be a classifier that uses the data's labels."
         )
     return indices
@@ -169,7 +175,7 @@ def _coefficients(model: Any, data: Data, dimension: int) -> tuple[Floats, Float
 def _check_rule(predicted: Ints, values: Floats) -> None:
     """Three one-against-one rows look like three classes, so ask the model itself."""
     shortfall = values.max(axis=1) - values[np.arange(len(values)), predicted]
-    differs = shortfall > 1e-4 * np.abs(values).max()  # the model may compute in float32
+    differs = shortfall > MODEL_ROUNDING * np.abs(values).max()
     if differs.any():
         raise ValueError(
             f"model.predict is not the largest of coef_ . x + intercept_ in {first_rows(differs)}. "

@@ -1,25 +1,34 @@
 """Whom each point conflicts with: how many, and the nearest few, without listing all pairs.
 
-Points are numbered as in ``Space.row_source``. Two conflict when their classes differ and the attacker
-can make them meet, for less than the 1 that an error is worth.
+Points are numbered as in ``Space.row_source``. Two conflict when their classes differ and the
+attacker can make them meet, for less than an error is worth.
 """
 
 import math
-from typing import Any, NamedTuple
+from functools import singledispatch
+from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, ragged_range, row_chunks
+from advtv_cvx._arrays import Bools, Floats, Ints, ragged_range, row_chunks
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER, lengths
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.geometry.stencil import Stencil
-from advtv_cvx.model.adversaries.custom_cost import CustomCost
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.transport_cost import TransportCost
+from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.data.metric_space import MetricSpace
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
-from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.studies.places import node_distances
+
+ERROR_COST = 1.0  # what an error is worth to the attacker
+RISING_COSTS = (Ball, TransportCost)  # against these, a shorter move never costs more
+LEAF_SIZE = 32
+PRUNING_FACTOR = 1.01  # a tree looks this much farther for the nearest; the count decides
+PAIRS_AT_ONCE = 2**20
 
 
 class Opponents(NamedTuple):
@@ -28,98 +37,147 @@ class Opponents(NamedTuple):
     total: Ints
     nearest: Ints
 
+    @property
+    def limit(self) -> int:
+        return self.nearest.shape[1]
 
-def find_opponents(space: Any, limit: int) -> Opponents:
+
+def find_opponents(space: Space, limit: int) -> Opponents:
     n = len(space.sources)
     found = Opponents(np.zeros(n, dtype=np.int64), np.full((n, limit), -1, dtype=np.int32))
-    if np.ptp(space.sources.label) == 0:
-        return found
-    if isinstance(space, SampleSpace):
-        reach = space.reach.rival_distance
-        search = _search_trees if space.points.shape[1] <= TREE_DIMENSIONS else _search_pairs
-        search(space, reach, found)
-    elif isinstance(space.neighbourhood, Stencil) and not isinstance(space.adversary, CustomCost):
-        _search_grid(space, space.neighbourhood, found)
-    else:
-        _search_arcs(space, found)
+    if np.ptp(space.sources.label) > 0:
+        _search(space.data, space, found)
     return found
 
 
-def _search_trees(space: SampleSpace, reach: float, found: Opponents) -> None:
+@singledispatch
+def _search(data: Data, space: Space, found: Opponents) -> None:
+    """Fill in ``found``, in the way that suits the data."""
+    if not space.is_finite:
+        raise TypeError(f"blame cannot list the conflicts of a {type(data).__name__}.")
+    _search_arcs(space, None, found)
+
+
+@_search.register(NodeData)
+def _search_nodes(data: NodeData, space: Space, found: Opponents) -> None:
+    _search_arcs(space, node_distances(data, space.adversary.norm), found)
+
+
+@_search.register(Grid)
+def _search_grid(data: Grid, space: Space, found: Opponents) -> None:
+    stencil = space.neighbourhood
+    if isinstance(stencil, Stencil) and type(space.adversary) in RISING_COSTS:
+        meets = _meeting_offsets(stencil)
+        _count_cells(data, space, meets, found)
+        _list_cells(data, space, meets, found)
+    else:
+        _search_arcs(space, None, found)  # a matrix of all distances could be far too large
+
+
+@_search.register(Samples)
+def _search_samples(data: Samples, space: SampleSpace, found: Opponents) -> None:
+    if data.dimension <= TREE_DIMENSIONS:
+        _search_trees(space, found)
+    else:
+        _search_pairs(space, found)
+
+
+def _search_trees(space: SampleSpace, found: Opponents) -> None:
     from scipy.spatial import KDTree
 
     rows = np.flatnonzero(space.row_source >= 0)
-    limit, order = found.nearest.shape[1], ORDER[space.reach.norm]
+    within, order = space.reach.rival_distance, ORDER[space.reach.norm]
+    bound = np.nextafter(PRUNING_FACTOR * within, math.inf)
     for k, members in enumerate(space.members):
         others = rows[space.sources.label[space.row_source[rows]] != k]
-        tree = KDTree(space.points[space.row_source[others]], leafsize=32, balanced_tree=False)
+        tree = KDTree(space.points[space.row_source[others]], LEAF_SIZE, balanced_tree=False)
         found.total[members] = tree.query_ball_point(
-            space.points[members], reach, order, return_length=True, workers=-1
+            space.points[members], within, p=order, return_length=True, workers=-1
         )
-        members = members[found.total[members] > 0]
-        if limit and len(members):
-            bound = np.nextafter(1.01 * reach, math.inf)  # it only prunes: the count decides
-            at = tree.query(space.points[members], limit, 0, order, bound, workers=-1)[1]
-            listed = np.arange(limit) < found.total[members, None]
-            nearest = np.append(others, -1)[at.reshape(-1, limit)]
-            found.nearest[members] = np.where(listed, nearest, -1)
+        opposed = members[found.total[members] > 0]
+        if found.limit and len(opposed):
+            _, at = tree.query(
+                space.points[opposed], found.limit, p=order, distance_upper_bound=bound, workers=-1
+            )
+            nearest = np.append(others, -1)[at.reshape(-1, found.limit)]
+            is_counted = np.arange(found.limit) < found.total[opposed, None]
+            found.nearest[opposed] = np.where(is_counted, nearest, -1)
 
 
-def _search_pairs(space: SampleSpace, reach: float, found: Opponents) -> None:
+def _search_pairs(space: SampleSpace, found: Opponents) -> None:
     """In high dimension, the solve has already listed the pairs."""
-    n, limit = found.nearest.shape
-    first, second, distance = space.conflicts.pairs.within(reach)
+    n = len(space.sources)
+    first, second, distance = space.conflicts.pairs.within(space.reach.rival_distance)
     rows = np.flatnonzero(space.row_source >= 0)
-    copies = Lists.from_pairs(space.row_source[rows], rows, (n, len(space.row_source)))
-    n_copies = np.diff(copies.starts)
+    rows_of = Lists.from_pairs(space.row_source[rows], rows, (n, len(space.row_source)))
+    n_rows = np.diff(rows_of.starts)
     forward = Lists.from_pairs(first, second, (n, n), distance)
-    for chunk in row_chunks(n, 2 * len(first) // n, budget=2**20):
-        halves = [side.lists(np.arange(n)[chunk]) for side in (forward, forward.transposed)]
-        source = np.concatenate([half.rows for half in halves])
-        other = np.concatenate([half.columns for half in halves])
-        found.total[chunk] = np.bincount(source, n_copies[other], chunk.stop - chunk.start)
-        order = np.argsort(np.concatenate([_costs(half) for half in halves]))
-        order = order[np.argsort(source[order], kind="stable")]
-        order = order[_places(source[order]) < limit]
-        taken = np.minimum(n_copies[other[order]], limit)
-        source = np.repeat(source[order], taken)
-        row = copies.columns[ragged_range(copies.starts[other[order]], taken)]
-        place = _places(source)
-        fits = place < limit
-        found.nearest[chunk][source[fits], place[fits]] = row[fits]
+    for chunk in row_chunks(n, 2 * len(first) // n, budget=PAIRS_AT_ONCE):
+        source, other = _nearest_first(forward, np.arange(n)[chunk])
+        found.total[chunk] = np.bincount(source, n_rows[other], chunk.stop - chunk.start)
+        is_near = _ranks(source) < found.limit
+        source, other = source[is_near], other[is_near]
+        # Each opposing source stands for all the rows that were merged into it.
+        taken = np.minimum(n_rows[other], found.limit)
+        source = np.repeat(source, taken)
+        row = rows_of.columns[ragged_range(rows_of.starts[other], taken)]
+        rank = _ranks(source)
+        fits = rank < found.limit
+        found.nearest[chunk][source[fits], rank[fits]] = row[fits]
 
 
-def _search_grid(space: Discretization, stencil: Stencil, found: Opponents) -> None:
-    """Conflicts are a stencil too: cells that can meet can do so between them, within the grid."""
+def _nearest_first(forward: Lists, sources: Ints) -> tuple[Ints, Ints]:
+    """The pairs of these sources, from either end: an index into ``sources``, and the other end."""
+    halves = [forward.lists(sources), forward.transposed.lists(sources)]
+    source = np.concatenate([half.rows for half in halves])
+    other = np.concatenate([half.columns for half in halves])
+    order = np.argsort(np.concatenate([_costs(half) for half in halves]))
+    order = order[np.argsort(source[order], kind="stable")]
+    return source[order], other[order]
+
+
+def _meeting_offsets(stencil: Stencil) -> Bools:
+    """Which offsets between two cells let them meet, centred on the offset 0.
+
+    That is the same at every cell: cells that can meet can do so between them, within the grid.
+    """
+    box = tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(stencil.table < ERROR_COST))
+    one_move = stencil.table[box]
+    half = np.array(one_move.shape) // 2
+    padding = np.minimum(2 * half, np.array(stencil.shape) - 1) - half
+    padded = np.pad(one_move, np.column_stack([padding, padding]), constant_values=np.inf)
+    two_moves = Stencil(padded.shape, one_move, stencil.is_ball).minimum(padded.ravel())
+    return two_moves.reshape(padded.shape) < ERROR_COST
+
+
+def _count_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> None:
     from scipy.signal import fftconvolve
 
-    assert isinstance(space.data, Grid)
-    shape, label = stencil.shape, space.sources.label
-    cheap = stencil.table[tuple(slice(a.min(), a.max() + 1) for a in np.nonzero(stencil.table < 1))]
-    half = np.array(cheap.shape) // 2
-    margin = np.minimum(2 * half, np.array(shape) - 1)
-    wide = np.pad(cheap, np.column_stack([margin - half] * 2), constant_values=np.inf)
-    cost = Stencil(wide.shape, cheap, stencil.is_ball).minimum(wide.ravel())
-    meets = cost.reshape(wide.shape) < 1
-
-    offsets = np.argwhere(meets) - margin
-    distance = lengths(offsets * space.data.spacing, space.adversary.norm or "l2")
-    sources = _sources_at_nodes(space).reshape(-1, *shape)
-    padded = np.pad(sources, [(0, 0), *zip(margin, margin, strict=True)], constant_values=-1)
-    strides = np.array(padded.strides[1:]) // padded.itemsize
-    jumps = offsets[np.argsort(distance, kind="stable")] @ strides
-    cell = (np.array(np.unravel_index(space.sources.home, shape)).T + margin) @ strides
-    occupants = (sources >= 0).sum(axis=0)
+    is_occupied = _sources_at_nodes(space).reshape(-1, *grid.shape) >= 0
+    occupants = is_occupied.sum(axis=0)
     for k, members in enumerate(space.members):
-        counts = fftconvolve(occupants - (sources[k] >= 0), meets * 1.0, mode="same")
+        of_other_classes = np.where(is_occupied[k], occupants - 1, occupants)
+        counts = fftconvolve(of_other_classes, meets.astype(float), mode="same")
         found.total[members] = np.rint(counts.ravel()[space.sources.home[members]])
 
-    wanted = np.minimum(found.total, found.nearest.shape[1])
+
+def _list_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> None:
+    """Try the offsets from the shortest on, until every source has as many as it wants."""
+    margin = np.array(meets.shape) // 2
+    offsets = np.argwhere(meets) - margin
+    distance = lengths(offsets * grid.spacing, space.adversary.norm or "l2")
+    sources = _sources_at_nodes(space).reshape(-1, *grid.shape)
+    # With a margin of empty cells, an offset is the same jump of the flat index everywhere.
+    padded = np.pad(sources, [(0, 0), *zip(margin, margin, strict=True)], constant_values=-1)
+    strides = np.array(padded.strides[1:]) // padded.itemsize
+    cell = (np.array(np.unravel_index(space.sources.home, grid.shape)).T + margin) @ strides
+
+    wanted = np.minimum(found.total, found.limit)
     filled, unfinished = np.zeros_like(wanted), np.flatnonzero(wanted)
-    for jump in jumps:
+    for jump in offsets[np.argsort(distance, kind="stable")] @ strides:
         for k, layer in enumerate(padded.reshape(len(padded), -1)):
             other = layer[cell[unfinished] + jump]
-            hit = (other >= 0) & (label[unfinished] != k)
+            hit = (other >= 0) & (space.sources.label[unfinished] != k)
             source = unfinished[hit]
             found.nearest[source, filled[source]] = other[hit]
             filled[source] += 1
@@ -128,31 +186,37 @@ def _search_grid(space: Discretization, stencil: Stencil, found: Opponents) -> N
             break
 
 
-def _search_arcs(space: Discretization, found: Opponents) -> None:
-    """Follow arcs out of each home and back into the others."""
+def _search_arcs(space: Space, distances: Floats | None, found: Opponents) -> None:
+    """Without ``distances`` between the nodes, the nearest are the cheapest to meet."""
     arcs = space.neighbourhood.lists(np.arange(space.n_nodes))
     if arcs.costs is not None:
-        cheap = arcs.costs < 1
-        size = (space.n_nodes,) * 2
-        arcs = Lists.from_pairs(arcs.rows[cheap], arcs.columns[cheap], size, arcs.costs[cheap])
+        cheap = arcs.costs < ERROR_COST
+        shape = (space.n_nodes, space.n_nodes)
+        arcs = Lists.from_pairs(arcs.rows[cheap], arcs.columns[cheap], shape, arcs.costs[cheap])
     sources, label = _sources_at_nodes(space), space.sources.label
     for home in np.unique(space.sources.home):
-        out = arcs.lists(np.array([home]))
-        back = arcs.transposed.lists(out.columns)
-        cost = np.full(space.n_nodes, np.inf)
-        if arcs.costs is None:
-            cost[back.columns] = 0
-        else:
-            both_ways = np.repeat(_costs(out), np.diff(back.starts)) + _costs(back)
-            np.minimum.at(cost, back.columns, both_ways)
-        nodes = np.flatnonzero(cost < 1)
-        distance = space.data.distances[home] if isinstance(space.data, MetricSpace) else cost
+        cost = _meeting_costs(arcs, home)
+        nodes = np.flatnonzero(cost < ERROR_COST)
+        distance = cost if distances is None else distances[home]
         near = sources[:, nodes[np.argsort(distance[nodes], kind="stable")]].T.ravel()
         near = near[near >= 0]
         for source in sources[sources[:, home] >= 0, home]:
             others = near[label[near] != label[source]]
             found.total[source] = len(others)
-            found.nearest[source, : len(others)] = others[: found.nearest.shape[1]]
+            found.nearest[source, : len(others)] = others[: found.limit]
+
+
+def _meeting_costs(arcs: Lists, home: int) -> Floats:
+    """What it costs to meet each node: follow the arcs out of ``home``, and back from there."""
+    out = arcs.lists(np.array([home]))
+    back = arcs.transposed.lists(out.columns)
+    cost = np.full(arcs.n_rows, np.inf)
+    if arcs.costs is None:
+        cost[back.columns] = 0
+    else:
+        both_ways = np.repeat(_costs(out), np.diff(back.starts)) + _costs(back)
+        np.minimum.at(cost, back.columns, both_ways)
+    return cost
 
 
 def _sources_at_nodes(space: Space) -> Ints:
@@ -167,7 +231,7 @@ def _costs(lists: Lists) -> Floats:
     return lists.costs
 
 
-def _places(groups: Ints) -> Ints:
-    """Each entry's place among its equals, in a sorted array."""
+def _ranks(groups: Ints) -> Ints:
+    """Each entry's rank among its equals, in a sorted array."""
     counts = np.bincount(groups)
     return ragged_range(np.zeros_like(counts), counts)

@@ -11,6 +11,9 @@ from advtv_cvx._text import for_terminal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+DISTINCT_COLOURS = 10  # in the map tab10
+RGB = slice(3)
+
 
 def axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
     """The user's axes, or those of a new figure."""
@@ -24,12 +27,14 @@ def plain(value: object, longest: int = 32) -> str:
     text = for_terminal(value)
     if len(text) > longest:  # names often differ only at the end
         text = f"{text[: 2 * longest // 3]}…{text[-(longest // 3) :]}"
-    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+    if text.startswith("_"):
+        text = "\N{ZERO WIDTH SPACE}" + text
+    return text.replace("$", r"\$")
 
 
 def class_colours(n_classes: int) -> Floats:
     """A row of red, green and blue for each class."""
     maps = require("matplotlib", "plot").colormaps
-    if n_classes <= 10:
-        return maps["tab10"](np.arange(n_classes))[:, :3]
-    return maps["turbo"](np.linspace(0, 1, n_classes))[:, :3]
+    if n_classes <= DISTINCT_COLOURS:
+        return maps["tab10"](np.arange(n_classes))[:, RGB]
+    return maps["turbo"](np.linspace(0, 1, n_classes))[:, RGB]

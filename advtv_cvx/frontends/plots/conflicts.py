@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Ints
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.frontends.plots.canvas import axes, plain
-from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
 
 MATRIX_CLASSES = 30
 ANNOTATED_CLASSES = 12
+LEVEL_CHARACTERS = 40  # that fit side by side under the matrix
+FAINT, DARK = 0.005, 0.6  # of the largest entry: one without a number, and one with a white one
+CHANNELS = ((), (3,))  # the last axis of a grey image, and of a colour one
+# In units of an image's width.
+COLUMN_PITCH, CAPTION_HEIGHT, CAPTION_GAP = 1.15, 0.45, 0.06
+COLUMN_INCHES, ROW_INCHES, LEAST_COLUMNS = 1.25, 1.55, 3
+CAPTION_CHARACTERS = 15
+TRACE = 1e-4  # of the lightest source. An interior-point solver leaves some mass on every arc.
 
 
 def plot_confusion(solution: TrainingSolution, ax: "Axes | None" = None) -> "Axes":
@@ -25,12 +34,7 @@ def plot_confusion(solution: TrainingSolution, ax: "Axes | None" = None) -> "Axe
     the most confused are shown.
     """
     classes = require_training(solution, "plot_confusion").statement.space.classes
-    arrivals = solution.attack.arrivals()
-    arrivals = arrivals[np.count_nonzero(arrivals, axis=1) > 1]
-    matrix = np.zeros((len(classes),) * 2)
-    for k, column in enumerate(arrivals.T):
-        matrix[k] = 100 * np.minimum(arrivals[column > 0], column[column > 0, None]).sum(axis=0)
-    np.fill_diagonal(matrix, 0)
+    matrix = _confusion_percentages(solution.attack)
     shown = np.sort(np.argsort(-matrix.sum(axis=1), kind="stable")[:MATRIX_CLASSES])
     matrix, names = matrix[np.ix_(shown, shown)], [plain(label) for label in classes[shown]]
     top = max(matrix.max(), 100 * solution.tol)
@@ -39,23 +43,33 @@ def plot_confusion(solution: TrainingSolution, ax: "Axes | None" = None) -> "Axe
     image = ax.imshow(off_diagonal, cmap="Blues", vmin=0, vmax=top)
     ax.set_facecolor("0.85")
     ax.figure.colorbar(image, ax=ax, label="mass made to look alike (% of all data)")
-    slanted = max(map(len, names)) * len(names) > 40
-    style: dict[str, Any] = (
-        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    )
+    style: dict[str, Any] = {}
+    if max(map(len, names)) * len(names) > LEVEL_CHARACTERS:
+        style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(names)), names, **style)
     ax.set_yticks(range(len(names)), names)
     if len(shown) <= ANNOTATED_CLASSES:
-        for row, column in np.argwhere(matrix > 0.005 * top):
+        for row, column in np.argwhere(matrix > FAINT * top):
             value = matrix[row, column]
-            colour = "white" if value > 0.6 * top else "black"
+            colour = "white" if value > DARK * top else "black"
             ax.text(column, row, f"{value:.2g}", ha="center", va="center", color=colour, size=8)
     return ax
 
 
+def _confusion_percentages(attack: Attack) -> Floats:
+    arrivals, n_classes = attack.arrivals(), attack.space.n_classes
+    mixed = arrivals[np.count_nonzero(arrivals, axis=1) > 1]
+    matrix = np.zeros((n_classes, n_classes))
+    for k in range(n_classes):
+        with_k = mixed[mixed[:, k] > 0]
+        matrix[k] = 100 * np.minimum(with_k, with_k[:, [k]]).sum(axis=0)
+    np.fill_diagonal(matrix, 0)
+    return matrix
+
+
 def square_shape(n_features: int) -> tuple[int, ...] | None:
     """The square grey or colour image with this many values, if there is one."""
-    for channels in ((), (3,)):
+    for channels in CHANNELS:
         side = math.isqrt(n_features // math.prod(channels))
         if side > 1 and side * side * math.prod(channels) == n_features:
             return (side, side, *channels)
@@ -76,49 +90,58 @@ def plot_conflicts(
     first.
     """
     space = require_training(solution, "plot_conflicts").statement.space
-    if not isinstance(space, SampleSpace):
-        raise ValueError(f"plot_conflicts needs Samples of images, not {space.data!r}.")
-    X = space.data.X
-    shape = square_shape(X.shape[1]) if shape is None else tuple(shape)
-    if not shape or len(shape) < 2 or shape[2:] not in ((), (3,)) or math.prod(shape) != X.shape[1]:
-        raise ValueError(
-            f"plot_conflicts needs the images' shape: pass shape=(height, width) or "
-            f"(height, width, 3), whose product is the data's {X.shape[1]} columns."
-        )
+    data = space.data
+    if not isinstance(data, Samples):
+        raise ValueError(f"plot_conflicts needs Samples of images, not {data!r}.")
+    shape = _image_shape(shape, data.dimension)
     groups, targets = _examples(solution, math.ceil(number(count, "count", positive=True)))
-    depth = 1 + max(map(len, groups), default=0)
-    ax = axes(ax, (1.25 * max(len(groups), 3), 1.55 * depth))
+    n_rows = 1 + max(map(len, groups), default=0)
+    ax = axes(ax, (COLUMN_INCHES * max(len(groups), LEAST_COLUMNS), ROW_INCHES * n_rows))
     ax.set_axis_off()
     if not groups:
         ax.text(0.5, 0.5, "No conflicts", ha="center", va="center", transform=ax.transAxes)
         return ax
-    low, span = X.min(), np.ptp(X) or 1.0
-    height = shape[0] / shape[1]
-    pitch = height + 0.45
-    for x, (group, witness) in enumerate(zip(groups, solution.attack.locate(targets), strict=True)):
-        rows = space.source_row[group]
-        names = [f"{plain(space.data.y[row], 15)}\nrow {row}" for row in rows]
-        for y, (point, name) in enumerate(
-            zip([witness, *X[rows]], ["witness", *names], strict=True)
-        ):
-            ax.imshow(
-                np.clip((point - low) / span, 0, 1).reshape(shape),
-                cmap="gray",
-                vmin=0,
-                vmax=1,
-                extent=(1.15 * x, 1.15 * x + 1, y * pitch + height, y * pitch),
-                interpolation="nearest",
-            )
-            ax.text(1.15 * x + 0.5, y * pitch - 0.06, name, ha="center", size=8)
-    ax.set(xlim=(-0.05, 1.15 * len(groups) - 0.1), ylim=(depth * pitch - 0.4, -0.3))
+    black, span = data.X.min(), np.ptp(data.X) or 1.0
+    row_pitch = shape[0] / shape[1] + CAPTION_HEIGHT
+    for column, witness in enumerate(solution.attack.locate(targets)):
+        rows = space.source_row[groups[column]]
+        captions = [f"{plain(data.y[row], CAPTION_CHARACTERS)}\nrow {row}" for row in rows]
+        images = (np.vstack([witness, data.X[rows]]).reshape(-1, *shape) - black) / span
+        for at, caption in enumerate(["witness", *captions]):
+            _draw_image(ax, images[at], caption, left=column * COLUMN_PITCH, top=at * row_pitch)
+    ax.set(xlim=(-0.05, len(groups) * COLUMN_PITCH - 0.1), ylim=(n_rows * row_pitch - 0.4, -0.3))
     return ax
+
+
+def _image_shape(given: tuple[int, ...] | None, n_features: int) -> tuple[int, ...]:
+    shape = (square_shape(n_features) or ()) if given is None else tuple(given)
+    if len(shape) < 2 or shape[2:] not in CHANNELS or math.prod(shape) != n_features:
+        raise ValueError(
+            f"plot_conflicts needs the images' shape: pass shape=(height, width) or "
+            f"(height, width, 3), whose product is the data's {n_features} columns."
+        )
+    return shape
+
+
+def _draw_image(ax: "Axes", image: Floats, caption: str, *, left: float, top: float) -> None:
+    """An image of width 1, under its caption. The y axis points down."""
+    bottom = top + image.shape[0] / image.shape[1]
+    ax.imshow(
+        np.clip(image, 0, 1),
+        cmap="gray",
+        vmin=0,
+        vmax=1,
+        extent=(left, left + 1, bottom, top),
+        interpolation="nearest",
+    )
+    ax.text(left + 0.5, top - CAPTION_GAP, caption, ha="center", size=8)
 
 
 def _examples(solution: TrainingSolution, count: int) -> tuple[list[Ints], Ints]:
     """Sources and their target: the heaviest of each set of classes, then the next, and so on."""
     couplings = [c for labels, c in solution.attack.couplings().items() if len(labels) > 1]
     couplings.sort(key=lambda coupling: -coupling.mass.sum())
-    trace = 1e-4 * solution.statement.space.sources.mass.min()
+    trace = TRACE * solution.statement.space.sources.mass.min()
     picks = [
         (turn, coupling.sources[at], coupling.target[at])
         for coupling in couplings
@@ -126,4 +149,4 @@ def _examples(solution: TrainingSolution, count: int) -> tuple[list[Ints], Ints]
         if coupling.mass[at] > trace
     ]
     picks = sorted(picks, key=lambda pick: pick[0])[:count]
-    return [pick[1] for pick in picks], np.array([pick[2] for pick in picks], dtype=int)
+    return [group for _, group, _ in picks], np.array([target for *_, target in picks], dtype=int)

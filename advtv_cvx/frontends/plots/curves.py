@@ -7,7 +7,6 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx.frontends.plots.canvas import axes, plain
-from advtv_cvx.model.data.metric_space import MetricSpace
 from advtv_cvx.model.validation import finite_array
 from advtv_cvx.studies.floor import attack_error, is_linear, linear_robust_error
 
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
     from advtv_cvx.studies.curve import RiskCurve
 
 DASHES = ("-", "--", "-.", ":")
+LEAST_SECONDS = 1e-9  # so that a time can be divided by
+HEADROOM = 1.5  # a factor beyond the slowest run, up to which a profile is drawn
 
 
 def plot_risk_curve(
@@ -36,28 +37,39 @@ def plot_risk_curve(
 
     if not isinstance(curve, RiskCurve):
         raise TypeError(f"curve must come from risk_curve, not be a {type(curve).__name__}.")
-    models = model if isinstance(model, Mapping) else {} if model is None else {"model": model}
-    errors = {name: _errors(one, curve) for name, one in models.items()}
-    statement, order = curve.solutions[0].statement, np.argsort(curve.radii)
-    radii, lower, upper = curve.radii[order], curve.lower[order], curve.upper[order]
+    errors = {name: _errors(one, curve) for name, one in _by_name(model).items()}
+    order = np.argsort(curve.radii)
     ax = axes(ax)
-    colour = ax.plot(radii, lower, ".-", label=plain(label))[0].get_color()
-    steps = np.repeat(radii, 2)[1:-1], np.repeat(lower[:-1], 2), np.repeat(upper[1:], 2)
-    ax.fill_between(*steps, color=colour, alpha=0.18, lw=0, label="proven bracket")
+    _draw_optimum(ax, curve, label)
+    for name, (values, is_bound) in errors.items():
+        style, suffix = ("^--", " (at least)") if is_bound else ("s-", "")
+        ax.plot(curve.radii[order], values[order], style, ms=4, label=plain(name) + suffix)
+    ax.set_xlabel(f"eps ({curve.norm})" if curve.norm else "eps")
+    ax.set_ylabel(curve.solutions[0].statement.objective_name)
+    ax.set_ylim(bottom=0, auto=True)
+    ax.legend(loc="upper left")
+    return ax
+
+
+def _by_name(model: Any) -> Mapping[Any, Any]:
+    if model is None:
+        return {}
+    return model if isinstance(model, Mapping) else {"model": model}
+
+
+def _draw_optimum(ax: "Axes", curve: "RiskCurve", label: str) -> None:
+    order = np.argsort(curve.radii)
+    radii, lower, upper = curve.radii[order], curve.lower[order], curve.upper[order]
+    (line,) = ax.plot(radii, lower, ".-", label=plain(label))
+    colour = line.get_color()
+    # Between two radii, the risk is above the first's lower bound and below the second's upper.
+    ends = np.repeat(radii, 2)[1:-1]
+    below, above = np.repeat(lower[:-1], 2), np.repeat(upper[1:], 2)
+    ax.fill_between(ends, below, above, color=colour, alpha=0.18, lw=0, label="proven bracket")
     loose = ~curve.certified[order]
     if loose.any():
         top = np.where(np.isfinite(upper), upper, np.maximum(lower, 1))
         ax.vlines(radii[loose], lower[loose], top[loose], color=colour, lw=3, label="not certified")
-    for name, (values, is_bound) in errors.items():
-        style, suffix = ("^--", " (at least)") if is_bound else ("s-", "")
-        ax.plot(radii, values[order], style, ms=4, label=plain(name) + suffix)
-    ax.set_xlabel(f"eps ({curve.norm})" if curve.norm else "eps")
-    ax.set_ylabel(
-        "error under attack" if statement.loss.is_error_rate else "cross-entropy under attack"
-    )
-    ax.set_ylim(bottom=0, auto=True)
-    ax.legend(loc="upper left")
-    return ax
 
 
 def _errors(model: Any, curve: "RiskCurve") -> tuple[Floats, bool]:
@@ -69,12 +81,13 @@ def _errors(model: Any, curve: "RiskCurve") -> tuple[Floats, bool]:
                 f"model holds errors of shape {values.shape}, for {len(curve.radii)} radii."
             )
         return values, False
-    if not curve.solutions[0].statement.loss.is_error_rate:
+    loss = curve.solutions[0].statement.loss
+    if not loss.is_error_rate:
         raise ValueError(
-            "A model's error cannot be set against a cross-entropy curve. "
-            "Use the 0-1 loss, or pass the model's robust cross-entropy at each radius."
+            f"A model's error cannot be set against a {loss.title} curve. "
+            f"Use the 0-1 loss, or pass the model's robust {loss.title} at each radius."
         )
-    if is_linear(model) and not isinstance(curve.data, MetricSpace):
+    if is_linear(model) and curve.data.dimension:
         balls: list[Any] = [solution.statement.space.adversary for solution in curve.solutions]
         return np.array([linear_robust_error(model, curve.data, ball) for ball in balls]), False
     return np.array([attack_error(model, solution) for solution in curve.solutions]), True
@@ -91,9 +104,9 @@ def plot_profile(comparison: "Comparison", ax: "Axes | None" = None) -> "Axes":
     if not isinstance(comparison, Comparison):
         raise TypeError(f"comparison must come from compare, not be a {type(comparison).__name__}.")
     runs = comparison.to_frame()
-    seconds = runs["total_s"].where(runs["certified"]).clip(lower=1e-9)
+    seconds = runs["total_s"].where(runs["certified"]).clip(lower=LEAST_SECONDS)
     runs["factor"] = seconds / seconds.groupby(runs["problem"]).transform("min")
-    end = 1.5 * np.nanmax([*runs["factor"], 1.5])
+    end = HEADROOM * np.nanmax([*runs["factor"], HEADROOM])
     names = runs["solver"].map(plain)
     if runs["form"].nunique() > 1:
         names += ", " + runs["form"].map(plain)

@@ -28,7 +28,9 @@ def save(figure: Figure, name: str) -> None:
 def convergence(ax: Axes, label: str, steps: Sequence[float], errors: Sequence[float]) -> None:
     """Print and plot errors against steps, with the order p that fits error = C step^p."""
     order = np.polyfit(np.log(steps), np.log(errors), 1)[0]
-    print(f"{label}: {', '.join(f'{error:.2e}' for error in errors)} (order {order:.2f})")
+    print(f"{label} (order {order:.2f})")
+    print("  steps: ", *(f"{step:9.4g}" for step in steps))
+    print("  errors:", *(f"{error:9.3e}" for error in errors))
     ax.loglog(steps, errors, "o-", label=f"{label} (order {order:.2f})")
     ax.set_xticks(steps, [f"{step:.3g}" for step in steps])
     ax.set_xticks([], minor=True)

@@ -20,7 +20,8 @@ for case in catalogue(*options.sizes):
         problems[case.name] = case.build()
     except FileNotFoundError as error:
         print(f"Leaving out {case.name}. {error}")
-print(f"Solving {len(problems)} problems. For a quick look, pass --sizes small.", flush=True)
+print(f"Solving {len(problems)} problems, in up to {options.time_limit:g} s a run.")
+print("For a quick look, pass --sizes small.", flush=True)
 
 comparison = atv.compare(
     problems,

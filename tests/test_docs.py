@@ -1,8 +1,14 @@
-"""The manual's snippets run, and what it points to exists."""
+"""The manual's snippets run and print what they say, and what it points to exists.
 
+A comment on a ``print`` line quotes all that the line prints, with numbers to the digits shown.
+A remark may follow a semicolon, and holds no numbers.
+"""
+
+import inspect
 import re
 import shlex
 import shutil
+from collections import defaultdict
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +19,7 @@ from sklearn.datasets import load_iris
 
 import advtv_cvx as atv
 from advtv_cvx.frontends.cli import main
+from tests.figures import is_quoted, numbers
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,16 +38,53 @@ def commands(page):
     return [words[1:] for words in shell_lines(page) if words[0] == "advtv"]
 
 
+def misquoted_lines(source):
+    """Run a snippet. Returns each line whose comment is wrong, with what it printed."""
+    printed = defaultdict(str)
+
+    def record(*values):
+        printed[inspect.currentframe().f_back.f_lineno] += " ".join(map(str, values)) + "\n"
+
+    exec(compile(source, "<snippet>", "exec"), {"print": record})
+    wrong = {}
+    for at, line in enumerate(source.splitlines(), start=1):
+        code, _, comment = line.partition("  # ")
+        quoted, _, remark = comment.partition(";")
+        if "print(" in code and comment and (numbers(remark) or not is_quoted(printed[at], quoted)):
+            wrong[line] = printed[at]
+    return wrong
+
+
+@pytest.mark.parametrize(
+    ("line", "is_right"),
+    [
+        ("print(2 / 3, True)  # 0.667 True; a remark", True),
+        ("print(27.9999)  # 28.0", True),
+        ("for n in (12, 7): print(n)  # 12.0, 7.0", True),
+        ("print(2 / 3)  # 0.666", False),
+        ("print(27.9999)  # 28.00000", False),
+        ("print(-1)  # 1", False),
+        ("print(False)  # True", False),
+        ("print(1, 2)  # 1", False),
+        ("print(float('nan'))  # 1", False),
+        ("print(1)  # 1; out of 150", False),
+        ("if False: print(1)  # 1", False),
+    ],
+)
+def test_a_wrong_figure_in_a_comment_fails(line, is_right):
+    assert list(misquoted_lines(line)) == ([] if is_right else [line])
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if blocks(page, "python") or commands(page)],
     ids=lambda p: p.name,
 )
-def test_snippets_run(page, tmp_path, monkeypatch):
+def test_snippets_run_and_print_what_they_quote(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     shutil.copytree(ROOT / "examples", "examples")  # a snippet finds only what a clone has
-    exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), {})
+    assert misquoted_lines("\n".join(blocks(page, "python"))) == {}
     for arguments in commands(page):
         result = CliRunner().invoke(main, arguments)
         assert result.exit_code == 0, (arguments, result.output)

@@ -1,9 +1,10 @@
 """Which solver runs, and the paths that only large problems take."""
 
 import math
+from contextlib import nullcontext
+from unittest.mock import Mock
 
 import cvxpy as cp
-import joblib
 import numpy as np
 import pytest
 
@@ -53,14 +54,23 @@ def test_cross_entropy_finishes_when_clarabel_stalls(monkeypatch):
 
 
 def test_threads_do_not_change_the_first_order_answer(monkeypatch):
-    monkeypatch.setattr("advtv_cvx.solvers.first_order.engine.ENTRIES_A_THREAD", 100)
+    def solve_in(n_threads):
+        """Whatever the machine's cores and the problem's size would choose."""
+        granted = Mock(return_value=nullcontext(n_threads))
+        monkeypatch.setattr("advtv_cvx.solvers.first_order.engine.numba_threads", granted)
+        solution = problem.solve("primal_dual")
+        assert granted.called
+        return solution
+
     grid = atv.Grid(np.random.default_rng(0).random((3, 14, 14)) ** 8)
     problem = atv.AdversarialTraining(grid, atv.Ball(1))
     expected = problem.primal().solve("HIGHS")
-    for n_jobs in (1, 2):
-        with joblib.parallel_config(n_jobs=n_jobs):
-            solution = problem.solve("primal_dual")
-        assert solution.lower - 1e-9 <= expected <= solution.upper + 1e-9
+    alone, threaded = solve_in(1), solve_in(3)
+    assert alone.lower - 1e-9 <= expected <= alone.upper + 1e-9
+    assert (threaded.lower, threaded.upper) == (alone.lower, alone.upper)
+    assert np.array_equal(threaded.classifier.values, alone.classifier.values)
+    for part in ("source", "target", "share"):
+        assert np.array_equal(getattr(threaded.attack, part), getattr(alone.attack, part))
 
 
 @pytest.mark.parametrize("loss", ["zero_one", "cross_entropy"])

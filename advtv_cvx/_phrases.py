@@ -1,4 +1,4 @@
-"""Messages that know which arguments they name, so that the command can call them by its options."""
+"""Messages that know which arguments they name, which the command then calls by its options."""
 
 from collections.abc import Callable
 
@@ -33,11 +33,16 @@ class ArgumentError(ValueError):
         return next(iter(self.args[0].arguments), None)
 
 
-def worded(message: object, rename: Callable[[str], str]) -> str:
-    """The text of a note, an error or a warning, with its arguments renamed."""
+def phrase_of(message: object) -> Phrase:
+    """The text of a note, an error or a warning, with the arguments that it names."""
     if isinstance(message, BaseException) and len(message.args) == 1:
-        phrase = message.args[0] if isinstance(message.args[0], Phrase) else str(message)
+        content = message.args[0]
     else:
-        phrase = message if isinstance(message, Phrase) else str(message)
-    parts = getattr(phrase, "parts", [phrase])
+        content = message
+    return content if isinstance(content, Phrase) else Phrase(str(message))
+
+
+def worded(message: object, rename: Callable[[str], str]) -> str:
+    """The text of ``message``, with its arguments renamed."""
+    parts = phrase_of(message).parts
     return "".join(rename(part) if isinstance(part, Argument) else part for part in parts)

@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Sequence
+
+LONGEST_QUOTE = 60  # characters
 
 
 def for_terminal(text: object) -> str:
@@ -18,15 +19,6 @@ def for_spreadsheet(value: object) -> object:
     ):
         return "'" + value
     return value
-
-
-def html_table(rows: Sequence[Sequence[str]], notes: Iterable[str]) -> str:
-    """A table whose first row is its header, and a paragraph for each note."""
-    cells = "".join(
-        "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
-        for tag, row in zip(["th"] + ["td"] * len(rows), rows, strict=False)
-    )
-    return f"<table>{cells}</table>" + "".join(f"<p>{escape(note)}</p>" for note in notes)
 
 
 def strict_json(value: object) -> str:
@@ -45,3 +37,16 @@ def strict_json(value: object) -> str:
 def and_more(count: int, shown: int) -> str:
     """What follows a list that was cut short."""
     return f" and {count - shown:,} more" if count > shown else ""
+
+
+def listing(names: Sequence[str], limit: int = 12) -> str:
+    """The first few names, in quotes."""
+    shown = ", ".join(repr(name[:LONGEST_QUOTE]) for name in names[:limit])
+    return shown + and_more(len(names), limit)
+
+
+def counted(count: int, noun: str) -> str:
+    """As in 1 row, 1,000 rows and 2 classes."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}es" if noun.endswith("s") else f"{count:,} {noun}s"

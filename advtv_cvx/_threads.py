@@ -9,16 +9,22 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 TASKS_A_WORKER = 8  # in one wave
+ALL_WORKERS = -1  # to joblib
 
 
 def n_workers() -> int:
     """What ``joblib.parallel_config`` asks for, or else one a core."""
     import joblib
 
-    backend, n_jobs = joblib.parallel.get_active_backend()
-    if n_jobs is None and isinstance(backend, joblib.parallel.LokyBackend):
-        return _cores()
-    return max(1, int(backend.effective_n_jobs(n_jobs or -1)))
+    _, n_jobs = joblib.parallel.get_active_backend()
+    return max(1, int(_backend().effective_n_jobs(n_jobs or ALL_WORKERS)))
+
+
+def _backend() -> Any:
+    """The one that the user configured, or else threads."""
+    import joblib
+
+    return joblib.parallel.get_active_backend(prefer="threads")[0]
 
 
 @cache
@@ -36,27 +42,34 @@ def run_tasks(
     ``shared_memory`` keeps the tasks on this machine whatever backend is configured.
     """
     if len(tasks) <= 1:
-        yield from (function(*task) for task in tasks)
-        return
+        return (function(*task) for task in tasks)
+    from joblib.parallel import ThreadingBackend
+
+    if shared_memory or isinstance(_backend(), ThreadingBackend):
+        return _on_threads(function, tasks)
+    return _on_backend(function, tasks)
+
+
+def _on_threads(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+    """Not on joblib's threads: it polls them every 10 ms, which triples a small solve's time."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(min(n_workers(), _cores()))
+    try:
+        yield from pool.map(lambda task: function(*task), tasks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _on_backend(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+    """In waves, so that the caller can stop early. Not every backend can stream its results."""
     import joblib
 
-    backend = joblib.parallel.get_active_backend(prefer="threads")[0]
-    if shared_memory or isinstance(backend, joblib.parallel.ThreadingBackend):
-        # joblib polls its own threads every 10 ms, which is longer than many of our whole jobs.
-        from concurrent.futures import ThreadPoolExecutor
-
-        pool = ThreadPoolExecutor(min(n_workers(), _cores()))
-        try:
-            yield from pool.map(lambda task: function(*task), tasks)
-        finally:
-            pool.shutdown(cancel_futures=True)
-    else:
-        # In waves, so that the caller can stop early. Not every backend can stream its results.
-        size = TASKS_A_WORKER * n_workers()
-        with joblib.Parallel(n_jobs=n_workers()) as parallel:
-            for start in range(0, len(tasks), size):
-                wave = tasks[start : start + size]
-                yield from parallel(joblib.delayed(function)(*task) for task in wave)
+    size = TASKS_A_WORKER * n_workers()
+    with joblib.Parallel(n_jobs=n_workers()) as parallel:
+        for start in range(0, len(tasks), size):
+            wave = tasks[start : start + size]
+            yield from parallel(joblib.delayed(function)(*task) for task in wave)
 
 
 _numba_lock = threading.Lock()
@@ -69,7 +82,8 @@ def numba_threads(wanted: int) -> Iterator[int]:
 
     Numba's thread pools abort the process when two callers share one, or a forked child uses one.
     """
-    if wanted < 2 or _numba_users - {os.getpid()} or not _numba_lock.acquire(blocking=False):
+    is_forked_from_user = bool(_numba_users - {os.getpid()})
+    if wanted < 2 or is_forked_from_user or not _numba_lock.acquire(blocking=False):
         yield 1
         return
     try:

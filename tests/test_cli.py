@@ -18,7 +18,9 @@ from click.testing import CliRunner
 from sklearn.datasets import load_breast_cancer, load_iris
 
 import advtv_cvx as atv
-from advtv_cvx.frontends.cli import main
+from advtv_cvx.formulations import driver
+from advtv_cvx.frontends.cli import background, main
+from advtv_cvx.model import validation
 
 FIXTURES = Path(__file__).parent / "fixtures"
 PAIR = "pair.csv --label kind"
@@ -53,7 +55,7 @@ def test_real_data(load, options, errors):
     frame.to_csv("data.csv", index=False)
     found = answer(f"solve data.csv --label target {options} --out s.advtv")
     assert found["lower"] <= errors / len(frame) <= found["upper"] and found["certified"]
-    assert found["gap"] <= 1e-6 and found["solver"]
+    assert found["gap"] <= 1e-6 and found["solver"] and found["stop_reason"] == "certified"
     assert f"rows, or {errors}." in run("verify s.advtv --data data.csv").stdout
     frame.iloc[5, 0] += 0.1
     frame.to_csv("data.csv", index=False)
@@ -83,7 +85,7 @@ def test_options_reach_the_library(line, optimum):
 def test_no_time_is_status_1_and_strict_json():
     found = answer(f"solve {PAIR} --eps 0.2 --max-clean-error 0.1 --time-limit 0 --out s", 1)
     assert found["upper"] is None and not found["certified"]
-    assert "--time-limit" in found["notes"][-1]
+    assert "--time-limit" in found["notes"][-1] and found["stop_reason"] == "time limit"
     assert answer("verify s", 1)["upper"] is None
 
 
@@ -101,6 +103,11 @@ def test_no_time_is_status_1_and_strict_json():
         (f"solve {PAIR} --eps 1 --out a --blame a", "overwrite the file of --out"),
         (f"solve {PAIR} --eps 1 --report missing/a.html", "cannot write"),
         (f"solve {PAIR} --eps 1 --population 0.05 --loss cross_entropy", "does not hold"),
+        (f"solve {PAIR} --tau 1 --tv-weight 1", "--tv-weight needs a Ball"),
+        (f"curve {PAIR} --eps 1 --solver nobody", "nobody"),
+        (f"solve {PAIR} --eps 1 --classes time_limit,a", "--classes 'time_limit' is not"),
+        (f"solve {PAIR} --eps 1 --solver no.time_limit", "no.time_limit"),
+        (f"verify {FIXTURES.as_posix()}/samples.advtv --max-bytes 9", "raise --max-bytes."),
         ("solve pair.csv --eps 1", "--label"),
         ("solve pair.csv --label Kind --eps 1", "'x', 'w', 'kind'"),
         ("verify pair.csv", "damaged"),
@@ -109,6 +116,39 @@ def test_no_time_is_status_1_and_strict_json():
 def test_bad_input_is_status_2(line, message):
     result = run(f"{line} --json", 2)
     assert message in result.stderr and not result.stdout
+
+
+def test_an_error_names_its_option_from_the_child(monkeypatch):
+    if not background.CAN_FORK:
+        pytest.skip("the patch is inherited by a fork")
+    monkeypatch.setattr(driver, "solve", lambda *_: validation.seconds(-1))
+    assert "--time-limit must be non-negative" in run(f"solve {PAIR} --eps 1", 2).stderr
+
+
+def test_where_there_is_no_fork(monkeypatch):
+    monkeypatch.setattr(background, "CAN_FORK", False)
+    found = answer(f"solve {PAIR} --eps 0.2 --out s --blame b.csv")
+    assert found["lower"] <= 0.5 <= found["upper"] and answer("verify s")["certified"]
+    late = answer(f"curve {PAIR} --eps 0.2 --time-limit 0 --solver clarabel", 1)
+    assert "Raise --time-limit" in late["notes"][-1]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_the_bracket():
+    import termios
+
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    command = [sys.executable, "-m", "advtv_cvx", *f"solve {PAIR} --eps 0.2 --json".split()]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, check=True)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):  # how Linux ends a terminal
+        while part := os.read(screen, 4096):
+            shown += part
+    os.close(screen)
+    assert b"<= optimum <=" in shown and b"\n" not in shown
+    assert json.loads(done.stdout)["certified"]
 
 
 def test_markup_stays_text():
@@ -163,12 +203,18 @@ def test_compare():
 
 
 @pytest.mark.parametrize(
-    ("words", "module"), [(["--help"], "numpy"), (["verify", FIXTURES / "samples.advtv"], "cvxpy")]
+    ("words", "modules"),
+    [
+        (["--help"], {"numpy", "psutil", "jinja2", "tqdm"}),
+        (["verify", FIXTURES / "samples.advtv"], {"cvxpy", "jinja2", "tqdm"}),
+        (f"solve {PAIR} --eps 0.2 --solver flow".split(), {"jinja2", "tqdm", "matplotlib"}),
+    ],
 )
-def test_what_is_not_imported(words, module):
+def test_what_is_not_imported(words, modules):
     command = [sys.executable, "-X", "importtime", "-m", "advtv_cvx", *words]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "click" in imports and module not in imports
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "click" in imported and not modules & imported
 
 
 STUCK = """

@@ -26,7 +26,7 @@ COLUMNS = (
     "problem solver form lazy outcome certified lower upper claimed_value claimed_status "
     "build_s solve_s check_s total_s peak_mb message ran"
 )
-linux = pytest.mark.skipif(sys.platform != "linux", reason="memory is measured on Linux only")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 
 def after(action: Callable[[], object]) -> atv.AdversarialTraining:
@@ -150,10 +150,9 @@ def test_a_run_that_stops_in_time_keeps_its_bracket() -> None:
     assert unknown.outcome == "refused" and "nonesuch" in unknown.message
 
 
-@linux
 def test_memory_is_measured_for_each_run_and_limited() -> None:
     problems = [
-        after(lambda: np.ones(10**7)),
+        after(lambda: (np.ones(10**7), time.sleep(0.2))),
         three_points.problem(),
         after(lambda: (np.ones(5 * 10**7), time.sleep(600))),
     ]
@@ -161,6 +160,27 @@ def test_memory_is_measured_for_each_run_and_limited() -> None:
     assert heavy.certified and heavy.peak_mb == pytest.approx(80, abs=10)
     assert light.certified and light.peak_mb < 20
     assert too_heavy.outcome == "out of memory" and too_heavy.peak_mb > 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts the peak itself")
+def test_a_peak_between_two_looks_counts(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(module, "POLL_SECONDS", 600)
+    (run,) = atv.compare([after(lambda: np.ones(10**7))], "HIGHS").runs
+    assert run.peak_mb == pytest.approx(80, abs=10)
+
+
+def test_memory_is_measured_where_the_system_counts_no_peak() -> None:
+    def hold_without_a_counter() -> None:
+        from advtv_cvx import _memory
+
+        _memory.RESET_PEAK = "refused"
+        __import__("tabnanny")  # so that the run is repeated, now without the counter
+        held = np.ones(10**7)
+        time.sleep(0.3)
+        del held
+
+    (run,) = atv.compare([after(hold_without_a_counter)], "HIGHS").runs
+    assert run.certified and run.peak_mb == pytest.approx(80, abs=10)
 
 
 def test_one_child_serves_all_runs_and_repeats_those_that_load(tmp_path: Path) -> None:
@@ -219,7 +239,7 @@ def test_from_an_unguarded_script(tmp_path: Path) -> None:
     assert (done.stdout.split(), done.stderr) == ([b"started", b"certified"], b"")
 
 
-@linux
+@posix
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 def test_the_child_ends_with_its_parent(ending: str, tmp_path: Path) -> None:
     handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"

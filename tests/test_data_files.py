@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import advtv_cvx as atv
-from advtv_cvx.frontends.datasets import Reading, read_dataset
+from advtv_cvx.frontends.readers.datasets import read_dataset
+from advtv_cvx.frontends.readers.reading import Reading
 
 CLEAN = "a,b,kind\n0.1,2,cat\n0.4,3,dog\n1.25,5,cat\n-7.5,2,dog\n"
 X, Y = [[0.1, 2], [0.4, 3], [1.25, 5], [-7.5, 2]], ["cat", "dog", "cat", "dog"]

@@ -13,6 +13,9 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import advtv_cvx as atv
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.caps import Cap
+from advtv_cvx.model.data.base import NodeData
 
 SCRIPT = "<script>document.title='ran'</script>"
 IMAGE = '"><img src=x onerror=alert(1)>'
@@ -61,8 +64,8 @@ def marked_up():
 def test_breast_cancer(report):
     X, y = load_breast_cancer(return_X_y=True)
     page = report(solve(atv.Samples((X - X.mean(0)) / X.std(0), y), atv.Ball(1.5)))
-    assert "error under attack below 6.678" in page.text  # 38 / 569
-    assert "about 38 of the 569 points" in page.text
+    assert "error under attack of every classifier is at least 6.678" in page.text  # 38 / 569
+    assert "6.68% of the 569 rows, or 38." in page.text
     assert "every optimal classifier: 33. By some: 10." in page.text
     assert "population's floor is at least 1.54%" in page.text
     assert "Certified" in page.text and "duality gap" in page.text
@@ -79,12 +82,12 @@ def test_images_are_recognised_and_tables_are_not(report):
     ("make", "words"),
     [
         (lambda: solve(PAIR, atv.Ball(0.1)), "No point is lost"),
-        (lambda: solve(PAIR, atv.Ball(1), loss="cross_entropy"), "under attack below 0.56233"),
-        (lambda: solve(PAIR, atv.TransportCost(2)), "net of what the attacker pays"),
-        (lambda: solve(GRID, atv.Ball(1), tv_weight=0.5), "plus 0.5 times its total variation"),
+        (lambda: solve(PAIR, atv.Ball(1), loss="cross_entropy"), "classifier is at least 0.56233"),
+        (lambda: solve(PAIR, atv.TransportCost(2)), "less what the attacker pays"),
+        (lambda: solve(GRID, atv.Ball(1), tv_weight=0.5), "plus 0.5 times the total variation"),
         (lambda: solve(atv.Grid([[2, 0], [0, 1]], 1, 6.25), atv.Ball(1)), "7.25"),
-        (lambda: solve(atv.MetricSpace(1 - np.eye(3), np.eye(3)), atv.Ball(1)), "below 66.666"),
-        (lambda: atv.AdversarialTraining(PAIR, atv.Ball(1)).solve_hard(), "hard one found"),
+        (lambda: solve(atv.MetricSpace(1 - np.eye(3), np.eye(3)), atv.Ball(1)), "least 66.666"),
+        (lambda: atv.AdversarialTraining(PAIR, atv.Ball(1)).solve_hard(), "hard classifier that"),
         (lambda: atv.Denoising(GRID, atv.Ball(1), [0, 1, 0, 1], 0.1).solve(), "denoising"),
     ],
 )
@@ -92,11 +95,45 @@ def test_every_kind_of_solution(report, make, words):
     assert words in report(make()).text
 
 
+class Ring(NodeData):
+    """Six nodes on a circle, with the classes on opposite ones."""
+
+    classes = np.array(["north", "south"])
+    masses = np.array([[0.75, 0, 0, 0, 0, 0], [0, 0, 0, 0.25, 0, 0]])
+
+    def distance_table(self, norm, within):
+        steps = np.abs(np.arange(6)[:, None] - np.arange(6))
+        return np.minimum(steps, 6 - steps).astype(float)
+
+
+class Anywhere(Adversary):
+    norm, has_costs = None, False
+
+    def on_nodes(self, data, ties, margin):
+        return data.neighbourhood(np.ones((data.n_nodes, data.n_nodes), dtype=bool), None)
+
+
+class MaxError(Cap):
+    limit, is_under_attack = 0.5, True
+
+    def weights(self, space):
+        return space.sources.mass
+
+
+def test_kinds_from_outside_the_package_get_a_report(report):
+    assert "Data: a space of 6 nodes, 2 classes: north (75.0%), south (25.0%)" in (
+        report(solve(Ring(), atv.Ball(2))).text
+    )
+    text = report(solve(Ring(), Anywhere(), constraints=[MaxError()])).text
+    assert "as Anywhere allows" in text and "a weighted error under attack is at most 0.5" in text
+    assert "at least 24.99" in text or "at least 25%" in text  # the lighter class is lost
+
+
 def test_an_open_bracket_is_not_called_optimal(report):
     solution = solve(PAIR, atv.Ball(1))
     certificate = atv.Certificate(0.125, np.inf, (atv.Check("duality gap", np.inf, 1e-6),))
     text = report(replace(solution, certificate=certificate)).text
-    assert "below 12.5%" in text and "NOT certified" in text and "optimum loses" not in text
+    assert "least 12.5%" in text and "NOT certified" in text and "That is" not in text
 
 
 def test_notes_stand_before_the_details(report):

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from html import escape
 
-from advtv_cvx._text import html_table
+from advtv_cvx._text_table import TextTable, html_paragraphs
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,11 @@ class Certificate:
         return {check.name: check for check in self.checks}[name]
 
     def __repr__(self) -> str:
-        rows = self._table()
-        width = max(len(row[0]) for row in rows)
-        lines = [f"  {a:<{width}}  {b:>9}  {c:>9}  {d}" for a, b, c, d in rows]
-        return "\n".join([self._headline(), *lines, *self.notes])
+        return "\n".join([self._headline(), *self._table().lines(indent="  "), *self.notes])
 
     def _repr_html_(self) -> str:
         headline = f"<p><strong>{escape(self._headline())}</strong></p>"
-        return headline + html_table(self._table(), self.notes)
+        return headline + self._table().html() + html_paragraphs(self.notes)
 
     def _headline(self) -> str:
         if self.lower == -math.inf:  # a user's own problem, whose optimum we do not bound
@@ -72,11 +69,13 @@ class Certificate:
         verdict = "Certified" if self.certified else "NOT certified"
         return f"{verdict}: {bracket_text(self.lower, self.upper)}"
 
-    def _table(self) -> list[tuple[str, str, str, str]]:
-        return [("check", "residual", "limit", "verdict")] + [
+    def _table(self) -> TextTable:
+        rows = [
             (c.name, f"{c.residual:.2e}", f"{c.limit:.2e}", "ok" if c.passed else "FAILED")
             for c in self.checks
         ]
+        header = ("check", "residual", "limit", "verdict")
+        return TextTable(header, rows, right_aligned=("residual", "limit"))
 
 
 def bracket_text(lower: float, upper: float, digits: int = 9) -> str:

@@ -30,6 +30,11 @@ class Cap(ABC):
     def weights(self, space: Space) -> Floats:
         """What each source's error counts for."""
 
+    @property
+    def subject(self) -> str:
+        """What is capped, in words."""
+        return "a weighted error " + ("under attack" if self.is_under_attack else "without attack")
+
 
 @dataclass(frozen=True)
 class MaxClassError(Cap):
@@ -52,6 +57,10 @@ class MaxClassError(Cap):
             weights[members] = space.sources.mass[members] / space.sources.mass[members].sum()
         return weights
 
+    @property
+    def subject(self) -> str:
+        return f"the error of class {self.label} under attack"
+
 
 @dataclass(frozen=True)
 class MaxCleanError(Cap):
@@ -63,3 +72,7 @@ class MaxCleanError(Cap):
 
     def weights(self, space: Space) -> Floats:
         return space.sources.mass
+
+    @property
+    def subject(self) -> str:
+        return "the error without attack"

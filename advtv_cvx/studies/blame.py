@@ -56,15 +56,23 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
 
 
 def write_blame(
-    solution: TrainingSolution, path: str | os.PathLike[str], *, limit: int = 10
+    solution: TrainingSolution,
+    path: str | os.PathLike[str],
+    *,
+    limit: int = 10,
+    places: tuple[str, Ints] | None = None,
 ) -> None:
     """Write ``blame(solution)`` as CSV, with spaces between the rows in ``conflicts``.
 
-    A label that a spreadsheet would run as a formula gets a leading apostrophe.
+    A label that a spreadsheet would run as a formula gets a leading apostrophe. ``places`` is a
+    heading and, for each row, where it stands in its file; it becomes the last column.
     """
     frame = blame(solution, limit=limit)
     frame["label"] = frame["label"].map(for_spreadsheet)
     frame["conflicts"] = [" ".join(map(str, rows)) for rows in frame["conflicts"]]
+    if places is not None:
+        heading, numbers = places
+        frame.insert(len(frame.columns), for_spreadsheet(heading), np.asarray(numbers))
     # With both characters in the line end, a label that holds either one is quoted.
     frame.to_csv(path, lineterminator="\r\n")
 

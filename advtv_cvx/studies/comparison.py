@@ -7,15 +7,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from advtv_cvx._text import for_spreadsheet, for_terminal, html_table, strict_json
+from advtv_cvx._text import for_spreadsheet, for_terminal, strict_json
+from advtv_cvx._text_table import TextTable, html_paragraphs
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.model.validation import number
 from advtv_cvx.solvers.settings import Settings
-from advtv_cvx.studies.isolation import Fields, close_idle, memory_mb, packed, solve_isolated
+from advtv_cvx.studies.isolation import close_idle, packed, solve_isolated
+from advtv_cvx.studies.timed_runs import Fields
 
 if TYPE_CHECKING:
     import pandas as pd
+
+BOUND_DIGITS = 8
+NUMBER_FORMATS = {"claimed_value": ".8g", "peak_mb": ".1f"}
+SECONDS_FORMAT = ".3f"
 
 
 class Run(NamedTuple):
@@ -24,7 +30,7 @@ class Run(NamedTuple):
     ``outcome`` is ``"certified"``, ``"not certified"``, ``"timed out"``, ``"out of memory"``,
     ``"refused"`` or ``"failed"``, and ``message`` explains all but the first. ``lower`` and
     ``upper`` are verified; ``claimed_value`` and ``claimed_status`` are the solver's own word.
-    ``peak_mb`` is how far the resident memory rose during the run, on Linux. ``solver`` is
+    ``peak_mb`` is how far the resident memory rose during the run. ``solver`` is
     what was asked for, or its label, and ``ran`` names every solver that took part.
     """
 
@@ -76,17 +82,15 @@ class Comparison:
         return strict_json([run._asdict() for run in self.runs])
 
     def __repr__(self) -> str:
-        table = self._table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        return "\n".join([*lines, *self._notes()])
+        return "\n".join([*self._table().lines(), *self._notes()])
 
     def _repr_html_(self) -> str:
-        return html_table(self._table(), self._notes())
+        return self._table().html() + html_paragraphs(self._notes())
 
-    def _table(self) -> list[list[str]]:
+    def _table(self) -> TextTable:
         names = [name for name in Run._fields if name not in ("certified", "message")]
-        return [names] + [[_cell(name, getattr(run, name)) for name in names] for run in self.runs]
+        rows = [[_cell(name, getattr(run, name)) for name in names] for run in self.runs]
+        return TextTable(names, rows)
 
     def _notes(self) -> list[str]:
         """Each message once, with the problems that it is about."""
@@ -102,12 +106,12 @@ class Comparison:
 
 def _cell(name: str, value: object) -> str:
     if not isinstance(value, float):
-        return for_terminal(value) or "-"
+        return str(value) or "-"
     if math.isnan(value):
         return "-"
     if name in ("lower", "upper"):
-        return round_text(value, 8, up=name == "upper")
-    return format(value, {"claimed_value": ".8g", "peak_mb": ".1f"}.get(name, ".3f"))
+        return round_text(value, BOUND_DIGITS, up=name == "upper")
+    return format(value, NUMBER_FORMATS.get(name, SECONDS_FORMAT))
 
 
 def compare(
@@ -125,8 +129,8 @@ def compare(
     ``problems`` maps names to problems, or is a sequence. ``solvers`` is a sequence of names, or a
     mapping with entries ``name: solver_options``, ``label: name`` or ``label: (name,
     solver_options)``. ``time_limit`` (seconds) and ``memory_limit`` (MB on top of the loaded
-    problem; Linux only) are for each run. A run that is refused, fails, hangs or passes a limit
-    becomes a row that says so.
+    problem) are for each run. A run that is refused, fails, hangs or passes a limit becomes a row
+    that says so.
 
     Runs go one at a time, unless ``joblib.parallel_config`` says otherwise. One that had to import
     a module or load a compiled kernel is repeated, and the repeat is reported.
@@ -134,35 +138,30 @@ def compare(
     import joblib
 
     named = _named(problems)
-    variants = list(
-        itertools.product(
-            _entrants(solvers),
-            _choices(forms, "forms", str),
-            _choices(lazy, "lazy", bool),
-        )
-    )
-    for _, form, _ in variants:
-        Settings.checked(tol, time_limit, form)
+    entrants = _entrants(solvers)
+    variants = _variants(forms, lazy, tol, time_limit)
     megabytes = math.inf
     if memory_limit is not None:
         megabytes = number(memory_limit, "memory_limit", positive=True, finite=False)
-        if math.isnan(memory_mb(os.getpid())):
-            raise ValueError("memory_limit needs Linux, where memory is measured. Leave it out.")
     tasks = (
-        joblib.delayed(_run)(
-            name,
-            payload,
-            entrant,
-            {"form": form, "lazy": flag, "tol": tol, "time_limit": time_limit},
-            megabytes,
-        )
+        joblib.delayed(_run)(name, payload, entrant, settings, megabytes)
         for name, payload in zip(named, map(packed, named.values()), strict=True)
-        for entrant, form, flag in variants
+        for entrant, settings in itertools.product(entrants, variants)
     )
     try:
         return Comparison(tuple(joblib.Parallel(batch_size=1)(tasks)))
     finally:
         close_idle()
+
+
+def _variants(forms: Any, lazy: Any, tol: float, time_limit: float | None) -> list[Fields]:
+    """The settings of ``solve`` for each combination of a form and a value of ``lazy``."""
+    variants = []
+    forms, lazy = _choices(forms, "forms", str), _choices(lazy, "lazy", bool)
+    for form, flag in itertools.product(forms, lazy):
+        Settings.checked(tol, time_limit, form)
+        variants.append({"form": form, "lazy": flag, "tol": tol, "time_limit": time_limit})
+    return variants
 
 
 def _named(problems: Any) -> dict[str, Problem[Any]]:

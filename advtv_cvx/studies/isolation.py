@@ -1,31 +1,21 @@
-"""Solving in a child process that is timed, measured, and killed if it passes a limit."""
+"""The parent's side of ``compare``: each run is timed, measured, and killed past a limit."""
 
-import ctypes
-import gc
 import math
-import os
 import pickle
-import queue
-import subprocess
-import sys
 import tempfile
 import threading
 import time
-import warnings
 from contextlib import suppress
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from advtv_cvx._child import Child, ChildDiedError
+from advtv_cvx._memory import resident_mb
 from advtv_cvx.formulations.problem import Problem
-from advtv_cvx.formulations.training import AdversarialTraining
-from advtv_cvx.model.adversaries.ball import Ball
-from advtv_cvx.model.data.grid import Grid
+from advtv_cvx.studies.timed_runs import Fields, Finished, Loading, RunEnd, Running, ended, serve
 
 GRACE_FACTOR, GRACE_SECONDS = 1.25, 3.0  # for a solve to return its bracket after the time limit
 POLL_SECONDS = 0.01
 IDLE_SECONDS = 10.0  # a Dask worker is never told that the comparison has ended
-
-Fields = dict[str, Any]
 
 
 def packed(problem: Problem[Any]) -> bytes:
@@ -37,216 +27,114 @@ def packed(problem: Problem[Any]) -> bytes:
 
 def solve_isolated(payload: bytes, options: Fields, memory_limit: float) -> Fields:
     """The fields of a row for ``solve(**options)`` of a ``packed`` problem, however that ends."""
-    child = _take_idle() or _Child()
+    runner = _take_idle() or _Runner()
+    is_reusable = False
     try:
-        fields = child.solve(payload, options, memory_limit)
-    except BaseException:
-        child.close()
-        raise
-    if child.process.poll() is None:
-        child.rest()
+        fields, is_reusable = runner.solve(payload, options, memory_limit)
+    finally:
+        if is_reusable:
+            runner.rest()
+        else:
+            runner.close()
     return fields
 
 
 def close_idle() -> None:
-    while child := _take_idle():
-        child.close()
+    while runner := _take_idle():
+        runner.close()
 
 
-class _Child:
-    """A Python process that solves one problem after another, so that it imports only once.
-
-    It is no ``multiprocessing`` process: those re-run an unguarded script, or fork a process with
-    threads, and Dask's workers may not start them.
-    """
+class _Meter:
+    """The time and the peak memory of a run. While the child is loading, both are NaN."""
 
     def __init__(self) -> None:
-        path = [str(entry) for entry in sys.path]
-        code = f"import sys; sys.path[:] = {path!r}; from {__name__} import _serve; _serve()"
-        self.errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", code],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self.errors,
-        )
-        self.messages = _inbox(self.process.stdout, at_end=lambda inbox: inbox.put(("gone", None)))
-        self.timer: threading.Timer | None = None
+        self._running: Running | None = None
+        self._start = self.peak_mb = math.nan
 
-    def solve(self, payload: bytes, options: Fields, memory_limit: float) -> Fields:
-        """Watch one run. The limits apply while it says that it is running, and not loading."""
-        assert self.process.stdin is not None
-        with suppress(OSError):  # a dead child is reported below
-            _send(self.process.stdin, (payload, options))
-        limit = math.inf if options["time_limit"] is None else options["time_limit"]
-        start, floor, peak = math.inf, math.nan, math.nan
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._start
+
+    def update(self, message: Running | Loading | Finished | None) -> None:
+        match message:
+            case Running():
+                self._running, self._start, self.peak_mb = message, time.perf_counter(), 0.0
+            case Loading():
+                self._running, self._start, self.peak_mb = None, math.nan, math.nan
+            case Finished():
+                self._note_size(message.peak_mb)
+            case None if self._running is not None:
+                self._note_size(resident_mb(self._running.pid))
+
+    def _note_size(self, mb: float) -> None:
+        if self._running is not None:
+            self.peak_mb = max(self.peak_mb, mb - self._running.floor_mb)
+
+    def cut_short(self, how: RunEnd, message: str) -> Fields:
+        return ended(how, message) | {"total_s": self.seconds, "peak_mb": self.peak_mb}
+
+
+class _Runner:
+    """A child that serves runs, and waits for more in between."""
+
+    def __init__(self) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the child
+        self._child = Child.fresh(serve, stderr=self._errors)
+        self._timer: threading.Timer | None = None
+
+    def solve(self, payload: bytes, options: Fields, memory_limit: float) -> tuple[Fields, bool]:
+        """The fields of the run, and whether the child can take another."""
+        time_limit = math.inf if options["time_limit"] is None else options["time_limit"]
+        meter = _Meter()
+        self._child.send((payload, options))
         while True:
             try:
-                kind, content = self.messages.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                kind, content = "silent", None
-            if kind == "running":
-                start, floor, peak = time.perf_counter(), content, 0.0
-            elif kind == "loading":
-                start, floor = math.inf, math.nan
-            now = content.pop("peak") if kind == "done" else memory_mb(self.process.pid)
-            peak = max(peak, now - floor) if math.isfinite(floor) else math.nan
-            seconds = time.perf_counter() - start
-            if peak > memory_limit:
-                outcome, message = "out of memory", f"It passed {memory_limit:g} MB."
-            elif kind == "done":
-                return {**content, "peak_mb": peak}
-            elif kind == "gone":
-                outcome, message = "failed", self._last_words()
-            elif seconds > GRACE_FACTOR * limit + GRACE_SECONDS:
-                outcome, message = "timed out", f"It ran on past {limit:g} s, and was killed."
-            else:
-                continue
-            self.close()
-            total = seconds if math.isfinite(seconds) else math.nan
-            return {"outcome": outcome, "message": message, "total_s": total, "peak_mb": peak}
+                message = self._child.receive(POLL_SECONDS)
+            except ChildDiedError as death:
+                return meter.cut_short(RunEnd.FAILED, self._last_words(death.status)), False
+            meter.update(message)
+            if meter.peak_mb > memory_limit:
+                reason = f"It passed {memory_limit:g} MB."
+                return meter.cut_short(RunEnd.OUT_OF_MEMORY, reason), False
+            if isinstance(message, Finished):
+                return message.fields | {"peak_mb": meter.peak_mb}, True
+            if meter.seconds > GRACE_FACTOR * time_limit + GRACE_SECONDS:
+                reason = f"It ran on past {time_limit:g} s, and was killed."
+                return meter.cut_short(RunEnd.TIMED_OUT, reason), False
 
     def rest(self) -> None:
         """Wait a while for another run."""
-        self.timer = threading.Timer(IDLE_SECONDS, self._expire)
-        self.timer.daemon = True
-        self.timer.start()
+        self._timer = threading.Timer(IDLE_SECONDS, self._expire)
+        self._timer.daemon = True
+        self._timer.start()
         _idle.append(self)
 
+    def wake(self) -> None:
+        assert self._timer is not None
+        self._timer.cancel()
+
     def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        self.errors.close()
-        assert self.process.stdin is not None
-        with suppress(OSError):
-            self.process.stdin.close()
+        self._child.close()
+        self._errors.close()
 
     def _expire(self) -> None:
         with suppress(ValueError):  # a run took it first
             _idle.remove(self)
             self.close()
 
-    def _last_words(self) -> str:
-        status = self.process.wait()
-        self.errors.seek(0)
-        lines = self.errors.read().decode(errors="replace").strip().splitlines()
+    def _last_words(self, status: int | None) -> str:
+        self._errors.seek(0)
+        lines = self._errors.read().decode(errors="replace").strip().splitlines()
         return " ".join([f"The process ended with status {status}.", *lines[-1:]])
 
 
-_idle: list[_Child] = []  # pop and remove are atomic, so a child has one owner at a time
+_idle: list[_Runner] = []  # pop and remove are atomic, so a runner has one owner at a time
 
 
-def _take_idle() -> _Child | None:
+def _take_idle() -> _Runner | None:
     try:
-        child = _idle.pop()
+        runner = _idle.pop()
     except IndexError:
         return None
-    assert child.timer is not None
-    child.timer.cancel()
-    return child
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe)
-    pipe.flush()
-
-
-def _inbox(pipe: Any, at_end: Any) -> "queue.SimpleQueue[Any]":
-    """The messages from a pipe, read by a thread that calls ``at_end(inbox)`` when it closes."""
-    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def read() -> None:
-        with pipe, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                inbox.put(pickle.load(pipe))
-        at_end(inbox)
-
-    threading.Thread(target=read, daemon=True).start()
-    return inbox
-
-
-def memory_mb(pid: int, field: str = "VmRSS") -> float:
-    with suppress(OSError, IndexError):
-        status = Path(f"/proc/{pid}/status").read_text()
-        return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
-    return math.nan
-
-
-def _serve() -> None:
-    """The child's main loop. It ends when the parent does, even in the middle of a run."""
-    outbox = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # solvers print
-    inbox = _inbox(sys.stdin.buffer, at_end=lambda _: os._exit(0))
-
-    from numba.core import event
-
-    class Loading(event.Listener):
-        """Stops the parent's clock while any thread loads or compiles a kernel."""
-
-        lock, depth, count = threading.Lock(), 0, 0
-
-        def on_start(self, _: object) -> None:
-            with self.lock:
-                self.depth, self.count = self.depth + 1, self.count + 1
-                if self.depth == 1:
-                    _send(outbox, ("loading", None))
-
-        def on_end(self, _: object) -> None:
-            with self.lock:
-                self.depth -= 1
-                if self.depth == 0:
-                    _send(outbox, ("running", memory_mb(os.getpid())))
-
-    loading, rehearsed = Loading(), set()
-    while True:
-        payload, options = inbox.get()
-        if options["solver"] not in rehearsed:  # most imports happen here, outside the limits
-            rehearsed.add(options["solver"])
-            _attempt(AdversarialTraining(Grid([[2, 1, 0], [0, 1, 2]]), Ball(1)), options)
-            gc.freeze()  # or collecting before each run would take longer than a small solve
-        for _ in range(2):
-            problem = pickle.loads(payload)  # without the searches that a solve leaves behind
-            has_peak = _reset_memory()
-            loaded = len(sys.modules), loading.count
-            _send(outbox, ("running", memory_mb(os.getpid())))
-            with event.install_listener("numba:compiler_lock", loading):
-                fields = _attempt(problem, options)
-            if "total_s" not in fields or loaded == (len(sys.modules), loading.count):
-                break
-            _send(outbox, ("loading", None))
-        peak = memory_mb(os.getpid(), "VmHWM" if has_peak else "VmRSS")
-        _send(outbox, ("done", {**fields, "peak": peak}))
-
-
-def _reset_memory() -> bool:
-    """Hand back what earlier runs freed, and say whether the kernel's peak starts afresh."""
-    gc.collect()
-    with suppress(OSError, AttributeError, TypeError):  # only glibc has it
-        ctypes.CDLL(None).malloc_trim(0)
-    with suppress(OSError):
-        Path("/proc/self/clear_refs").write_text("5")
-        return True
-    return False
-
-
-def _attempt(problem: Problem[Any], options: Fields) -> Fields:
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            solution = problem.solve(**options)
-    except ValueError as error:
-        return {"outcome": "refused", "message": str(error)}
-    except Exception as error:
-        outcome = "out of memory" if isinstance(error, MemoryError) else "failed"
-        return {"outcome": outcome, "message": f"{type(error).__name__}: {error}"}
-    outcome, message = "certified", ""
-    if not solution.certified:
-        message = str(caught[-1].message) if caught else ""
-        outcome = "timed out" if "Time ran out" in message else "not certified"
-    fields = {"outcome": outcome, "certified": solution.certified, "message": message}
-    fields |= {"lower": float(solution.lower), "upper": float(solution.upper)}
-    fields["ran"] = solution.solver
-    if (claim := solution.claim) is not None:
-        fields |= {"claimed_status": str(claim.status), "claimed_value": float(claim.value)}
-    timings = solution.timings._asdict() | {"total": solution.timings.total}
-    return fields | {f"{name}_s": float(seconds) for name, seconds in timings.items()}
+    runner.wake()
+    return runner

@@ -1,7 +1,7 @@
 """Free moves within a distance."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -64,6 +64,13 @@ class Ball(Adversary):
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         radius = self.longest_move(ties, margin)
         return data.neighbourhood(data.distance_table(self.norm, radius) <= radius, None)
+
+    def description(self, in_norm: str) -> str:
+        limit = "up to" if self.closed else "less than"
+        return f"may move each point by {limit} {self.eps:.12g}{in_norm}"
+
+    def record(self) -> dict[str, Any]:
+        return {"eps": self.eps, "norm": self.norm, "closed": self.closed}
 
     def __repr__(self) -> str:
         norm = f", norm={self.norm!r}" if self.norm else ""

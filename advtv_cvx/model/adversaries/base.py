@@ -1,7 +1,7 @@
 """What every adversary answers."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm, parse_norm
@@ -59,6 +59,14 @@ class Adversary(ABC):
 
     def longest_move(self, ties: Ties, margin: float) -> float:
         return float("inf")
+
+    def description(self, in_norm: str) -> str:
+        """What follows "The attacker". ``in_norm`` is like " in the l2 norm", or is empty."""
+        return f"moves each point as {type(self).__name__} allows"
+
+    def record(self) -> dict[str, Any]:
+        """Its parameters, for JSON."""
+        return {"norm": self.norm}
 
     def _set(self, **fields: object) -> None:
         vars(self).update(fields)

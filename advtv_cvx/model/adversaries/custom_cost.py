@@ -97,3 +97,6 @@ class CustomCost(Adversary):
         """The cost of moving a unit of mass over each distance."""
         assert callable(self.cost)
         return np.where(np.isfinite(distances), self.cost(distances), np.inf)
+
+    def description(self, in_norm: str) -> str:
+        return "pays a custom cost for a move"

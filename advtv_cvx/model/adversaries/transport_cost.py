@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,3 +48,9 @@ class TransportCost(Adversary):
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         costs = self.price(data.distance_table(self.norm, math.inf))
         return data.neighbourhood(np.isfinite(costs), costs)
+
+    def description(self, in_norm: str) -> str:
+        return f"pays distance^{self.power:g} / {self.tau:.12g}{in_norm} for a move"
+
+    def record(self) -> dict[str, Any]:
+        return {"tau": self.tau, "norm": self.norm, "power": self.power}

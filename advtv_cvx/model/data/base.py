@@ -1,18 +1,25 @@
 """What every kind of data answers, and what data on a finite set of nodes adds to that."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from advtv_cvx._arrays import Array, Bools, Floats, FrozenArrays, Ints
 from advtv_cvx._limits import MAX_PAIRS, check_size
+from advtv_cvx._text import counted
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood, Lists
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.geometry.ties import Blur
 from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.validation import first_rows
+
+
+class FeatureRange(NamedTuple):
+    name: Any
+    low: float
+    high: float
 
 
 class Data(FrozenArrays, ABC):
@@ -35,6 +42,47 @@ class Data(FrozenArrays, ABC):
     def node_shape(self) -> tuple[int, ...] | None:
         """Another shape than a vector that a function on the nodes may have."""
         return None
+
+    # The rest is for the command and the report. No bound rests on it.
+
+    @property
+    def description(self) -> str:
+        """Its kind and size, in words."""
+        return type(self).__name__
+
+    def class_descriptions(self) -> list[str]:
+        """Each label, with the size of its class."""
+        return [str(label) for label in self.classes.tolist()]
+
+    def record(self) -> dict[str, Any]:
+        """Its kind and size, for JSON."""
+        return {"classes": self.classes.tolist()}
+
+    def feature_ranges(self) -> list[FeatureRange]:
+        return []
+
+    def lone_labels(self) -> list[Any]:
+        """Labels that are so rare that they may be typing errors."""
+        return []
+
+    def some_rows(self, count: int) -> Floats | None:
+        """Up to ``count`` evenly spread rows, if the data is rows of features."""
+        return None
+
+    @property
+    def row_weights(self) -> Floats | None:
+        """The weight of each row, if the data is a sample of a population."""
+        return None
+
+    @property
+    def coarsest_precision(self) -> float:
+        """The largest relative rounding of its numbers, as they were passed."""
+        return FLOAT64
+
+    @property
+    def is_drawable(self) -> bool:
+        """Whether ``plot_classifier`` takes it."""
+        return False
 
 
 class NodeData(Data):
@@ -89,6 +137,27 @@ class NodeData(Data):
             f"The attacker can land only on the {self.n_nodes:,} nodes of the space, and nowhere "
             "between them. For moves to any point of R^d, use Samples."
         ]
+
+    @property
+    def description(self) -> str:
+        return f"a space of {counted(self.n_nodes, 'node')}"
+
+    def class_descriptions(self) -> list[str]:
+        classes = zip(self.classes.tolist(), self._class_masses(), strict=True)
+        return [f"{label} ({mass:.1%})" for label, mass in classes]
+
+    def record(self) -> dict[str, Any]:
+        return super().record() | {"class_masses": self._class_masses()} | self._layout_record()
+
+    @property
+    def coarsest_precision(self) -> float:
+        return self.precision
+
+    def _layout_record(self) -> dict[str, Any]:
+        return {"nodes": self.n_nodes}
+
+    def _class_masses(self) -> list[float]:
+        return self.masses.reshape(len(self.classes), -1).sum(axis=1).tolist()
 
 
 def matrix_lists(inside: Bools, costs: Floats | None) -> Lists:

@@ -166,6 +166,19 @@ class Grid(NodeData):
             )
         return notes
 
+    @property
+    def description(self) -> str:
+        cells = " x ".join(map(str, self.shape))
+        steps = " x ".join(f"{step:g}" for step in self.spacing)
+        return f"a grid of {cells} cells, each {steps}"
+
+    @property
+    def is_drawable(self) -> bool:
+        return self.dimension <= 2
+
+    def _layout_record(self) -> dict[str, Any]:
+        return {"shape": self.shape, "spacing": self.spacing.tolist()}
+
     def __repr__(self) -> str:
         return f"Grid({' x '.join(map(str, self.shape))} cells, {len(self.classes)} classes)"
 

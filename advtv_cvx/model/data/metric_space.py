@@ -6,6 +6,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, row_chunks
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
+from advtv_cvx._text import counted
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import column_rounding, grain_of_differences
 from advtv_cvx.geometry.ties import Blur
@@ -120,6 +121,10 @@ class MetricSpace(NodeData):
         if not len(finite):
             return 0.0
         return float(column_rounding(finite[:, None], np.array([self.precision])).relative[0])
+
+    @property
+    def description(self) -> str:
+        return f"a metric space of {counted(self.n_nodes, 'node')}"
 
     def __repr__(self) -> str:
         return f"MetricSpace({len(self.distances):,} nodes, {len(self.classes)} classes)"

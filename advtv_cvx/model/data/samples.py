@@ -6,7 +6,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints, frozen
 from advtv_cvx._limits import MAX_CLASSES, check_size
-from advtv_cvx.model.data.base import Data
+from advtv_cvx._text import counted
+from advtv_cvx.model.data.base import Data, FeatureRange
 from advtv_cvx.model.data.points import read_points
 from advtv_cvx.model.validation import (
     label_array,
@@ -14,6 +15,8 @@ from advtv_cvx.model.validation import (
     plain_classes,
     require_finite,
 )
+
+FEW_ROWS = 5  # where no class has more, a class of one row is no surprise
 
 
 class Samples(Data):
@@ -57,6 +60,47 @@ class Samples(Data):
     def dimension(self) -> int:
         """The number of columns."""
         return self.X.shape[1]
+
+    @property
+    def description(self) -> str:
+        return f"{counted(len(self.X), 'row')}, {counted(self.dimension, 'feature')}"
+
+    def class_descriptions(self) -> list[str]:
+        classes = zip(self.classes.tolist(), np.bincount(self.label), strict=True)
+        return [f"{label} ({count:,})" for label, count in classes]
+
+    def record(self) -> dict[str, Any]:
+        features = self.feature_ranges()
+        return super().record() | {
+            "rows": len(self.X),
+            "class_rows": np.bincount(self.label).tolist(),
+            "columns": [feature.name for feature in features],
+            "ranges": [[feature.low, feature.high] for feature in features],
+        }
+
+    def feature_ranges(self) -> list[FeatureRange]:
+        names = self.columns or range(self.dimension)
+        lows, highs = self.X.min(axis=0).tolist(), self.X.max(axis=0).tolist()
+        return [FeatureRange(*parts) for parts in zip(names, lows, highs, strict=True)]
+
+    def lone_labels(self) -> list[Any]:
+        counts = np.bincount(self.label)
+        return self.classes[counts == 1].tolist() if counts.max() > FEW_ROWS else []
+
+    def some_rows(self, count: int) -> Floats:
+        return self.X[:: len(self.X) // count + 1]
+
+    @property
+    def row_weights(self) -> Floats:
+        return self.weights
+
+    @property
+    def coarsest_precision(self) -> float:
+        return float(self.precisions.max())
+
+    @property
+    def is_drawable(self) -> bool:
+        return self.dimension <= 2
 
     def __repr__(self) -> str:
         n, d = self.X.shape

@@ -1,14 +1,17 @@
 """What a table's cells mean, as numbers. What is ambiguous is refused, not guessed."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 
 from advtv_cvx._arrays import Array
-from advtv_cvx.frontends.tables import TEXT, Table
+from advtv_cvx._text import LONGEST_QUOTE
+from advtv_cvx.frontends.readers.tables import TEXT, Table
 
 MISSING = {"", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+EXACT_INTEGERS = 2.0**53  # below this, float64 holds every integer
 TRUTH = {"false": "0", "true": "1"}
 # Whole numbers whose thousands are set apart by this mark.
 GROUPED = {mark: rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+" for mark in ".,"}
@@ -52,18 +55,13 @@ def _decimal_mark(table: Table, names: list[str]) -> str:
     sure: dict[str, str] = {}
     unsure: dict[str, str] = {}
     for mark in ".,":
-        number = re.compile(rf"[+\-\u2212]?[\d.,]*\{mark}\d+([eE][+-]?\d+)?")
-        for name in names:
-            column = table.columns[name]
-            for row in np.flatnonzero(np.strings.find(column, mark) >= 0):
-                if mark in sure:
-                    break
-                if number.fullmatch(column[row]):
-                    found = unsure if re.fullmatch(GROUPED[mark], column[row]) else sure
-                    if mark not in found:
-                        found[mark] = (
-                            f"{column[row]!r} in column {name!r}, {table.where(np.array([row]))}"
-                        )
+        for name, row in _numbers_with(mark, table, names):
+            cell = table.columns[name][row]
+            found = unsure if re.fullmatch(GROUPED[mark], cell) else sure
+            if mark not in found:
+                found[mark] = f"{cell!r} in column {name!r}, {table.where(np.array([row]))}"
+            if mark in sure:
+                break
     if len(sure) == 2:
         raise ValueError(f"The numbers mix decimal marks: {' and '.join(sure.values())}. Use one.")
     if table.delimiter != ";" and "," not in sure:
@@ -75,6 +73,16 @@ def _decimal_mark(table: Table, names: list[str]) -> str:
                 "mark: --decimal point or --decimal comma."
             )
     return "," if "," in sure else "."
+
+
+def _numbers_with(mark: str, table: Table, names: list[str]) -> Iterator[tuple[str, int]]:
+    """The column and the row of each number whose last mark is this one."""
+    number = re.compile(rf"[+\-\u2212]?[\d.,]*\{mark}\d+([eE][+-]?\d+)?")
+    for name in names:
+        column = table.columns[name]
+        for row in np.flatnonzero(np.strings.find(column, mark) >= 0):
+            if number.fullmatch(column[row]):
+                yield name, int(row)
 
 
 def _spelled_numbers(table: Table, name: str, decimal: str) -> Array:
@@ -96,8 +104,9 @@ def _spelled_numbers(table: Table, name: str, decimal: str) -> Array:
     numbers = plain_numbers(respelled)
     if numbers is None:
         row = next(r for r in range(len(cells)) if plain_numbers(respelled[r : r + 1]) is None)
+        cell = cells[row][:LONGEST_QUOTE]
         raise ValueError(
-            f"Column {name!r} holds {cells[row][:60]!r} in {table.where(np.array([row]))}, which "
+            f"Column {name!r} holds {cell!r} in {table.where(np.array([row]))}, which "
             f"is not a number with a decimal {'comma' if decimal == ',' else 'point'}. Distances "
             f"need numbers: mend it, see --decimal, or leave the column out with --drop {name!r}."
         )

@@ -1,45 +1,40 @@
-"""The ``advtv`` command: its options and help. The work, and its imports, are in ``cli_jobs``."""
+"""The ``advtv`` command: its options and help. The work, and its imports, are in ``jobs``."""
 
 import io
-import re
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
 from advtv_cvx import __version__
-from advtv_cvx._text import for_terminal
-from advtv_cvx.frontends import cli_options as opt
+from advtv_cvx.frontends.cli import options as opt
+from advtv_cvx.frontends.cli import values
+from advtv_cvx.frontends.cli.terminal import in_command_words
+
+CERTIFIED, NOT_CERTIFIED, BAD_INPUT = 0, 1, 2  # exit statuses
 
 
 class BadInput(click.ClickException):
-    exit_code = 2
+    exit_code = BAD_INPUT
 
 
-def in_command_words(message: object) -> str:
-    """A message of the library, with its arguments called by their options."""
-    text = re.sub(
-        r"(?<![\w'/-])((time|memory)_limit|tv_weight|max_bytes|(?<=Pass )tol|(?<=larger )tol)\b",
-        lambda match: "--" + match[0].replace("_", "-"),
-        str(message),
-    )
-    return for_terminal(text)
+def _run(name: str, options: dict[str, Any]) -> None:
+    """Import the job of that name, run it, and exit."""
+    from advtv_cvx.frontends.cli.request import Request
 
-
-def _run(job: str, options: dict[str, Any]) -> None:
-    from advtv_cvx.frontends import cli_jobs
-
+    job = import_module(f"{__package__}.jobs.{name}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        certified = getattr(cli_jobs, job)(cli_jobs.Options(**options))
+        certified = job.run(Request(**options))
     except BrokenPipeError:
         raise  # click ends quietly
     except (ValueError, OSError, ImportError) as error:
         raise BadInput(in_command_words(error)) from None
     except MemoryError:
         raise BadInput("Out of memory. Use fewer rows or columns, or a smaller eps.") from None
-    raise SystemExit(0 if certified else 1)
+    raise SystemExit(CERTIFIED if certified else NOT_CERTIFIED)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -62,7 +57,7 @@ def main() -> None:
 @main.command(short_help="Find the lowest error under one attack.")
 @click.argument("file", type=opt.INPUT)
 @opt.label
-@opt.option("--eps", "E", opt.number, "How far the attacker may move a point: 0.3, or 8/255.")
+@opt.option("--eps", "E", values.number, "How far the attacker may move a point: 0.3, or 8/255.")
 @opt.together(opt.ball, opt.model, opt.solver, opt.effort, opt.as_json)
 @opt.output("--out", "FILE", "Save the solution, for advtv verify.")
 @opt.output("--report", "FILE.html", "Write a page with the answer, plots and the worst points.")
@@ -70,7 +65,7 @@ def main() -> None:
 @opt.option(
     "--population",
     "DELTA",
-    opt.positive,
+    values.positive,
     "Also bound the population's optimum from below, with confidence 1 - DELTA.",
 )
 @opt.reading
@@ -96,7 +91,7 @@ def solve(**options: Any) -> None:
 @opt.option(
     "--eps",
     "RADII",
-    opt.numbers,
+    values.numbers,
     "As 0.1,0.2,0.4 or START:STOP:COUNT. Default: 12 radii that cover the rise.",
     multiple=True,
 )
@@ -120,12 +115,12 @@ def curve(**options: Any) -> None:
 @main.command(short_help="Compare solvers on the same problems.")
 @click.argument("file", type=opt.INPUT)
 @opt.label
-@opt.option("--eps", "RADII", opt.numbers, "A problem for each radius: 0.1,0.2.", multiple=True)
+@opt.option("--eps", "RADII", values.numbers, "A problem for each radius: 0.1,0.2.", multiple=True)
 @opt.together(opt.ball, opt.model)
-@opt.names("--solver", "The solvers to compare. Default: CLARABEL,SCS,HIGHS,flow,primal_dual.")
+@opt.names("--solver", f"The solvers to compare. Default: {','.join(opt.DEFAULT_SOLVERS)}.")
 @opt.choice("--form", ["primal", "dual", "both"], "Default: primal.", default="primal")
 @opt.choice("--rows", ["lazy", "complete", "both"], "Default: lazy.", default="lazy")
-@opt.option("--memory-limit", "MB", opt.positive, "Stop a run that takes more (Linux only).")
+@opt.option("--memory-limit", "MB", values.positive, "Stop a run that takes more.")
 @opt.together(opt.effort, opt.as_json)
 @opt.output("--csv", "FILE.csv", "Write the table.")
 @opt.output("--plot", "FILE.png", "Draw the performance profile, as PNG, SVG or PDF.")
@@ -147,8 +142,8 @@ def compare(**options: Any) -> None:
 @main.command(short_help="Recheck a saved solution, with no solver.")
 @click.argument("file", type=opt.INPUT)
 @opt.option("--data", "FILE", opt.INPUT, "Also check that the solution is about this data file.")
-@opt.option("--tol", "GAP", opt.positive, "The gap to accept. Default: the file's, up to 1e-6.")
-@opt.option("--time-limit", "SECONDS", opt.number, "Then settle for a weaker upper bound.")
+@opt.option("--tol", "GAP", values.positive, "The gap to accept. Default: the file's, up to 1e-6.")
+@opt.option("--time-limit", "SECONDS", values.number, "Then settle for a weaker upper bound.")
 @opt.together(opt.as_json, opt.label, opt.reading)
 def verify(**options: Any) -> None:
     """Recompute the bounds and the certificate of a saved solution from the data that it holds.

@@ -9,10 +9,13 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Bools
 from advtv_cvx._limits import MAX_CLASSES
-from advtv_cvx.frontends.cells import MISSING, is_text, plain_numbers
-from advtv_cvx.frontends.tables import TEXT, Table, listing
+from advtv_cvx._text import listing
+from advtv_cvx.frontends.readers.cells import EXACT_INTEGERS, MISSING, is_text, plain_numbers
+from advtv_cvx.frontends.readers.tables import TEXT, Table
 
 SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+SOME_CLASSES, ROWS_FOR_SOME = 10, 2  # with more classes, each needs this many rows on average
+MANY_CLASSES, ROWS_FOR_MANY = 20, 5
 
 
 def unlabelled(column: Array) -> Bools:
@@ -93,7 +96,7 @@ def read_labels(column: Array) -> Array:
         return np.array(texts)
     if numbers.dtype.kind != "f":
         return numbers
-    if not np.abs(numbers).max() < 2.0**53:  # long codes, or the words inf and nan
+    if not np.abs(numbers).max() < EXACT_INTEGERS:  # long codes, or the words inf and nan
         return np.array(texts)
     return numbers if (numbers % 1).any() else numbers.astype(np.int64)
 
@@ -102,9 +105,7 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
     """Refuse labels that are probably not the classes that the user has in mind."""
     classes, first, counts = np.unique(labels, return_index=True, return_counts=True)
     texts, k, n = [str(label) for label in classes.tolist()], len(classes), len(labels)
-    fractional = classes.dtype.kind == "f" and (classes % 1).any()
-    crowded = (k > 20 and 5 * k > n) or (k > (2 if fractional else 10) and 2 * k > n)
-    if k > MAX_CLASSES or crowded or (fractional and k > 10):
+    if _looks_continuous(classes, n):
         raise ValueError(
             f"Column {name!r} has {k:,} distinct values in {n:,} rows ({listing(texts, 3)}), so it "
             "looks continuous, or like an ID, and not like class labels. Bin it, pick another "
@@ -120,8 +121,22 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
                 "--merge-labels if they are one class, or name all classes with --classes "
                 "if they are not."
             )
-        if k > 2 and counts[at] == 1 and first[at] == n - 1 and text.lower() in SUMMARIES:
+        is_only_last_row = counts[at] == 1 and first[at] == n - 1
+        if k > 2 and is_only_last_row and text.lower() in SUMMARIES:
             raise ValueError(
                 f"The label {text!r} in {table.where(first[[at]])} looks like a summary row. "
                 "Remove it, or name the classes with --classes."
             )
+
+
+def _looks_continuous(classes: Array, n_rows: int) -> bool:
+    count = len(classes)
+    rows_a_class = n_rows / count
+    if count > MAX_CLASSES:
+        return True
+    is_fractional = classes.dtype.kind == "f" and (classes % 1).any()
+    if is_fractional:
+        return count > SOME_CLASSES or (count > 2 and rows_a_class < ROWS_FOR_SOME)
+    if count > MANY_CLASSES:
+        return rows_a_class < ROWS_FOR_MANY
+    return count > SOME_CLASSES and rows_a_class < ROWS_FOR_SOME

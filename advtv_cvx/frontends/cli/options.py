@@ -1,78 +1,16 @@
-"""The options that the commands share. Like ``cli``, this imports nothing slow."""
+"""The options that the commands share. Like ``commands``, this imports nothing slow."""
 
-import codecs
-import math
 from collections.abc import Callable
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import click
 
+from advtv_cvx.frontends.cli.values import class_cap, delimiter, encoding, number, positive, scale
+
+DEFAULT_SOLVERS = ("CLARABEL", "SCS", "HIGHS", "flow", "primal_dual")  # of compare
+
 Decorator = Callable[[Any], Any]
-
-
-def number(text: str) -> float:
-    """A non-negative number or a fraction such as 8/255, rounded once."""
-    parts = text.split("/")
-    try:
-        # float goes first, since Fraction would write out an exponent of any size.
-        if len(parts) <= 2 and all(0 <= float(part) < math.inf for part in parts):
-            exact = [Fraction(part) if float(part) else Fraction() for part in parts]
-            return float(exact[0] / exact[1] if len(parts) == 2 else exact[0])
-    except (ValueError, ArithmeticError):
-        pass
-    raise ValueError(f"{text!r} is not a non-negative number such as 0.3 or 8/255.")
-
-
-def positive(text: str) -> float:
-    if not (value := number(text)):
-        raise ValueError(f"{text!r} is not positive.")
-    return value
-
-
-def numbers(text: str) -> list[float]:
-    """Numbers between commas, or START:STOP:COUNT."""
-    if ":" not in text:
-        parts = [part.strip() for part in text.split(",")]
-        if len(parts) == 2 and parts[0] == "0" and parts[1].isdigit():
-            raise ValueError(f"{text!r} is ambiguous. Write 0.{parts[1]}, or 0.0,{parts[1]}.")
-        return [number(part) for part in parts]
-    *ends, count = text.split(":")
-    if len(ends) != 2 or not count.isdecimal() or not 2 <= int(count) <= 10_000:
-        raise ValueError(f"{text!r} is not START:STOP:COUNT, with a COUNT from 2 to 10000.")
-    start, stop = (Fraction(repr(number(end))) for end in ends)
-    return [float(start + (stop - start) * step / (int(count) - 1)) for step in range(int(count))]
-
-
-def class_cap(text: str) -> tuple[str, float]:
-    label, equals, limit = text.rpartition("=")
-    if not equals:
-        raise ValueError(f"{text!r} is not LABEL=LIMIT, such as malignant=0.05.")
-    return label, number(limit)
-
-
-def scale(text: str) -> str | float:
-    names = {"standard": "standard", "range": "range", "minmax": "range"}
-    try:
-        return names.get(text.lower()) or positive(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not standard, range or a positive number.") from None
-
-
-def delimiter(text: str) -> str:
-    mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
-    if len(mark) != 1 or mark in '"\r\n':
-        raise ValueError(f"{text!r} is not tab, space or one character.")
-    return mark
-
-
-def encoding(text: str) -> str:
-    try:
-        "".encode(text)
-    except LookupError:
-        raise ValueError(f"{text!r} is not a text encoding such as cp1252 or utf-16.") from None
-    return "utf-8-sig" if codecs.lookup(text).name == "utf-8" else text
 
 
 def option(name: str, metavar: str, kind: Any, text: str, **settings: Any) -> Decorator:
@@ -84,7 +22,8 @@ def flag(name: str, text: str, *variable: str) -> Decorator:
 
 
 def choice(name: str, values: list[str], text: str, **settings: Any) -> Decorator:
-    return click.option(name, type=click.Choice(values, False), help=text, **settings)
+    kind = click.Choice(values, case_sensitive=False)
+    return click.option(name, type=kind, help=text, **settings)
 
 
 def output(name: str, metavar: str, text: str) -> Decorator:

@@ -1,0 +1,111 @@
+"""Work in a child process. Compiled solvers ignore Ctrl-C, but a process can always be killed."""
+
+import signal
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import click
+
+from advtv_cvx._child import CAN_FORK, Child, ChildDiedError, Link
+from advtv_cvx._phrases import ArgumentError, Phrase, phrase_of
+from advtv_cvx.frontends.cli.terminal import in_command_words, say
+
+POLL_SECONDS = 0.05
+
+
+@dataclass
+class Ending:
+    """What the work returned, with its warnings; or else why it was ``stopped``."""
+
+    result: Any = None
+    warnings: Sequence[Phrase] = ()
+    stopped: str | None = None
+    interrupted: bool = False
+
+    def explain(self, *, has_answer: bool) -> list[str]:
+        """Tell the user, on standard error, why the work fell short. Returns what was said."""
+        if not has_answer:
+            raise click.ClickException(f"{self.stopped} There is no result yet.")
+        remarks = [in_command_words(warning) for warning in self.warnings]
+        if self.stopped:
+            remarks.append(f"{self.stopped} These are the true bounds so far.")
+        say(remarks, err=True)
+        return remarks
+
+
+@dataclass
+class _Progress:
+    update: Any
+
+
+@dataclass
+class _Refusal:
+    reason: Phrase
+
+
+def run_in_child(
+    work: Callable[..., Any],
+    shared: Sequence[object],
+    on_progress: Callable[[Any], object],
+    on_tick: Callable[[], object],
+) -> Ending:
+    """Run ``work(progress=...)`` until it returns or raises, or until Ctrl-C or SIGTERM.
+
+    Both processes hold the ``shared`` objects, so messages only refer to them.
+    """
+    start = Child.forked if CAN_FORK else Child.fresh  # a fork need not import everything again
+    with _noting_signals() as signals, closing(start(partial(_serve, work), shared)) as child:
+        while not signals:
+            on_tick()
+            try:
+                message = child.receive(POLL_SECONDS)
+            except ChildDiedError as death:
+                if signals:  # which were sent to both processes
+                    break
+                return Ending(stopped=f"The solver's process died (status {death.status}).")
+            match message:
+                case _Progress(update):
+                    on_progress(update)
+                case _Refusal(reason):
+                    raise ArgumentError(reason)
+                case Ending():
+                    return message
+        return Ending(stopped="Interrupted.", interrupted=True)
+
+
+@contextmanager
+def _noting_signals() -> Iterator[list[int]]:
+    """Note signals in a list, since an exception could strike between starting and killing."""
+    noted: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    before = {n: signal.signal(n, lambda number, _: noted.append(number)) for n in numbers}
+    try:
+        yield noted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _serve(work: Callable[..., Any], link: Link) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            result = work(progress=lambda update: link.send(_Progress(update)))
+        distinct = dict.fromkeys(phrase_of(warning.message) for warning in caught)
+        link.send(Ending(result, list(distinct)))
+    except MemoryError:
+        link.send(Ending(stopped="The solver ran out of memory."))
+    except (ValueError, ImportError) as error:
+        link.send(_Refusal(phrase_of(error)))
+    except Exception:
+        traceback.print_exc()
+        link.send(Ending(stopped="The solver failed."))

@@ -1,0 +1,1 @@
+"""What each command does. A job's ``run`` returns whether its answer is certified."""

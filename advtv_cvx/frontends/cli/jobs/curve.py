@@ -1,0 +1,74 @@
+"""``advtv curve``."""
+
+from functools import partial
+
+import numpy as np
+
+import advtv_cvx as atv
+from advtv_cvx.frontends.cli import outputs, summary
+from advtv_cvx.frontends.cli.background import Ending, run_in_child
+from advtv_cvx.frontends.cli.progress import ProgressBar
+from advtv_cvx.frontends.cli.records import bracket_record
+from advtv_cvx.frontends.cli.request import Request
+from advtv_cvx.frontends.cli.terminal import say, say_json
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.results.solution import TrainingSolution
+from advtv_cvx.studies.curve import RiskCurve, risk_curve
+from advtv_cvx.studies.radii import N_RADII
+
+
+def run(request: Request) -> bool:
+    dataset = request.dataset("csv", "plot")
+    curve, ending = _curve_in_child(request, dataset.data)
+    remarks = ending.explain(has_answer=len(curve) > 0)
+    certified = not ending.stopped and bool(curve.certified.all())
+    caveats = summary.curve_notes(curve.solutions)
+    if request.as_json:
+        record = {
+            "curve": [{"eps": _radius(solution)} | bracket_record(solution) for solution in curve],
+            "certified": certified,
+            "interrupted": ending.interrupted,
+            "data": dataset.data.record(),
+            "notes": [*dataset.notes, *caveats, *remarks],
+        }
+        say_json(record)
+    else:
+        say(summary.data_lines(dataset.data, dataset.notes))
+        say(["", *summary.curve_lines(curve.solutions), *caveats])
+    outputs.write(request.csv, lambda path: curve.to_frame().to_csv(path, index=False))
+    outputs.write(request.plot, lambda path: outputs.write_plot(atv.plot_risk_curve, curve, path))
+    return certified
+
+
+def _curve_in_child(request: Request, data: Data) -> tuple[RiskCurve, Ending]:
+    """The curve, or as much of it as was finished, and how the work ended."""
+    radii, norm = request.radii, request.norm or "l2"
+    finished: list[TrainingSolution] = []
+
+    def note(solution: TrainingSolution) -> None:
+        finished.append(solution)
+        bar.done = len(finished) / (len(radii) or N_RADII)
+        bar.text = f"{len(finished)} radii solved"
+
+    work = partial(
+        risk_curve,
+        data,
+        radii or None,
+        norm,
+        closed=not request.is_open,
+        loss=request.loss,
+        solver=request.solver,
+        tol=request.tol,
+        time_limit=request.time_limit,
+    )
+    with ProgressBar("solving") as bar:
+        ending = run_in_child(work, [data], note, bar.draw)
+    if ending.result is not None:
+        return ending.result, ending
+    finished.sort(key=_radius)
+    finished_radii = np.array([_radius(solution) for solution in finished])
+    return RiskCurve(data, norm, finished_radii, tuple(finished)), ending
+
+
+def _radius(solution: TrainingSolution) -> float:
+    return solution.statement.space.eps

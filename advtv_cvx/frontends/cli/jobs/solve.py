@@ -1,0 +1,121 @@
+"""``advtv solve``."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import advtv_cvx as atv
+from advtv_cvx.certificates.certificate import bracket_text, round_text
+from advtv_cvx.frontends import wording
+from advtv_cvx.frontends.cli import outputs, summary
+from advtv_cvx.frontends.cli.background import Ending, run_in_child
+from advtv_cvx.frontends.cli.progress import ProgressBar
+from advtv_cvx.frontends.cli.records import solution_record
+from advtv_cvx.frontends.cli.request import Request
+from advtv_cvx.frontends.cli.terminal import say, say_json
+from advtv_cvx.frontends.readers.datasets import Dataset
+from advtv_cvx.results.files.solution_file import save
+from advtv_cvx.results.solution import TrainingSolution
+
+if TYPE_CHECKING:
+    from advtv_cvx.formulations.training import AdversarialTraining
+
+SHORT_DIGITS = 6
+LOOSEST_GOAL = 0.5  # of the progress bar, whose scale is the goal's logarithm
+
+
+def run(request: Request) -> bool:
+    (adversary,) = request.adversaries([] if request.eps is None else [request.eps]).values()
+    dataset = request.dataset("out", "report", "blame")
+    problem = request.problem(dataset.data, adversary)
+    if request.population and request.reading.scales_by_data:
+        raise ValueError("--population needs a scale that is fixed beforehand: --scale NUMBER.")
+    solution, ending = _solve_in_child(request, problem)
+    remarks = ending.explain(has_answer=solution is not None)
+    assert solution is not None
+    try:
+        if request.out:
+            save(solution, request.out, reading=request.reading.arguments())
+    finally:
+        if request.as_json:
+            say_json(_record(request, solution, dataset, ending, remarks))
+        else:
+            say(_lines(request, solution, dataset))
+    if not ending.interrupted:
+        outputs.write(request.blame, partial(_write_blame, solution, dataset))
+        outputs.write(request.report, partial(_write_report, request, solution, dataset, remarks))
+    elif request.blame or request.report:
+        say(["After an interruption, --blame and --report are not written."], err=True)
+    return solution.certified
+
+
+def _solve_in_child(
+    request: Request, problem: "AdversarialTraining"
+) -> tuple[TrainingSolution | None, Ending]:
+    """The last solution that the child sent, and how its work ended."""
+    latest: TrainingSolution | None = None
+
+    def note(solution: TrainingSolution) -> None:
+        nonlocal latest
+        if request.population:  # refuses now, and not after the solve
+            atv.population_lower_bound(solution, request.population)
+        latest = solution
+        bar.done = _share_of_digits(solution.gap, request.tol)
+        bar.text = bracket_text(solution.lower, solution.upper, SHORT_DIGITS)
+
+    work = partial(problem.solve, request.solver, tol=request.tol, time_limit=request.time_limit)
+    shared = [problem.statement, problem.statement.space, problem.data]
+    with ProgressBar("solving") as bar:
+        ending = run_in_child(work, shared, note, bar.draw)
+    return ending.result or latest, ending
+
+
+def _share_of_digits(gap: float, tol: float) -> float:
+    """How many of the digits that ``tol`` asks for the two bounds have in common, from 0 to 1."""
+    goal = min(tol, LOOSEST_GOAL)
+    gap = min(max(gap, goal), 1)
+    return math.log(gap) / math.log(goal)
+
+
+def _record(
+    request: Request,
+    solution: TrainingSolution,
+    dataset: Dataset,
+    ending: Ending,
+    remarks: list[str],
+) -> dict[str, Any]:
+    notes = [*dataset.notes, *solution.certificate.notes, *remarks]
+    record = solution_record(solution) | {"interrupted": ending.interrupted, "notes": notes}
+    if request.population:
+        record["population_lower"] = atv.population_lower_bound(solution, request.population)
+    return record
+
+
+def _lines(request: Request, solution: TrainingSolution, dataset: Dataset) -> list[str]:
+    lines = [*summary.data_lines(dataset.data, dataset.notes), *summary.solution_lines(solution)]
+    if request.population:
+        value = atv.population_lower_bound(solution, request.population)
+        bound = partial(round_text, digits=SHORT_DIGITS)
+        lines.append(wording.about_population(value, request.population, bound))
+    solver = solution.solver or request.solver
+    return [*lines, f"Solver: {solver}, {solution.timings.total:.2f} s."]
+
+
+def _write_blame(solution: TrainingSolution, dataset: Dataset, path: Path) -> None:
+    atv.write_blame(solution, path, places=dataset.places)
+
+
+def _write_report(
+    request: Request, solution: TrainingSolution, dataset: Dataset, remarks: list[str], path: Path
+) -> None:
+    from advtv_cvx.frontends.report import POPULATION_DELTA, write_report
+
+    delta = request.population or POPULATION_DELTA
+    write_report(
+        solution,
+        path,
+        notes=[*dataset.notes, *summary.data_warnings(dataset.data), *remarks],
+        population=None if request.reading.scales_by_data else delta,
+        places=dataset.places,
+    )

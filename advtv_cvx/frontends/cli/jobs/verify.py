@@ -1,0 +1,71 @@
+"""``advtv verify``."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from advtv_cvx.frontends.cli import options, summary
+from advtv_cvx.frontends.cli.progress import ProgressBar
+from advtv_cvx.frontends.cli.records import solution_record
+from advtv_cvx.frontends.cli.request import Request
+from advtv_cvx.frontends.cli.terminal import in_command_words, say, say_json
+from advtv_cvx.frontends.readers.datasets import read_dataset
+from advtv_cvx.frontends.readers.reading import Reading
+from advtv_cvx.frontends.readers.scaling import scaling_note
+from advtv_cvx.results.files.solution_file import SolutionFile
+from advtv_cvx.results.solution import Solution
+
+
+def run(request: Request) -> bool:
+    given = request.reading.options()
+    if given and request.data is None:
+        raise ValueError(f"{given[0]} says how to read --data. Pass that too.")
+    with ProgressBar("checking") as bar:
+        bar.draw()
+        solution, notes = _verified(request)
+    remarks = tuple(map(in_command_words, solution.certificate.notes))
+    solution = replace(solution, certificate=replace(solution.certificate, notes=remarks))
+    if request.as_json:
+        say_json(solution_record(solution) | {"notes": [*notes, *remarks]})
+    else:
+        say(summary.data_lines(solution.statement.space.data, notes))
+        say(summary.solution_lines(solution))
+    return solution.certified
+
+
+def _verified(request: Request) -> tuple[Solution, list[str]]:
+    """The rechecked solution, and notes on where its data came from."""
+    stored = SolutionFile.read(request.file, request.size_limit)
+    recorded = _recorded_reading(request.file, stored.header.get("reading") or [])
+    reading = replace(recorded, **request.reading.given())  # the user's own options go on top
+    if request.data is None:
+        data, notes = None, _unchecked_reading(reading)
+    else:
+        dataset = read_dataset(request.data, reading, request.size_limit)
+        source = shlex.join([str(request.data), *reading.arguments()])
+        data, notes = dataset.data, [f"Compared with {source}", *dataset.notes]
+    return stored.verified(data, request.tol, request.time_limit), notes
+
+
+def _unchecked_reading(reading: Reading) -> list[str]:
+    notes = []
+    if words := reading.arguments():
+        notes.append(f"By the file's own record, the data was read with {shlex.join(words)}")
+    if reading.scale is not None:
+        notes.append(scaling_note(reading.scale))
+    return notes
+
+
+def _recorded_reading(path: Path, words: Any) -> Reading:
+    """The options that a file records, parsed like any others."""
+    add_options = options.together(options.label, options.reading)
+    parser = add_options(click.Command("reading", add_help_option=False))
+    try:
+        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+            raise click.UsageError("The reading is not a list of options.")
+        return Request(**parser.make_context("reading", list(words)).params).reading
+    except click.UsageError as error:
+        raise ValueError(f"{path} is damaged or was altered. {error.format_message()}") from None

@@ -1,0 +1,78 @@
+"""The values of options, from the text that the user typed."""
+
+import codecs
+import math
+from contextlib import suppress
+from fractions import Fraction
+
+MOST_RADII = 10_000
+
+
+def number(text: str) -> float:
+    """A non-negative number or a fraction such as 8/255, rounded once."""
+    numerator, slash, denominator = text.partition("/")
+    with suppress(ValueError, ArithmeticError):
+        return float(_exact(numerator) / _exact(denominator if slash else "1"))
+    raise ValueError(f"{text!r} is not a non-negative number such as 0.3 or 8/255.")
+
+
+def _exact(text: str) -> Fraction:
+    rounded = float(text)  # first, since Fraction would write out an exponent of any size
+    if not 0 <= rounded < math.inf:
+        raise ValueError(text)
+    return Fraction(text) if rounded else Fraction(0)
+
+
+def positive(text: str) -> float:
+    if not (value := number(text)):
+        raise ValueError(f"{text!r} is not positive.")
+    return value
+
+
+def numbers(text: str) -> list[float]:
+    """Numbers between commas, or START:STOP:COUNT."""
+    if ":" in text:
+        return _evenly_spaced(text)
+    parts = [part.strip() for part in text.split(",")]
+    if len(parts) == 2 and parts[0] == "0" and parts[1].isdigit():  # perhaps a decimal comma
+        raise ValueError(f"{text!r} is ambiguous. Write 0.{parts[1]}, or 0.0,{parts[1]}.")
+    return [number(part) for part in parts]
+
+
+def _evenly_spaced(text: str) -> list[float]:
+    *ends, count = text.split(":")
+    if len(ends) != 2 or not count.isdecimal() or not 2 <= int(count) <= MOST_RADII:
+        raise ValueError(f"{text!r} is not START:STOP:COUNT, with a COUNT from 2 to {MOST_RADII}.")
+    start, stop = (Fraction(repr(number(end))) for end in ends)
+    step = (stop - start) / (int(count) - 1)
+    return [float(start + steps * step) for steps in range(int(count))]
+
+
+def class_cap(text: str) -> tuple[str, float]:
+    label, equals, limit = text.rpartition("=")
+    if not equals:
+        raise ValueError(f"{text!r} is not LABEL=LIMIT, such as malignant=0.05.")
+    return label, number(limit)
+
+
+def scale(text: str) -> str | float:
+    names = {"standard": "standard", "range": "range", "minmax": "range"}
+    try:
+        return names.get(text.lower()) or positive(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not standard, range or a positive number.") from None
+
+
+def delimiter(text: str) -> str:
+    mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(mark) != 1 or mark in '"\r\n':
+        raise ValueError(f"{text!r} is not tab, space or one character.")
+    return mark
+
+
+def encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except LookupError:
+        raise ValueError(f"{text!r} is not a text encoding such as cp1252 or utf-16.") from None
+    return "utf-8-sig" if codecs.lookup(text).name == "utf-8" else text

@@ -1,0 +1,84 @@
+"""The report's tables: the loss of each class, and the worst points."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from advtv_cvx._arrays import Ints, sum_by
+from advtv_cvx._limits import TooLargeError
+from advtv_cvx._text_table import TextTable
+from advtv_cvx.frontends import wording
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.results.solution import TrainingSolution
+from advtv_cvx.studies.blame import blame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WORST_POINTS = 20
+LISTED_CONFLICTS = 5
+SCORE_DECIMALS = 3
+HEADINGS = {"n_conflicts": "conflicts", "conflicts": "rows of the nearest"}
+
+
+class WorstPoints(NamedTuple):
+    """With neither a ``table`` nor an ``obstacle`` to making one, no point is lost."""
+
+    table: TextTable | None = None
+    lost: dict[str, str] | None = None  # how many always are, sometimes, and never
+    obstacle: str | None = None
+
+
+def class_table(solution: TrainingSolution) -> TextTable:
+    space, loss = solution.statement.space, solution.statement.loss
+    label, mass = space.sources.label, space.sources.mass
+    shares = sum_by(label, mass, space.n_classes)
+    totals = sum_by(label, mass * loss.of(solution.potentials), space.n_classes)
+    heading = f"{loss.title} under attack" + (", net of cost" if space.has_costs else "")
+    style = ".2%" if loss.is_error_rate else ".4g"
+    rows = [
+        [name, f"{share:.2%}", format(total / share, style) if share else "-"]
+        for name, share, total in zip(space.classes, shares, totals, strict=True)
+    ]
+    return TextTable(["class", "share of the data", heading], rows)
+
+
+def worst_points(solution: TrainingSolution, places: tuple[str, Ints] | None) -> WorstPoints:
+    if not solution.certified and not wording.is_hard(solution):
+        # Finding them could take longer than the solve that was cut short.
+        return WorstPoints(obstacle="These are listed only for a certified solution.")
+    try:
+        frame = blame(solution, limit=LISTED_CONFLICTS)
+    except TooLargeError as error:
+        return WorstPoints(obstacle=f"They cannot be listed. {error}")
+    lost = None
+    if "lost" in frame:
+        lost = {when: f"{count:,}" for when, count in frame["lost"].value_counts().items()}
+    worst = _costliest(frame)
+    if worst.empty:
+        return WorstPoints(lost=lost)
+    return WorstPoints(_point_table(worst, solution.statement.space, places), lost)
+
+
+def _costliest(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The rows that add most to the loss, and among equals those with the most conflicts."""
+    frame = frame.assign(loss=frame["weight"] * (1 - frame["score"].round(SCORE_DECIMALS)))
+    order = ["loss", "n_conflicts"]
+    worst = frame[frame["loss"] > 0].nlargest(WORST_POINTS, order)
+    return worst.sort_values(order, ascending=False).drop(columns="loss").reset_index()
+
+
+def _point_table(worst: "pd.DataFrame", space: Space, places: tuple[str, Ints] | None) -> TextTable:
+    shown = worst.assign(
+        weight=[f"{weight:.3g}" for weight in worst["weight"]],
+        score=[f"{score:.{SCORE_DECIMALS}f}" for score in worst["score"]],
+        conflicts=[", ".join(map(str, rows)) for rows in worst["conflicts"]],
+    )
+    if "node" in shown and space.data.dimension:
+        centres = [", ".join(f"{x:.4g}" for x in at) for at in space.nodes[shown["node"]]]
+        shown.insert(shown.columns.get_loc("node") + 1, "centre", centres)
+    elif places is not None:
+        heading, numbers = places
+        shown.insert(shown.columns.get_loc("row") + 1, heading, np.asarray(numbers)[shown["row"]])
+    header = [HEADINGS.get(name, name) for name in shown.columns]
+    return TextTable(header, list(shown.itertuples(index=False)))

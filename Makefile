@@ -20,8 +20,8 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 test-oldest:
 	$(PYTHON) -m venv $(VENV)-oldest
 	$(VENV)-oldest/bin/python -m pip install -q -e . -c .ci/oldest.txt pytest hypothesis
-	$(VENV)-oldest/bin/python -m pytest -q tests/test_atoms.py tests/test_own_problems.py \
-		tests/test_tiny_cases.py
+	$(VENV)-oldest/bin/python -m pytest -q tests/atoms tests/formulations/test_own_problems.py \
+		tests/formulations/test_tiny_cases.py
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -125,4 +125,5 @@ def test_the_table_of_results_names_real_code_and_tests():
     assert len(rows) == text.count("\n| [")
     for code, file, test in rows:
         assert (ROOT / "advtv_cvx" / code).is_file()
-        assert f"def test_{test}(" in (ROOT / "tests" / f"test_{file}.py").read_text("utf-8")
+        (path,) = (ROOT / "tests").rglob(f"test_{file}.py")
+        assert f"def test_{test}(" in path.read_text("utf-8")

@@ -36,7 +36,8 @@ def run(request: Request) -> bool:
     assert solution is not None
     try:
         if request.out:
-            save(solution, request.out, reading=request.reading.arguments())
+            is_scaled = request.reading.scale is not None
+            save(solution, request.out, reading=request.reading.arguments(), scaled=is_scaled)
     finally:
         if request.as_json:
             say_json(_record(request, solution, dataset, ending, remarks))

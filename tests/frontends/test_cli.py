@@ -22,7 +22,7 @@ from advtv_cvx.formulations import driver
 from advtv_cvx.frontends.cli import background, main
 from advtv_cvx.model import validation
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 PAIR = "pair.csv --label kind"
 
 

@@ -21,7 +21,7 @@ from advtv_cvx.model.losses.cross_entropy import CrossEntropy
 from advtv_cvx.results.files.solution_file import save
 from tests.foreign import Ring
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 TRIANGLE = [[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]]
 LINE = np.abs(np.subtract.outer(np.arange(3.0), np.arange(3.0)))
 

@@ -34,6 +34,15 @@ def test_the_answer_is_right(either_path, data, adversary, value):
     assert solution.lower <= value <= solution.upper
 
 
+@pytest.mark.parametrize("form", ["primal", "dual"])
+@pytest.mark.parametrize("eps", [2.0**-1070, 2.0**-1000, 2.0**1000])
+@pytest.mark.parametrize(("ratio", "value"), [(1, 0.5), (0.25, 0.25)])
+def test_a_conic_solver_takes_any_unit_of_length(form, eps, ratio, value):
+    problem = AdversarialTraining(Samples([0, eps / 2], [0, 1]), Ball(eps), tv_weight=ratio * eps)
+    solution = problem.solve("CLARABEL", form=form)
+    assert solution.certified and solution.lower <= value <= solution.upper
+
+
 @pytest.mark.parametrize(
     ("make", "value", "cause"),
     [

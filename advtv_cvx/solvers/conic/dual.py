@@ -10,6 +10,7 @@ from advtv_cvx._arrays import Floats, Ints, summing_matrix
 from advtv_cvx.model.calculus import divergence_matrix
 from advtv_cvx.model.spaces.base import Arcs
 from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.solvers.conic.primal import LEAST_DIVISOR
 
 
 class Dual(NamedTuple):
@@ -70,7 +71,7 @@ def _masses(
     space, sources = statement.space, statement.space.sources
     size = space.n_classes * n_targets
     at_home = summing_matrix(sources.label * n_targets + sources.home, size)[entries]
-    if statement.caps or not space.eps or not statement.loss.is_error_rate:
+    if statement.caps or space.eps < LEAST_DIVISOR or not statement.loss.is_error_rate:
         # Where the rows' sums vary, or there is no TV, say it by the arrivals.
         arrivals = summing_matrix(sources.label[arcs.source] * n_targets + arcs.node, size)[entries]
         return at_home @ clean + arrivals @ flow

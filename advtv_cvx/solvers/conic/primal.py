@@ -7,6 +7,8 @@ import cvxpy as cp
 from advtv_cvx.atoms.tv import CTransform, NonlocalTV, at_home
 from advtv_cvx.model.statements.base import Statement
 
+LEAST_DIVISOR = 1e-290  # below this eps, the coefficients of the TV can overflow
+
 
 class Primal(NamedTuple):
     """``problem`` has the constraints ``domain``, and then each of ``errors`` within its cap."""
@@ -35,11 +37,17 @@ def _objective(statement: Statement, u: cp.Variable) -> cp.Expression:
     space, mass = statement.space, statement.space.sources.mass
     if not space.eps or not statement.loss.is_error_rate:
         return mass @ statement.loss.expression(CTransform(u, space))
-    tv_weight = statement.ratio * space.eps
     if statement.fidelity:
         volume, signal = statement.fidelity
-        return volume / 2 * cp.sum_squares(u - signal) + tv_weight * NonlocalTV(u, space)
-    return mass @ (1 - at_home(u, space)) + tv_weight * NonlocalTV(u, space)
+        return volume / 2 * cp.sum_squares(u - signal) + _weighted_tv(statement, u)
+    return mass @ (1 - at_home(u, space)) + _weighted_tv(statement, u)
+
+
+def _weighted_tv(statement: Statement, u: cp.Variable) -> cp.Expression:
+    space = statement.space
+    if space.eps < LEAST_DIVISOR:
+        return statement.ratio * space.sources.mass @ (at_home(u, space) - CTransform(u, space))
+    return statement.ratio * space.eps * NonlocalTV(u, space)
 
 
 def _simplex(u: cp.Variable) -> list[cp.Constraint]:

@@ -24,7 +24,7 @@ STDIN, STDOUT, STDERR = 0, 1, 2
 PR_SET_PDEATHSIG = 1  # Linux's prctl option: the signal to get when the parent dies
 CAN_FORK = sys.platform == "linux"  # elsewhere a fork is unsafe, or missing
 
-Serve = Callable[["Link"], object]
+Serve = Callable[["Tether"], object]
 
 
 class ChildDiedError(Exception):
@@ -35,7 +35,7 @@ class ChildDiedError(Exception):
         self.status = status
 
 
-class Link:
+class Tether:
     """One end of a pair of pipes. Both ends hold the ``shared`` objects, so those are not sent."""
 
     def __init__(
@@ -87,7 +87,7 @@ class Link:
 class Child:
     """A process that runs ``serve(link)``. It ends when it is closed, or when this process does."""
 
-    def __init__(self, process: psutil.Process, link: Link) -> None:
+    def __init__(self, process: psutil.Process, link: Tether) -> None:
         self._process, self._link = process, link
 
     @classmethod
@@ -103,7 +103,7 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=stderr,
         )
-        link = Link(process.stdout, process.stdin)
+        link = Tether(process.stdout, process.stdin)
         link.send((serve, shared))
         link.shared = shared
         return cls(process, link)
@@ -113,7 +113,7 @@ class Child:
         """A copy of this process, which has its imports already. It needs ``CAN_FORK``."""
         parent = os.getpid()
 
-        def serve_while_parent_lives(link: Link) -> None:
+        def serve_while_parent_lives(link: Tether) -> None:
             _die_with(parent)
             serve(link)
 
@@ -128,7 +128,7 @@ class Child:
             _serve_and_exit(child_reads, child_writes, serve_while_parent_lives, shared)
         os.close(child_reads)
         os.close(child_writes)
-        link = Link(os.fdopen(parent_reads, "rb"), os.fdopen(parent_writes, "wb"))
+        link = Tether(os.fdopen(parent_reads, "rb"), os.fdopen(parent_writes, "wb"))
         link.shared = shared
         return cls(psutil.Process(pid), link)
 
@@ -153,7 +153,7 @@ class Child:
 def _main() -> NoReturn:
     """A fresh interpreter's program. Its first message says what to serve."""
 
-    def serve_as_told(link: Link) -> None:
+    def serve_as_told(link: Tether) -> None:
         serve, link.shared = link.receive()
         serve(link)
 
@@ -169,7 +169,7 @@ def _serve_and_exit(
     try:
         os.dup2(STDERR, STDOUT)  # solvers print, and standard output is the parent's
         sys.stdout = sys.stderr
-        link = Link(os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb"), lambda: os._exit(0))
+        link = Tether(os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb"), lambda: os._exit(0))
         link.shared = shared
         serve(link)
         status = 0

@@ -6,9 +6,11 @@ import pytest
 
 import advtv_cvx as atv
 from advtv_cvx.atoms.tv import ArcAtom
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.losses import LOSSES
 from advtv_cvx.model.losses.base import Loss
+from advtv_cvx.model.losses.zero_one import ZeroOne
 from advtv_cvx.solvers.conic.master import ConicMaster
 
 
@@ -115,3 +117,50 @@ def test_a_named_solver_and_a_users_problem_share_one_master(monkeypatch, kind, 
         ((atom, _),) = master.atoms.values()
         assert isinstance(atom, ArcAtom) and atom.public_name == "nonlocal_tv"
     assert built_in.scores[0].space.is_finite == (kind == "grid" or not lazy)  # no witness listed
+
+
+class Moves(Adversary):
+    def __init__(self, arcs, has_costs=True):
+        self.arcs, self.has_costs = arcs, has_costs
+
+    def on_nodes(self, data, ties, margin):
+        return data.neighbourhood(*self.arcs(data.distance_table(None, np.inf)))
+
+
+@pytest.mark.parametrize("make", [atv.Grid, Ring])
+@pytest.mark.parametrize(("longest", "value"), [(1, 0), (2, (1 - 0.4) / 2)])
+def test_a_new_adversary_keeps_to_its_arcs(make, longest, value):
+    data = make(np.eye(8)[[0, 4]])
+    solution = atv.AdversarialTraining(data, Moves(lambda d: (d <= longest, 0.1 * d))).solve()
+    assert solution.certified and solution.lower <= value <= solution.upper
+
+
+@pytest.mark.parametrize(
+    ("make", "arcs", "cause"),
+    [
+        (atv.Grid, lambda d: ((d == 0) | (d == 3), None), "no holes"),
+        (atv.Grid, lambda d: (np.arange(len(d)) >= len(d) // 2, None), "both ways"),
+        (Ring, lambda d: (d == 1, None), "stay where it is"),
+        (Ring, lambda d: (d <= 1, 0.4 * d), "has_costs"),
+    ],
+)
+def test_arcs_that_the_bounds_cannot_rest_on_are_refused(make, arcs, cause):
+    with pytest.raises(ValueError, match=cause):
+        atv.AdversarialTraining(make(np.eye(8)[[0, 3]]), Moves(arcs, has_costs=False)).solve()
+
+
+def test_masses_that_are_counts_are_refused():
+    ring = Ring(np.eye(2))
+    ring.masses = 30 * np.eye(2)
+    with pytest.raises(ValueError, match="sum to 1"):
+        atv.AdversarialTraining(ring, atv.Ball(1))
+
+
+def test_a_subclass_with_another_function_is_not_solved_as_its_parent():
+    class Derived(ZeroOne):
+        of, bayes, expression = Squared.of, Squared.bayes, Squared.expression
+
+    problem = atv.AdversarialTraining(MEETING["grid"], atv.Ball(1), loss=Derived())
+    assert problem.primal().solve("CLARABEL") == pytest.approx(3 / 32, abs=1e-6)
+    with pytest.raises(ValueError, match="'Derived' has no dual"):
+        problem.dual()

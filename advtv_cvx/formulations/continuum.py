@@ -20,7 +20,7 @@ class Bracket(NamedTuple):
 def continuum_bounds(statement: Training, solver: str, settings: Settings) -> Bracket:
     space = statement.space
     grid, ball = space.data, space.adversary
-    if not isinstance(grid, Grid) or not isinstance(ball, Ball):
+    if not isinstance(grid, Grid) or type(ball) is not Ball:
         raise ValueError("continuum_bounds needs a Grid and a Ball. Samples are exact already.")
     if statement.ratio != 1 or statement.caps:
         raise ValueError("continuum_bounds needs the default tv_weight, and no constraints.")

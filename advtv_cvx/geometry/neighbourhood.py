@@ -32,6 +32,10 @@ class Neighbourhood(Protocol):
 class FiniteNeighbourhood(Neighbourhood, Protocol):
     """One that can count and look up its arcs."""
 
+    @property
+    def has_costs(self) -> bool:
+        """Whether the arcs were given costs, even if those are 0."""
+
     def count(self, rows: Ints) -> float:
         """About how many arcs these rows have."""
 
@@ -51,6 +55,10 @@ class Lists(FrozenArrays):
     columns: Ints
     n_columns: int
     costs: Floats | None = None
+
+    @property
+    def has_costs(self) -> bool:
+        return self.costs is not None
 
     @classmethod
     def from_pairs(

@@ -36,6 +36,11 @@ def offset_distances(
     return reduce(combine.outer, steps)
 
 
+def _require_symmetric(table: Array) -> None:
+    if not all(np.array_equal(table, np.flip(table, axis)) for axis in range(table.ndim)):
+        raise ValueError("Moves on a grid must be the same both ways along each axis.")
+
+
 @dataclass(frozen=True, eq=False)
 class Stencil(FrozenArrays):
     """Every cell reaches the cells at the same offsets, cut off at the border.
@@ -51,8 +56,25 @@ class Stencil(FrozenArrays):
 
     @classmethod
     def ball(cls, shape: tuple[int, ...], inside: Array) -> "Stencil":
+        _require_symmetric(inside)
+        outer_halves = (
+            np.moveaxis(inside, axis, 0)[n // 2 :] for axis, n in enumerate(inside.shape)
+        )
+        if not inside.any() or any((half[1:] > half[:-1]).any() for half in outer_halves):
+            raise ValueError(
+                "Free moves on a grid must fill a ball, with no holes. Give the moves costs of 0."
+            )
         box = tuple(slice(axis.min(), axis.max() + 1) for axis in np.nonzero(inside))
         return cls(shape, np.where(inside[box], 0.0, np.inf), is_ball=True)
+
+    @classmethod
+    def priced(cls, shape: tuple[int, ...], costs: Floats) -> "Stencil":
+        _require_symmetric(costs)
+        return cls(shape, costs, is_ball=False)
+
+    @property
+    def has_costs(self) -> bool:
+        return not self.is_ball
 
     @property
     def half(self) -> Ints:

@@ -50,7 +50,7 @@ def linear_robust_error(model: Any, data: Data, ball: Ball) -> float:
     """
     if not isinstance(data, Data) or not data.dimension:
         raise TypeError(f"data must be Samples(X, y) or a Grid, not {type(data).__name__}.")
-    if not isinstance(ball, Ball):
+    if type(ball) is not Ball:  # a subclass may move otherwise
         raise TypeError(f"ball must be a Ball, not {ball!r}. For a radius, pass Ball(eps).")
     space = make_space(data, ball, empty_classes=True)
     readings = space.readings() if space.ties.doubt else [space]

@@ -8,7 +8,7 @@ import warnings
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from advtv_cvx._child import Link
+from advtv_cvx._child import Tether
 from advtv_cvx._memory import OwnPeak, release_freed_memory, resident_mb
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.formulations.training import AdversarialTraining
@@ -46,7 +46,7 @@ class Finished(NamedTuple):
     peak_mb: float
 
 
-def serve(link: Link) -> None:
+def serve(link: Tether) -> None:
     """Answer each message, a pickled problem and the options of its solve, with ``Finished``."""
     rehearsed: set[str] = set()
     while True:
@@ -67,7 +67,7 @@ def _rehearse(options: Fields) -> None:
     gc.freeze()  # or collecting before each run would take longer than a small solve
 
 
-def _timed_run(link: Link, payload: bytes, options: Fields) -> tuple[Finished, bool]:
+def _timed_run(link: Tether, payload: bytes, options: Fields) -> tuple[Finished, bool]:
     """The run, and whether it is fair: its times include no import and no loading of a kernel."""
     from advtv_cvx.studies.kernel_watch import KernelWatch  # only the child needs Numba
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from advtv_cvx._child import CAN_FORK, Child, ChildDiedError, Link
+from advtv_cvx._child import CAN_FORK, Child, ChildDiedError, Tether
 from advtv_cvx._phrases import ArgumentError, Phrase, phrase_of
 from advtv_cvx.frontends.cli.terminal import in_command_words, say
 
@@ -93,7 +93,7 @@ def _noting_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _serve(work: Callable[..., Any], link: Link) -> None:
+def _serve(work: Callable[..., Any], link: Tether) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:

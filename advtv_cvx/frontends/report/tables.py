@@ -79,6 +79,8 @@ def _point_table(worst: "pd.DataFrame", space: Space, places: tuple[str, Ints] |
         shown.insert(shown.columns.get_loc("node") + 1, "centre", centres)
     elif places is not None:
         heading, numbers = places
+        if len(numbers) != len(space.row_source):
+            raise ValueError(f"places needs {len(space.row_source)} numbers, one for each row.")
         shown.insert(shown.columns.get_loc("row") + 1, heading, np.asarray(numbers)[shown["row"]])
     header = [HEADINGS.get(name, name) for name in shown.columns]
     return TextTable(header, list(shown.itertuples(index=False)))

@@ -6,6 +6,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
 
+FEWER_PAIRS = "Use fewer points or a smaller eps."
+
 Block = tuple[Ints, Ints]
 """Rows of one array of points, each to be compared with these rows of another."""
 

@@ -14,10 +14,9 @@ from advtv_cvx._limits import MAX_PAIRS, check_running_count, check_size, check_
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs.direct import compare_all, is_small
-from advtv_cvx.geometry.pairs.found import Block, Pairs, join_pairs
+from advtv_cvx.geometry.pairs.found import FEWER_PAIRS, Block, Pairs, join_pairs
 
 TREE_DIMENSIONS = 6
-FEWER_PAIRS = "Use fewer points or a smaller eps."
 # To estimate a count, one point in so many is drawn, within limits on the points and their pairs.
 THINNING, FEWEST_DRAWN, MOST_DRAWN_PAIRS = 200, 64, 4_000_000
 

@@ -17,7 +17,7 @@ from advtv_cvx._limits import MAX_PAIRS, check_running_count
 from advtv_cvx._threads import run_tasks
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER, Norm
-from advtv_cvx.geometry.pairs.search import FEWER_PAIRS
+from advtv_cvx.geometry.pairs.found import FEWER_PAIRS
 
 LEAF_SIZE = 16
 NO_BOX, ROOT = 0, 1

@@ -28,16 +28,17 @@ class Measured(Protocol):
 class Adversary(ABC):
     """The attacker's moves and their costs. Its instances are immutable."""
 
-    norm: Norm | None
+    norm: Norm | None = None
     eps: float = 0.0
     """What the nonlocal TV divides by; 0 where there is no TV."""
     has_costs = True
+    """False promises that every move is free, which ``"flow"`` needs."""
     power: float = 1.0
     """How much a cost magnifies the relative error of a distance."""
 
     @abstractmethod
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
-        """The arcs between the nodes."""
+        """The arcs between the nodes, among them a free one from each node to itself."""
 
     def on_samples(self, ties: Ties, margin: float) -> Reach:
         """Where each source can go in R^d."""

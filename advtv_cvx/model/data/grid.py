@@ -144,7 +144,7 @@ class Grid(NodeData):
     def neighbourhood(self, inside: Bools, costs: Floats | None) -> Stencil:
         if costs is None:
             return Stencil.ball(self.shape, inside)
-        return Stencil(self.shape, costs, is_ball=False)
+        return Stencil.priced(self.shape, np.where(inside, costs, np.inf))
 
     def blur(self, eps: float) -> Blur:
         """Offsets are whole numbers of cells, so only the spacing is rounded."""

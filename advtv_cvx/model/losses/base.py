@@ -38,6 +38,15 @@ class Loss(ABC):
     fallbacks: tuple[str, ...] = ("SCS",)
     """The CVXPY solvers that ``"auto"`` goes on to."""
 
+    def __init_subclass__(cls) -> None:
+        """A class with an ``of`` of its own inherits no declaration made about another loss."""
+        if "of" not in vars(cls):
+            return
+        defaults = {name: value for name, value in vars(Loss).items() if name[0] != "_"}
+        for name, value in (defaults | {"name": cls.__name__}).items():
+            if name not in vars(cls):
+                setattr(cls, name, value)
+
     @abstractmethod
     def of(self, scores: Floats) -> Floats:
         """The loss of giving the true class this probability."""

@@ -13,6 +13,8 @@ from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.spaces.base import Sources
 from advtv_cvx.model.spaces.finite import Discretization
 
+TOTAL_ROUNDING = 1e-12
+
 
 class NodeSpace(Discretization):
     data: NodeData
@@ -22,6 +24,8 @@ class NodeSpace(Discretization):
             raise ValueError(f"A {type(data).__name__} has its own distances. Leave norm out.")
         self.data, self.n_nodes = data, data.n_nodes
         masses = data.masses.reshape(len(data.classes), -1)
+        if not (masses.min() >= 0 and abs(masses.sum() - 1) <= TOTAL_ROUNDING):
+            raise ValueError(f"The masses of a {type(data).__name__} must be >= 0, and sum to 1.")
         label, home = np.nonzero(masses)
         self.sources = Sources(label, masses[label, home], home)
         self._face(adversary, ties)
@@ -47,7 +51,16 @@ class NodeSpace(Discretization):
 
     @cached_property
     def neighbourhood(self) -> FiniteNeighbourhood:
-        return self.adversary.on_nodes(self.data, self.ties, self.margin)
+        return self._checked(self.adversary.on_nodes(self.data, self.ties, self.margin))
+
+    def _checked(self, arcs: FiniteNeighbourhood) -> FiniteNeighbourhood:
+        """The bounds rest on both of these, and an adversary may come from outside the package."""
+        name, home = type(self.adversary).__name__, self.sources.home
+        if arcs.has_costs and not self.has_costs:
+            raise ValueError(f"{name} gives its moves costs, so its has_costs must be true.")
+        if arcs.cost(home, home).any():
+            raise ValueError(f"{name} must let every node stay where it is, at no cost.")
+        return arcs
 
     def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None = None) -> Floats:
         return self._surely_legal.cost(self.sources.home[source], target)

@@ -1,4 +1,4 @@
-"""The one statement of each objective, written with the atoms as the papers write it."""
+"""Each objective as every CVXPY solver gets it, written with the atoms as in the papers."""
 
 from typing import NamedTuple
 

@@ -13,7 +13,12 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import time_left
 from advtv_cvx._threads import n_workers, numba_threads
 from advtv_cvx.certificates.candidate import Claim
-from advtv_cvx.solvers.first_order.kernels import Terms, Unknowns, iterate_alone, iterate_in_parts
+from advtv_cvx.solvers.first_order.kernels import (
+    Separable,
+    Unknowns,
+    iterate_alone,
+    iterate_in_parts,
+)
 from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.settings import Stopwatch
 
@@ -66,7 +71,7 @@ class Iteration:
         self.transposed, self.sizes = program.matrix.T.tocsr(), abs(program.matrix)
         self.x = Unknowns.at(start.x, self.transposed, program.linear)
         self.prices = Unknowns.at(start.multipliers, program.matrix, program.limits)
-        self.terms = Terms(
+        self.terms = Separable(
             quadratic=program.quadratic,
             logarithmic=program.logarithmic,
             low=program.low,

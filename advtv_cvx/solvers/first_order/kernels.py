@@ -45,7 +45,7 @@ class Unknowns(NamedTuple):
         )
 
 
-class Terms(NamedTuple):
+class Separable(NamedTuple):
     """The parts of a ``Program`` that concern one variable or one block at a time."""
 
     quadratic: Floats
@@ -58,7 +58,7 @@ class Terms(NamedTuple):
 
 
 @compiled()
-def iterate_alone(x: Unknowns, prices: Unknowns, terms: Terms, age: int, count: int) -> None:
+def iterate_alone(x: Unknowns, prices: Unknowns, terms: Separable, age: int, count: int) -> None:
     """Make ``count`` iterations, after the ``age`` that were made since the last restart."""
     for k in range(age, age + count):
         _descend(x, prices.point, terms, _anchor_pull(k), np.int64(0), np.int64(1))
@@ -67,7 +67,7 @@ def iterate_alone(x: Unknowns, prices: Unknowns, terms: Terms, age: int, count: 
 
 @compiled(parallel=True)
 def iterate_in_parts(
-    x: Unknowns, prices: Unknowns, terms: Terms, age: int, count: int, n_parts: int
+    x: Unknowns, prices: Unknowns, terms: Separable, age: int, count: int, n_parts: int
 ) -> None:
     """The same on threads, which meet twice an iteration."""
     for k in range(age, age + count):
@@ -79,7 +79,7 @@ def iterate_in_parts(
 
 @compiled(fastmath=True, error_model="numpy")
 def _descend(
-    x: Unknowns, prices: Floats, terms: Terms, pull: float, part: int, n_parts: int
+    x: Unknowns, prices: Floats, terms: Separable, pull: float, part: int, n_parts: int
 ) -> None:
     """A gradient step, then a proximal one. Each image lies within its bounds or its simplex."""
     start, stop = _share(terms.n_single, part, n_parts)

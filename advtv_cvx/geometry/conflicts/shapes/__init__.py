@@ -7,12 +7,12 @@ from advtv_cvx.geometry.conflicts.shapes.interface import Shape
 from advtv_cvx.geometry.conflicts.shapes.l1_balls import L1Balls
 from advtv_cvx.geometry.conflicts.shapes.l2_balls import L2Balls
 from advtv_cvx.geometry.conflicts.shapes.pairwise import Pairwise
-from advtv_cvx.geometry.conflicts.shapes.squared_cost import SquaredCost
+from advtv_cvx.geometry.conflicts.shapes.squared_cost import SquaredCostShape
 
 # For each kind of graph, how to make its shape from the graph and the number of classes.
 SHAPES: dict[int, Callable[[graph.ConflictGraph, int], Shape]] = {
     graph.PAIRWISE: Pairwise.of,
     graph.L2_BALLS: L2Balls.of,
     graph.L1_BALLS: L1Balls.of,
-    graph.SQUARED_COST: SquaredCost.of,
+    graph.SQUARED_COST: SquaredCostShape.of,
 }

@@ -18,7 +18,7 @@ from advtv_cvx.geometry.conflicts.shapes.interface import MARGIN, SHUT_OUT
 COST_ROUNDING = 1e-13
 
 
-class SquaredCost(NamedTuple):
+class SquaredCostShape(NamedTuple):
     tau: float
     nearest: Floats  # for each source, its distance to the nearest of another class
     pair_sum: Floats  # for each depth, the sum of the squared distances between the members
@@ -26,7 +26,7 @@ class SquaredCost(NamedTuple):
     credit: Floats  # for each depth; see ``is_dead_end``
 
     @classmethod
-    def of(cls, graph: ConflictGraph, n_classes: int) -> "SquaredCost":
+    def of(cls, graph: ConflictGraph, n_classes: int) -> "SquaredCostShape":
         pair_sum, variance, credit = np.zeros((3, n_classes))
         return cls(float(graph.reach), graph.nearest, pair_sum, variance, credit)
 

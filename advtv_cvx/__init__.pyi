@@ -1,6 +1,9 @@
 from ._limits import TooLargeError as TooLargeError
+from .atoms.linear import Linear as Linear
+from .atoms.margin import worst_margin as worst_margin
 from .atoms.operators import nonlocal_divergence as nonlocal_divergence
 from .atoms.operators import nonlocal_gradient as nonlocal_gradient
+from .atoms.to_classifier import to_classifier as to_classifier
 from .atoms.tv import adversarial_risk as adversarial_risk
 from .atoms.tv import c_transform as c_transform
 from .atoms.tv import clean_risk as clean_risk

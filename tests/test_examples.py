@@ -15,7 +15,12 @@ from problems import catalogue
 from tests.figures import numbers, rounds_to, unprinted
 
 NAMES = [file.name for file in pkgutil.iter_modules(examples.__path__) if file.name[0] != "_"]
-TEXT_ONLY = {"demo": "loses at least 38.00 of the 569", "compare_forms": "certified"}
+TEXT_ONLY = {
+    "demo": "loses at least 38.00 of the 569",
+    "compare_forms": "certified",
+    "layer": "by finite differences",
+}
+NEEDS = {"layer": ["torch", "cvxpylayers"]}
 ARGUMENTS = {"compare_solvers": ["--sizes", "small", "--solvers", "CLARABEL", "HIGHS"]}
 PAGE = (Path(__file__).parents[1] / "docs" / "examples.md").read_text(encoding="utf-8")
 NO_FIGURE = r"(Lemma|Proposition|Remark) \d+\.\d+|-> 0"  # references, and limits
@@ -52,6 +57,8 @@ def misquoted(page: str, name: str, output: str) -> list[str]:
 def test_example(
     name: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
+    for package in NEEDS.get(name, []):
+        pytest.importorskip(package)
     matplotlib.use("Agg")
     monkeypatch.setenv("ADVTV_OUTPUT", str(tmp_path))
     monkeypatch.setattr(sys, "argv", [name, *ARGUMENTS.get(name, [])])

@@ -7,9 +7,10 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import csc_array
 
-from advtv_cvx._arrays import Floats, Ints, summing_matrix
+from advtv_cvx._arrays import Floats, Ints, sum_by, summing_matrix
 from advtv_cvx.atoms.freeness import require_free
 from advtv_cvx.atoms.internals import Atom, dense, register
+from advtv_cvx.atoms.linear import Linear
 from advtv_cvx.model.calculus import steepest_walk, walk_divergence
 from advtv_cvx.model.formula import require_no_formula
 from advtv_cvx.model.functions import (
@@ -155,6 +156,8 @@ def _dense(value: Any) -> Floats:
 def on_nodes(u: Any, space: Discretization) -> cp.Expression:
     """u as an expression that is a vector over the nodes, or nodes x classes."""
     require_discretization(space)
+    if isinstance(u, Linear):
+        return u.at_nodes(space)
     if not isinstance(u, cp.Expression):
         return cp.Constant(node_values(u, space, "u"))
     if u.is_complex():
@@ -163,7 +166,7 @@ def on_nodes(u: Any, space: Discretization) -> cp.Expression:
     return u if u.shape == shape else cp.reshape(u, shape, order="C")
 
 
-def _attackable(u: Any, space: Discretization) -> cp.Expression:
+def attackable(u: Any, space: Discretization) -> cp.Expression:
     """As ``on_nodes``, for a u whose values at the nodes tell what the attacker can gain."""
     expression = on_nodes(u, space)
     require_no_formula(u, space)
@@ -172,32 +175,41 @@ def _attackable(u: Any, space: Discretization) -> cp.Expression:
     return expression
 
 
+def _has_closed_form(u: Any, space: Discretization) -> bool:
+    """Whether u is linear, and the attacker can land anywhere. On a grid it lands on the nodes."""
+    return isinstance(u, Linear) and require_discretization(space).needs_free_u
+
+
 def nonlocal_tv(u: Any, space: Discretization) -> cp.Expression:
     """TV(f) = (1/eps) sum_i w_i (f_k(x_i) - min of f_k over the ball of x_i), with k = class of i.
 
     ``u`` is f as nodes x classes or, for two classes, a vector that stands for f = (1 - u, u).
     Convex, non-negative and piecewise linear. On an array, take ``.value``.
 
-    On samples u must be free, not a formula. An array there gives the least TV of any function
-    with those values at the nodes.
+    On samples u must be free or a ``Linear``, whose TV is a sum of norms. An array there gives the
+    least TV of any function with those values at the nodes.
     """
-    expression = _attackable(u, space)
-    require_tv(space, "nonlocal_tv")
-    return NonlocalTV(expression, space)
+    require_tv(require_discretization(space), "nonlocal_tv")
+    if _has_closed_form(u, space):
+        class_masses = sum_by(space.sources.label, space.sources.mass, space.n_classes)
+        return (class_masses / space.eps) @ u.drops(space)
+    return NonlocalTV(attackable(u, space), space)
 
 
 def c_transform(u: Any, space: Discretization) -> cp.Expression:
     """g_i = min over arcs (i, z) of f_k(z) + cost: one concave entry for each source.
 
-    On samples u must be free, as for ``nonlocal_tv``.
+    On samples u must be free or a ``Linear``, as for ``nonlocal_tv``.
     """
-    return CTransform(_attackable(u, space), space)
+    if _has_closed_form(u, space):
+        return u.at_home(space) - u.drops(space)[space.sources.label]
+    return CTransform(attackable(u, space), space)
 
 
 def clean_risk(u: Any, space: Discretization) -> cp.Expression:
     """sum_i w_i (1 - f_k(x_i)): the error without attack. Affine."""
-    expression = on_nodes(u, space)
-    return space.sources.mass @ (1 - at_home(expression, space))
+    scores = u.at_home(space) if isinstance(u, Linear) else at_home(on_nodes(u, space), space)
+    return space.sources.mass @ (1 - scores)
 
 
 def adversarial_risk(u: Any, space: Discretization) -> cp.Expression:

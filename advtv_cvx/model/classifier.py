@@ -38,6 +38,14 @@ class Classifier(FrozenArrays):
         # Between the nodes f is a score, less any cost.
         return self.space.is_finite or not (self.space.has_costs or (self.scores % 1).any())
 
+    @property
+    def risk_bound(self) -> float:
+        """No attack makes ``predict_proba`` err more often on the data, net of any cost.
+
+        On a finite space the best attack reaches it. On samples f may keep more than its scores.
+        """
+        return float(self.space.sources.mass @ (1 - self.scores))
+
     def predict(self, X: Any) -> Array:
         """The most probable label at each point. The bounds are about ``predict_proba``."""
         return self.classes[self.predict_proba(X).argmax(axis=1)]

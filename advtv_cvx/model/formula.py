@@ -36,8 +36,9 @@ def not_free(reason: str) -> ValueError:
     return ValueError(
         f"On samples, u must be free at every node, but {reason}. The attacker can also land "
         "between the nodes, where a formula may do far worse. These are exact: a free "
-        "cp.Variable; any u on a Grid or a MetricSpace, such as Grid.from_samples(samples, shape); "
-        "and linear_robust_error for a fitted linear model."
+        "cp.Variable; Linear(w, b) in the atoms, in place of X @ w + b; any u on a Grid or a "
+        "MetricSpace, such as Grid.from_samples(samples, shape); and linear_robust_error for a "
+        "fitted linear model."
     )
 
 

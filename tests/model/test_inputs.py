@@ -77,8 +77,11 @@ BAD = {
     "signal has shape": lambda: atv.Denoising(CELLS, Ball(1), [0, 1, 2], 1),
     "signal has NaN": lambda: atv.Denoising(CELLS, Ball(1), [0, nan], 1),
     "n_steps": lambda: atv.tv_flow([0, 1], atv.discretize(CELLS, Ball(1)), 1, 1.5),
-    "cannot resolve.*'time'": lambda: atv.discretize(
-        Samples(pd.DataFrame({"x": [0, 1], "time": np.float32([1e9, 1e9 + 64])}), [0, 1]), Ball(1)
+    "cannot resolve.*'time'": lambda: (
+        atv.discretize(
+            Samples(pd.DataFrame({"x": [0, 1], "time": np.float32([1e9, 1e9 + 64])}), [0, 1]),
+            Ball(1),
+        ).n_nodes
     ),
 }
 
@@ -103,7 +106,7 @@ TOO_LARGE = {
     "cells": lambda: Grid.from_functions([np.sum] * 2, [(0, 1)] * 3, 10_000),
     "nodes": lambda: MetricSpace.from_graph(csr_array((10**5, 10**5)), np.ones((2, 10**5))),
     "arcs": lambda: huge_grid().dual(),
-    "close pairs": lambda: crowd(40_000, 8, 2).space,
+    "close pairs": lambda: crowd(40_000, 8, 2).space.n_nodes,
 }
 
 

@@ -11,6 +11,7 @@ from advtv_cvx.geometry.reach.balls import Balls
 from advtv_cvx.geometry.rounding import FLOAT64, last_place, precision
 from advtv_cvx.geometry.ties import Blur, Radius, Ties, decide_ties
 from advtv_cvx.model.adversaries.base import Adversary, Measured, optional_norm
+from advtv_cvx.model.adversaries.gain import LinearGain
 from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.validation import number
 
@@ -64,6 +65,9 @@ class Ball(Adversary):
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         radius = self.longest_move(ties, margin)
         return data.neighbourhood(data.distance_table(self.norm, radius) <= radius, None)
+
+    def linear_gain(self) -> LinearGain:
+        return LinearGain(self.norm or "l2", self.eps)
 
     def description(self, in_norm: str) -> str:
         limit = "up to" if self.closed else "less than"

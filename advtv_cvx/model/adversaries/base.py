@@ -7,6 +7,7 @@ from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm, parse_norm
 from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.ties import Blur, Ties
+from advtv_cvx.model.adversaries.gain import LinearGain
 from advtv_cvx.model.data.base import NodeData
 
 
@@ -46,6 +47,10 @@ class Adversary(ABC):
             "Samples take a Ball, or a TransportCost with power=2 and the l2 norm. "
             "For other costs, use a Grid (see Grid.from_samples) or a MetricSpace."
         )
+
+    def linear_gain(self) -> LinearGain:
+        """What the best move in R^d gains against a linear function."""
+        raise ValueError(f"On samples, Linear has no closed form against {self!r}. Use a Grid.")
 
     def fitted_to(self, data: NodeData) -> Self:
         """The form in which a space keeps it, which can be pickled and saved."""

@@ -13,6 +13,7 @@ from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.reach.squared_cost import SquaredCost
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary, optional_norm
+from advtv_cvx.model.adversaries.gain import LinearGain
 from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.validation import number, require_moderate
 
@@ -48,6 +49,17 @@ class TransportCost(Adversary):
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         costs = self.price(data.distance_table(self.norm, math.inf))
         return data.neighbourhood(np.isfinite(costs), costs)
+
+    def linear_gain(self) -> LinearGain:
+        p = self.power
+        if p <= 1:
+            raise ValueError(
+                f"On samples, Linear needs a cost with a power above 1, not {p:g}. At power 1 the "
+                "attacker gains nothing while the dual norm of w is at most 1 / tau, and without "
+                "limit beyond: state that as a constraint, and use Ball(0)."
+            )
+        # The best move has the length r at which p r^(p - 1) / tau = |w|.
+        return LinearGain(self.norm or "l2", (p - 1) / self.tau, self.tau / p, p / (p - 1))
 
     def description(self, in_norm: str) -> str:
         return f"pays distance^{self.power:g} / {self.tau:.12g}{in_norm} for a move"

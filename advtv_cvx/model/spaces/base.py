@@ -15,6 +15,7 @@ from advtv_cvx.geometry.neighbourhood import Neighbourhood
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.spaces.groups import group_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +138,22 @@ class Space(ABC):
     def row_source(self) -> Ints:
         """The source of each row of the samples, or -1 at weight 0. Elsewhere a row is a source."""
         return np.arange(len(self.sources))
+
+    def group_weights(self, rows: Any) -> Floats:
+        """A weight for each source, so that ``weights @ errors`` is the mean error of a group.
+
+        ``rows`` is a mask, or indices: of the rows of samples, and elsewhere of the nodes. Of equal
+        rows, which are one source, only those in the group count.
+        """
+        masses = self.original._masses_in(rows)
+        if not masses.any():
+            raise ValueError("The group in rows is empty or has no weight, and so no error rate.")
+        return masses / masses.sum()
+
+    def _masses_in(self, rows: Any) -> Floats:
+        """How much of each source's mass is in the group."""
+        is_member = group_mask(rows, self.data.node_shape or (self.n_nodes,), "nodes")
+        return np.where(is_member[self.sources.home], self.sources.mass, 0.0)
 
     def against(self, adversary: Adversary, ties: Ties | None = None) -> Self:
         """The same data against another adversary. ``ties`` takes the place of the tie rule."""

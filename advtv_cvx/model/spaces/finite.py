@@ -20,7 +20,8 @@ class Discretization(Space):
 
     Attributes: ``n_nodes``, ``nodes`` (their coordinates), ``classes``, ``masses`` (classes x
     nodes), ``sources`` (``label``, ``mass``, ``home``), ``arcs`` (``source``, ``node``, ``cost``,
-    grouped by source and listed only when asked for), ``n_arcs`` and ``eps``.
+    grouped by source and listed only when asked for), ``n_arcs`` and ``eps``. For samples,
+    ``row_source`` is the source of each row, or -1 at weight 0; see also ``group_weights``.
     """
 
     is_finite = True
@@ -62,6 +63,16 @@ class Discretization(Space):
 
     def __repr__(self) -> str:
         return f"Discretization({self.n_nodes:,} nodes, {self.data!r}, {self.adversary!r})"
+
+
+def require_same_moves(narrow: Discretization, wide: Discretization, doubt: str) -> None:
+    """A finite problem has one set of arcs, so both readings of doubtful ties must give it."""
+    if narrow.n_nodes != wide.n_nodes or narrow.arc_estimate != wide.arc_estimate:
+        raise ValueError(
+            f"The data cannot resolve eps = {wide.eps:g}: the rounding of {doubt} "
+            "leaves it open which moves are legal. Centre or rescale it before it is rounded, or "
+            "use another eps. AdversarialTraining(...).solve() gives bounds for both readings."
+        )
 
 
 def require_discretization(space: object) -> Discretization:

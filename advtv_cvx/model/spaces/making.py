@@ -8,7 +8,7 @@ from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
-from advtv_cvx.model.spaces.finite import Discretization
+from advtv_cvx.model.spaces.finite import Discretization, require_same_moves
 from advtv_cvx.model.spaces.nodes import NodeSpace
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.spaces.witnessed import WitnessSpace
@@ -51,15 +51,12 @@ def with_listed_nodes(space: Any) -> Discretization:
 
 def as_finite(space: Any) -> Discretization:
     """The space with all its nodes listed. It has one set of arcs, so its ties must be sure."""
+    if not space.is_finite:
+        return LISTINGS[type(space)](space)
     if not space.ties.doubt:
-        return space if space.is_finite else LISTINGS[type(space)](space)
-    narrow, wide = map(as_finite, space.readings())
-    if narrow.n_nodes != wide.n_nodes or narrow.arc_estimate != wide.arc_estimate:
-        raise ValueError(
-            f"The data cannot resolve eps = {space.eps:g}: the rounding of {space.ties.doubt} "
-            "leaves it open which moves are legal. Centre or rescale it before it is rounded, or "
-            "use another eps. AdversarialTraining(...).solve() gives bounds for both readings."
-        )
+        return space
+    narrow, wide = space.readings()
+    require_same_moves(narrow, wide, space.ties.doubt)
     return wide
 
 
@@ -68,6 +65,7 @@ def discretize(data: Data, adversary: Adversary) -> Discretization:
 
     A grid's nodes are its cells in C order. For samples they are the distinct data points, in the
     order of their rows, and then a witness for every conflict. That is exact for a free u with
-    values in [0, 1]; the atoms refuse a u that is tied to a formula.
+    values in [0, 1]; the atoms refuse a u that is tied to a formula. The conflicts are listed when
+    the nodes are first needed, which for a ``Linear`` is never.
     """
     return as_finite(make_space(data, adversary))

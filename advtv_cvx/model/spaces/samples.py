@@ -1,7 +1,7 @@
 """Samples in R^d, with the witnesses left implicit."""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Sources, Space
 from advtv_cvx.model.spaces.extension import Extension
+from advtv_cvx.model.spaces.groups import group_mask
 
 MOVE_ENTRIES = 2**15  # coordinates that are measured at once
 FARTHEST_QUERY = 1e149  # in scaled units; its square is finite
@@ -72,6 +73,11 @@ class SampleSpace(Space):
     @property
     def row_source(self) -> Ints:
         return self._row_source
+
+    def _masses_in(self, rows: Any) -> Floats:
+        weights = self.data.weights
+        counted = group_mask(rows, weights.shape, "rows") & (weights > 0)
+        return sum_by(self.row_source[counted], weights[counted], len(self.sources))
 
     @property
     def margin(self) -> float:

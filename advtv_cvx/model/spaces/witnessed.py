@@ -11,28 +11,53 @@ from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.formula import from_nodes
-from advtv_cvx.model.spaces.finite import TOO_MANY_ARCS, Discretization
+from advtv_cvx.model.spaces.finite import TOO_MANY_ARCS, Discretization, require_same_moves
 from advtv_cvx.model.spaces.samples import SampleSpace
 
 
 class WitnessSpace(Discretization):
-    """Witness j belongs to ``listed[j]``: a member for each class, or -1."""
+    """Witness j belongs to ``listed[j]``. Nothing is searched until the nodes are needed."""
 
     needs_free_u = True
 
     def __init__(self, samples: SampleSpace) -> None:
-        self._list(samples)
+        self._stand_for(samples)
 
-    def _list(self, samples: SampleSpace) -> None:
+    def _stand_for(self, samples: SampleSpace) -> None:
+        self._listed: Ints | None = None
+        self._narrow, self._doubt = None, samples.ties.doubt
+        if self._doubt:
+            self._narrow, samples = samples.readings()
         self.samples, self.data = samples, samples.data
         self.adversary, self.ties = samples.adversary, samples.ties
         self.sources, self.merged = samples.sources, samples.merged
         self._used_classes = samples._used_classes
-        self.listed = frozen(samples.conflicts.list_all())
-        self.n_nodes = samples.n_nodes + len(self.listed)
 
     def _face(self, adversary: Adversary, ties: Ties | None) -> None:
-        self._list(self.samples.against(adversary, ties))
+        self._stand_for(self.samples.against(adversary, ties))
+
+    @property
+    def listed(self) -> Ints:
+        """Each conflict's member of each class, or -1. No cache: a saved file sets their order."""
+        if self._listed is None:
+            self._listed = self._list_conflicts()
+        return self._listed
+
+    @listed.setter
+    def listed(self, conflicts: Ints) -> None:
+        self._listed = conflicts
+
+    def _list_conflicts(self) -> Ints:
+        if not self._doubt:
+            return frozen(self.samples.conflicts.list_all())
+        assert self._narrow is not None
+        wide = WitnessSpace(self.samples)
+        require_same_moves(WitnessSpace(self._narrow), wide, self._doubt)
+        return wide.listed
+
+    @cached_property
+    def n_nodes(self) -> int:  # type: ignore[override]
+        return self.samples.n_nodes + len(self.listed)
 
     @property
     def margin(self) -> float:
@@ -57,6 +82,10 @@ class WitnessSpace(Discretization):
     @property
     def source_row(self) -> Ints:
         return self.samples.source_row
+
+    @property
+    def row_source(self) -> Ints:
+        return self.samples.row_source
 
     @property
     def origin_of(self) -> Ints:
@@ -85,3 +114,8 @@ class WitnessSpace(Discretization):
     def evaluate(self, scores: Floats, values: Floats | None, X: object) -> Floats:
         at_points = None if values is None else values[: self.samples.n_nodes]
         return self.samples.evaluate(scores, at_points, X)
+
+    def __repr__(self) -> str:
+        if self._listed is None:
+            return f"Discretization(nodes not yet listed, {self.data!r}, {self.adversary!r})"
+        return super().__repr__()

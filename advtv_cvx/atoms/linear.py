@@ -1,0 +1,100 @@
+"""Linear functions in place of u, written with CVXPY's own atoms."""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from scipy.sparse import csr_array
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx.geometry.norms import DUAL, ORDER
+from advtv_cvx.model.spaces.finite import Discretization, require_discretization
+from advtv_cvx.model.validation import finite_array
+
+
+class Linear:
+    """u(x) = w . x + b, to pass to the atoms in place of u. On samples it holds on all of R^d.
+
+    For K classes ``w`` is d x K and ``b`` has K entries, in the order of ``space.classes``. For two
+    classes ``w`` may be a vector and ``b`` a number. Like any u that stands for f = (1 - u, u), so
+    the classes meet at u = 1/2. Both are arrays or affine expressions.
+
+    Nothing keeps u in [0, 1], so the risks are means of 1 - f_k and no error rates. For the hinge
+    and logistic losses, see ``worst_margin``.
+    """
+
+    def __init__(self, w: Any, b: Any = 0.0) -> None:
+        w, b = _affine(w, "w"), _affine(b, "b")
+        if w.ndim > 2:
+            raise ValueError(f"w has shape {w.shape}. It must be a vector, or features x classes.")
+        self.w = w if w.ndim else cp.reshape(w, (1,), order="C")
+        columns = self.w.shape[1:]
+        if b.size == 1:
+            self.b = cp.reshape(b, (), order="C") * np.ones(columns)
+        elif b.shape in (columns, (1, *columns)):
+            self.b = cp.reshape(b, columns, order="C")
+        else:
+            wanted = "a number, or have an entry for each column of w" if columns else "a number"
+            raise ValueError(f"b has shape {b.shape}, and w {w.shape}. b must be {wanted}.")
+
+    def by_class(self, space: Discretization, top: float = 1.0) -> "Linear":
+        """With a column for each class of the space. A vector u stands for (top - u, u)."""
+        self._require_fit(require_discretization(space))
+        if self.w.ndim == 2:
+            return self
+        return Linear(cp.vstack([-self.w, self.w]).T, cp.hstack([top - self.b, self.b]))
+
+    def at_nodes(self, space: Discretization) -> cp.Expression:
+        """The values at the nodes, as a vector or as nodes x classes."""
+        self._require_fit(require_discretization(space))
+        return space.nodes @ self.w + cp.reshape(self.b, (1, *self.b.shape), order="C")
+
+    def at_home(self, space: Discretization) -> cp.Expression:
+        """Each source's score without attack."""
+        f, label = self.by_class(space), space.sources.label
+        return _in_own_block(space) @ cp.vec(f.w, order="F") + f.b[label]
+
+    def drops(self, space: Discretization) -> cp.Expression:
+        """How far an attacker in R^d lowers the score of each class, net of what it pays."""
+        gain = space.adversary.linear_gain()
+        sizes = cp.norm(self.by_class(space).w, ORDER[DUAL[gain.norm]], axis=0)
+        if gain.power == 1:
+            return gain.factor * gain.stretch * sizes
+        # By default CVXPY rounds a power to a fraction, which leaves a square as it is.
+        return gain.factor * cp.power(gain.stretch * sizes, gain.power, approx=gain.power == 2)
+
+    def _require_fit(self, space: Discretization) -> None:
+        dimension, n_classes = space.data.dimension, space.n_classes
+        if not dimension:
+            raise ValueError(
+                f"A linear function needs coordinates, and a {type(space.data).__name__} has none. "
+                "With features for its nodes, pass u = features @ w + b to the atoms."
+            )
+        shapes: list[tuple[int, ...]] = [(dimension,)] if n_classes == 2 else []
+        shapes.append((dimension, n_classes))
+        if self.w.shape not in shapes:
+            raise ValueError(
+                f"w has shape {self.w.shape}, but the space has {dimension} features and "
+                f"{n_classes} classes. It must have shape {' or '.join(map(str, shapes))}."
+            )
+
+    def __repr__(self) -> str:
+        return f"Linear(w of shape {self.w.shape})"
+
+
+def _affine(value: Any, name: str) -> cp.Expression:
+    if not isinstance(value, cp.Expression):
+        return cp.Constant(finite_array(value, name))
+    if value.is_complex() or not value.is_affine():
+        raise ValueError(f"{name} must be real and affine, unlike {value.name()}.")
+    return value
+
+
+def _in_own_block(space: Discretization) -> csr_array:
+    """A row for each source and a block of columns for each class, with its point in its own."""
+    points: Floats = space.original.nodes[space.sources.home]
+    n_sources, dimension = points.shape
+    columns = space.sources.label[:, None] * dimension + np.arange(dimension)
+    starts = dimension * np.arange(n_sources + 1)
+    shape = (n_sources, dimension * space.n_classes)
+    return csr_array((points.ravel(), columns.ravel(), starts), shape=shape)

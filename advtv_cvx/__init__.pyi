@@ -3,6 +3,8 @@ from .atoms.linear import Linear as Linear
 from .atoms.margin import worst_margin as worst_margin
 from .atoms.operators import nonlocal_divergence as nonlocal_divergence
 from .atoms.operators import nonlocal_gradient as nonlocal_gradient
+from .atoms.operators import walk_field as walk_field
+from .atoms.operators import walk_variable as walk_variable
 from .atoms.to_classifier import to_classifier as to_classifier
 from .atoms.tv import adversarial_risk as adversarial_risk
 from .atoms.tv import c_transform as c_transform
@@ -26,8 +28,11 @@ from .model.classifier import Classifier as Classifier
 from .model.data.grid import Grid as Grid
 from .model.data.metric_space import MetricSpace as MetricSpace
 from .model.data.samples import Samples as Samples
+from .model.gradient import gradient_matrix as gradient_matrix
+from .model.gradient import gradient_norm as gradient_norm
 from .model.spaces.finite import Discretization as Discretization
 from .model.spaces.making import discretize as discretize
+from .model.walks import project_walk as project_walk
 from .results.solution import DenoisingSolution as DenoisingSolution
 from .results.solution import HardSolution as HardSolution
 from .results.solution import Solution as Solution

@@ -1,46 +1,94 @@
-"""The nonlocal gradient and divergence, on arrays and on CVXPY expressions."""
+"""The nonlocal gradient and divergence, and the walks that test them: arrays or expressions."""
 
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from advtv_cvx.model.calculus import gradient_matrix
+from advtv_cvx._arrays import summing_matrix
 from advtv_cvx.model.functions import flat_shape
+from advtv_cvx.model.gradient import shared_gradient_matrix
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.validation import finite_array
+from advtv_cvx.model.walks import require_on_arcs
 
 
 def nonlocal_gradient(u: Any, space: Discretization) -> Any:
     """(u(z) - u(x_i)) / eps on each arc (i, z) of ``space.arcs``.
 
     For u of shape nodes x classes, each arc reads the column of its source's class. An array gives
-    an array, and an expression an expression.
+    an array, and an expression an expression. ``gradient_matrix`` is this map as a matrix.
+
+    The TV is the maximum over walks psi of ``walk_field(psi, space) @ nonlocal_gradient(u, space)``
+    for a vector u. For nodes x classes, give ``walk_field`` ``by_class=True``.
     """
     n_nodes = require_discretization(space).n_nodes
-    is_expression = isinstance(u, cp.Expression)
-    values = u if is_expression else finite_array(u, "u")
-    cells = space.data.node_shape
-    shape = (
-        (n_nodes,) if values.shape in ((n_nodes,), cells) else flat_shape(values.shape, space, "u")
-    )
-    reshape = cp.reshape if is_expression else np.reshape
-    matrix = gradient_matrix(space, classwise=len(shape) == 2)
-    return matrix @ reshape(reshape(values, shape, order="C"), (matrix.shape[1],), order="F")
+    values = _operand(u, "u")
+    is_vector = values.shape in ((n_nodes,), space.data.node_shape)
+    by_class = not is_vector and len(flat_shape(values.shape, space, "u")) == 2
+    return shared_gradient_matrix(space, by_class) @ values.flatten(order="C")
 
 
 def nonlocal_divergence(field: Any, space: Discretization, *, by_class: bool = False) -> Any:
     """(outflow - inflow) / eps at each node, for a ``field`` of masses on ``space.arcs``.
 
     It is minus the adjoint of the gradient: <field, grad u> = -<div field, u>. With ``by_class``
-    the result is nodes x classes, and column k counts the arcs of class k. The field of a walk psi
-    is ``psi * space.sources.mass[space.arcs.source]``.
+    the result is nodes x classes, and column k counts the arcs of class k.
+
+    The field of a walk psi is ``walk_field(psi, space, by_class=by_class)``: psi times the masses,
+    with a sign for each class. The TV is the maximum over walks of -<div field, u>.
     """
-    is_expression = isinstance(field, cp.Expression)
-    values = field if is_expression else finite_array(field, "field")
-    if values.shape != (require_discretization(space).n_arcs,):
-        raise ValueError(f"field has shape {values.shape}, but the space has {space.n_arcs} arcs.")
-    divergence = -gradient_matrix(space, classwise=by_class).T @ values
-    reshape = cp.reshape if is_expression else np.reshape
-    shape = (space.n_nodes, space.n_classes)
-    return reshape(divergence, shape, order="F") if by_class else divergence
+    values = _operand(field, "field")
+    require_on_arcs(values.shape, space, "field")
+    divergence = -(shared_gradient_matrix(space, by_class).T @ values)
+    if by_class:
+        return divergence.reshape((space.n_nodes, space.n_classes), order="C")
+    return divergence
+
+
+def walk_field(psi: Any, space: Discretization, *, by_class: bool = False) -> Any:
+    """The signed mass that a walk ``psi`` puts on each arc: [Psi; rho] of Bungert and Schmitt.
+
+    It is psi times the mass of the arc's source, times a sign. For a vector u, the probability of
+    the second of two classes, the sign is + for the first class, which seeks a high u, and - for
+    the second. For u of shape nodes x classes, pass ``by_class=True``: the sign is then - for every
+    class, since each seeks a low value in its own column. Either way, by their Theorem 4,
+
+        TV(u) = max of  field @ nonlocal_gradient(u, space)
+              = max of  -sum(u * nonlocal_divergence(field, space, by_class=by_class))
+
+    over the psi of ``walk_variable``. At a maximiser, minus that divergence is a subgradient.
+    """
+    values = _operand(psi, "psi")
+    require_on_arcs(values.shape, space, "psi")
+    if not by_class and space.n_classes != 2:
+        raise ValueError(
+            f"A vector u stands for two classes, but the space has {space.n_classes}. "
+            "Pass by_class=True, for a u of shape nodes x classes."
+        )
+    mass, label = space.sources.mass, space.sources.label
+    signed_mass = -mass if by_class else np.where(label == 0, mass, -mass)
+    multiply = cp.multiply if isinstance(values, cp.Expression) else np.multiply
+    return multiply(signed_mass[space.arcs.source], values)
+
+
+def walk_variable(space: Discretization) -> tuple[cp.Variable, list[cp.Constraint]]:
+    """``(psi, constraints)``: the set of test functions Psi, which are the attacker's walks.
+
+    ``psi[a]`` is the share of the source ``space.arcs.source[a]`` that moves to
+    ``space.arcs.node[a]``. The constraints say that it is non-negative, and sums to 1 over the arcs
+    of each source. It holds neither masses nor signs: ``walk_field`` adds those, and states the TV
+    as a maximum over this set. ``problem.certify`` takes ``psi.value`` as the attack.
+    """
+    arcs = require_discretization(space).arcs
+    psi = cp.Variable(len(arcs), name="Psi")
+    return psi, [psi >= 0, summing_matrix(arcs.source, len(space.sources)) @ psi == 1]
+
+
+def _operand(value: Any, name: str) -> Any:
+    """An expression, or finite floats. A copy of those would take as long as the product."""
+    if isinstance(value, cp.Expression):
+        return value
+    if type(value) is np.ndarray and value.dtype == np.float64 and np.isfinite(value).all():
+        return value
+    return finite_array(value, name)

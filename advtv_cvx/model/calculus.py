@@ -1,11 +1,11 @@
-"""The nonlocal gradient, divergence and total variation, and the subgradients of the last."""
+"""The nonlocal divergence of a walk, and the subgradients of the total variation."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx._arrays import Floats, FrozenArrays, Ints
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.formula import require_no_formula
 from advtv_cvx.model.functions import by_class, node_values, require_tv
@@ -16,30 +16,24 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-def gradient_matrix(space: Discretization, *, classwise: bool) -> "csr_array":
-    """The matrix of u -> (u(z) - u(home)) / eps on the arcs.
-
-    With ``classwise`` it acts on nodes x classes, flattened by column, and each arc reads the
-    column of its source's class.
-    """
-    require_tv(space, "The nonlocal calculus")
-    n_columns = space.n_nodes * space.n_classes if classwise else space.n_nodes
-    return _differences(space, space.arcs, space.n_nodes if classwise else 0, n_columns)
-
-
 def divergence_matrix(space: Space, arcs: Arcs, n_targets: int) -> "csr_array":
     """From a field on these arcs to (outflow - inflow) / eps, at each target of each class."""
-    return -_differences(space, arcs, n_targets, n_targets * space.n_classes).T.tocsr()
+    shift = space.sources.label[arcs.source] * n_targets
+    start, end = space.sources.home[arcs.source] + shift, arcs.node + shift
+    return -difference_matrix(start, end, n_targets * space.n_classes, space.eps).T.tocsr()
 
 
-def _differences(space: Space, arcs: Arcs, class_stride: int, n_columns: int) -> "csr_array":
+def difference_matrix(start: Ints, end: Ints, n_columns: int, eps: float) -> "csr_array":
+    """The matrix of u -> (u[end] - u[start]) / eps."""
     from scipy.sparse import csr_array
 
-    shift = space.sources.label[arcs.source] * class_stride
-    ends = np.column_stack([arcs.node + shift, space.sources.home[arcs.source] + shift])
-    steps = np.tile([1 / space.eps, -1 / space.eps], len(arcs))
-    starts = 2 * np.arange(len(arcs) + 1)
-    matrix = csr_array((steps, ends.ravel(), starts), shape=(len(arcs), n_columns))
+    n_rows = len(start)
+    fits = max(2 * n_rows, n_columns) <= np.iinfo(np.int32).max
+    index = np.int32 if fits else np.int64  # narrow indices multiply faster
+    columns = np.column_stack([end, start]).astype(index).ravel()
+    steps = np.tile([1 / eps, -1 / eps], n_rows)
+    row_starts = 2 * np.arange(n_rows + 1, dtype=index)
+    matrix = csr_array((steps, columns, row_starts), shape=(n_rows, n_columns))
     matrix.sum_duplicates()
     return matrix
 

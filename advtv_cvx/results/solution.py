@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 from html import escape
 
 import numpy as np
@@ -104,6 +105,27 @@ class TrainingSolution(Solution):
     statement: Training
     classifier: Classifier
     multipliers: Floats
+
+    @cached_property
+    def minimal(self) -> Classifier:
+        """The optimal classifier with the smallest set for the second class.
+
+        Every optimal classifier answers with that class wherever this one does. It needs two
+        classes, a ``Ball``, the 0-1 loss and no caps. It comes from exact minimum cuts on first
+        use, so it depends neither on the solver nor on how far that got. Masses that agree to 13
+        digits tie.
+        """
+        return self._favouring(0)
+
+    @cached_property
+    def maximal(self) -> Classifier:
+        """The optimal classifier with the largest set for the second class; see ``minimal``."""
+        return self._favouring(1)
+
+    def _favouring(self, label: int) -> Classifier:
+        from advtv_cvx.solvers.flow.extremes import extreme_classifier
+
+        return extreme_classifier(self.statement, label)
 
     @property
     def potentials(self) -> Floats:

@@ -33,7 +33,8 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
     - ``lost``, for two classes, the 0-1 loss, balls and no caps: whether the point is lost
       ``"always"``, ``"sometimes"`` or ``"never"`` over all optimal classifiers. It comes from an
       exact minimum cut, so unlike ``score`` it does not depend on the solver. Where the data is
-      too coarse to decide ties, it is over the optima of both readings.
+      too coarse to decide ties, it is over the optima of both readings. It is missing where
+      ``tv_weight`` is so large that rounding hides the errors.
 
     Samples of weight 0 take no part: they have no conflicts, and no ``score`` or ``lost``.
     """
@@ -90,12 +91,13 @@ def _columns_of_samples(data: Samples, space: Space) -> dict[str, Array]:
 
 def _lost_codes(statement: Training) -> Ints:
     """Each source's index into ``LOST``: how many of its least and its largest score are 1."""
-    from advtv_cvx.solvers.flow.cuts import extreme_scores
+    from advtv_cvx.solvers.flow.extremes import UnresolvedError, extreme_scores
 
-    space = statement.space
-    readings = space.readings() if space.ties.doubt else [space]
-    scores = np.concatenate([extreme_scores(statement.on(reading)) for reading in readings])
-    return (scores.min(axis=0) + scores.max(axis=0)).astype(int)
+    try:
+        least, greatest = extreme_scores(statement)
+    except UnresolvedError:
+        return np.full(len(statement.space.sources), -1)
+    return (least + greatest).astype(int)
 
 
 def _tuples(nearest: Ints, n_rows: int) -> Array:

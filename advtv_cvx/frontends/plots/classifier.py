@@ -1,5 +1,6 @@
 """The classifier, the data and the attack, in one and two dimensions."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ from advtv_cvx.frontends.plots.pictures import (
     selection,
 )
 from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
@@ -42,13 +44,15 @@ def plot_classifier(
     solution: TrainingSolution,
     ax: "Axes | None" = None,
     *,
+    classifier: Classifier | None = None,
     max_points: int = 3000,
     max_arrows: int = 150,
 ) -> "Axes":
     """Draw the classifier of 1-D or 2-D samples or grids, with the data and the attack's arrows.
 
     Arrows show the moves that end where classes meet. Past ``max_points`` or ``max_arrows``, a
-    fixed random selection by mass is drawn.
+    fixed random selection by mass is drawn. ``classifier``, such as ``solution.minimal``, takes the
+    place of the solution's own.
     """
     data = require_training(solution, "plot_classifier").statement.space.data
     picture = picture_of(data, int(number(max_points, "max_points")))
@@ -57,6 +61,10 @@ def plot_classifier(
             f"plot_classifier needs samples or a grid in 1 or 2 dimensions, not {data!r}. "
             "Try plot_confusion, or plot_conflicts for images."
         )
+    classifier = solution.classifier if classifier is None else classifier
+    if not isinstance(classifier, Classifier) or classifier.space.data is not data:
+        raise ValueError("classifier must be one for the solution's data, such as its minimal.")
+    solution = replace(solution, classifier=classifier)
     moves = _meeting_moves(solution.attack, int(number(max_arrows, "max_arrows")))
     names = data.columns or ["x1", "x2"]
     ax = axes(ax)

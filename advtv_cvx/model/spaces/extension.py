@@ -42,6 +42,11 @@ class Extension:
         f[short] += (1 - total[short, None]) * shares
         return f
 
+    def favouring(self, favoured: int, queries: Floats, scores: Floats) -> Floats:
+        """For two classes: the least f for the other class, and all the rest for this one."""
+        other = self._offers(queries, scores, 1 - favoured)
+        return np.column_stack([other, 1 - other] if favoured == 1 else [1 - other, other])
+
     def _offers(self, queries: Floats, scores: Floats, k: int) -> Floats:
         members = np.flatnonzero((self.label == k) & (scores > 0))
         offers, centres = np.zeros(len(queries)), self.points[members]

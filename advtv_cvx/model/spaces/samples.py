@@ -179,11 +179,19 @@ class SampleSpace(Space):
     def _in_chunks(self, moves: Ints) -> list[Ints]:
         return [moves[chunk] for chunk in row_chunks(len(moves), self.data.dimension, MOVE_ENTRIES)]
 
-    def evaluate(self, scores: Floats, values: Floats | None, X: object) -> Floats:
+    def evaluate(
+        self, scores: Floats, values: Floats | None, X: object, *, favoured: int | None = None
+    ) -> Floats:
+        """Between the nodes, a ``favoured`` class gets all that the others' scores leave."""
         points = query_points(X, self.data.dimension, self.data.columns)
         norm, nodes = self.adversary.norm or "l2", self.nodes * self.scale
         extension = Extension(self.points, self.sources.label, self.n_classes, self.reach, norm)
-        f = extension.at(self.scaled(points), scores, None if values is None else (nodes, values))
+        if favoured is None:
+            f = extension.at(
+                self.scaled(points), scores, None if values is None else (nodes, values)
+            )
+        else:
+            f = extension.favouring(favoured, self.scaled(points), scores)
         if values is not None:  # exactly, though very close points may be taken for each other
             node = first_equal_row(np.concatenate([self.nodes, points]))[self.n_nodes :]
             f[node < self.n_nodes] = values[node[node < self.n_nodes]]

@@ -1,16 +1,16 @@
 """From a statement to supplies on a network, and from the flow back to a candidate."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, sum_by
+from advtv_cvx._arrays import Bools, Floats, Ints, sum_by
 from advtv_cvx._limits import time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.functions import by_class
 from advtv_cvx.model.statements.base import Statement
-from advtv_cvx.model.statements.training import Training
 from advtv_cvx.solvers.flow import push_relabel
 from advtv_cvx.solvers.flow.finders import ABSENT, StencilFinder
 from advtv_cvx.solvers.flow.networks import Wiring, wire
@@ -22,30 +22,47 @@ RELATIVE_DUST = 1e-12
 SEARCHES_BETWEEN_CHECKS = 2_000_000
 
 
+class Supplies(NamedTuple):
+    """Each vertex's supply at level 0, its slope, and the size of the terms that made it."""
+
+    supply: Floats
+    slope: Floats
+    size: Floats
+
+
 def cut(statement: Statement, settings: Settings) -> Candidate:
     wiring = wire(statement.space, needs_nodes=statement.uses_homes or bool(statement.fidelity))
     with settings.solving.running():
-        net = _solve(statement, wiring, settings.start)
+        net = _network(wiring, supplies(statement, wiring), vertices_in_use(wiring))
+        net = _solve(statement, wiring, net, settings.start)
     values, scores = _classifier(statement, wiring, net.level)
     return Candidate(values, scores, walk=_walk(statement, wiring, net))
 
 
-def extreme_scores(statement: Training) -> tuple[Floats, Floats]:
-    """Each source's least and greatest score over all optima, for two classes and the 0-1 loss.
+def upper_side(statement: Statement, wiring: Wiring, supply: Floats, among: Bools) -> Bools:
+    """Those of the vertices ``among`` that can reach no deficit, once all that can flow has.
 
-    The minimum cuts form a lattice. Its top is what cannot reach a deficit; its bottom is what an
-    excess can reach, which is the top of the problem with the classes exchanged.
+    No amount counts as dust, so the supplies must be whole numbers whose sums are exact.
     """
-    extremes = []
-    for case in (statement, statement.with_classes_exchanged()):
-        wiring = wire(case.space, needs_nodes=case.uses_homes)
-        level = _solve(case, wiring).level[wiring.source_vertex]
-        extremes.append(np.where(case.space.sources.label == 1, level, 1 - level))
-    return np.minimum(*extremes), np.maximum(*extremes)
+    if not among.any():
+        return among
+    zeros = np.zeros(len(supply))
+    net = _network(wiring, Supplies(np.where(among, supply, 0.0), zeros, zeros), among)
+    return _solve(statement, wiring, net).level == 1
 
 
-def _solve(statement: Statement, wiring: Wiring, start: Attack | None = None) -> Network:
-    net = _network(statement, wiring)
+def vertices_in_use(wiring: Wiring) -> Bools:
+    """The others pad a grid."""
+    in_use = np.zeros(len(wiring.layer), dtype=bool)
+    in_use[wiring.source_vertex] = True
+    if wiring.node_vertex is not None:
+        in_use[wiring.node_vertex] = True
+    return in_use
+
+
+def _solve(
+    statement: Statement, wiring: Wiring, net: Network, start: Attack | None = None
+) -> Network:
     if wiring.node_vertex is None:
         for second, first, amounts in _first_flows(statement, start):
             net = _with_room(net, len(amounts)) if len(amounts) > len(net.order) // 4 else net
@@ -80,35 +97,30 @@ def _flows(wiring: Wiring, net: Network) -> tuple[Ints, Ints, Floats]:
     return owner[net.tail[used]], owner[net.head[used]], net.amount[used]
 
 
-def _supplies(statement: Statement, wiring: Wiring) -> tuple[Floats, Floats, Floats]:
-    """Each vertex's supply at level 0, its slope, and the size of the terms that made it."""
+def supplies(statement: Statement, wiring: Wiring) -> Supplies:
     space, sources = statement.space, statement.space.sources
     supply, slope, size = np.zeros((3, len(wiring.layer)))
     per_mass = statement.loss.supplies(sources.label == 1)
     assert per_mass is not None
-    supplies, fall = sources.mass * per_mass[0], per_mass[1]
-    supply[wiring.source_vertex] = statement.ratio * supplies
+    of_sources, fall = sources.mass * per_mass[0], per_mass[1]
+    supply[wiring.source_vertex] = statement.ratio * of_sources
     slope[wiring.source_vertex] = statement.ratio * fall * sources.mass
     size[wiring.source_vertex] = statement.ratio * sources.mass
     if wiring.node_vertex is not None:
         clean = statement.clean_ratio
-        supply[wiring.node_vertex] = clean * sum_by(sources.home, supplies, space.n_nodes)
+        supply[wiring.node_vertex] = clean * sum_by(sources.home, of_sources, space.n_nodes)
         size[wiring.node_vertex] = abs(clean) * sum_by(sources.home, sources.mass, space.n_nodes)
     if statement.fidelity:
         volume, signal = statement.fidelity
         supply[wiring.node_vertex] += volume * (signal - signal.min())
         slope[wiring.node_vertex] = volume
         size[wiring.node_vertex] += volume * np.ptp(signal)
-    return supply, slope, size
+    return Supplies(supply, slope, size)
 
 
-def _network(statement: Statement, wiring: Wiring) -> Network:
-    supply, slope, size = _supplies(statement, wiring)
+def _network(wiring: Wiring, terms: Supplies, present: Bools) -> Network:
+    supply, slope, size = terms
     n = len(supply)
-    present = np.zeros(n, dtype=bool)
-    present[wiring.source_vertex] = True
-    if wiring.node_vertex is not None:
-        present[wiring.node_vertex] = True
     order = np.flatnonzero(present).astype(np.int32)
     level = np.zeros(n)
     if slope.any():

@@ -30,6 +30,7 @@ from .model.data.metric_space import MetricSpace as MetricSpace
 from .model.data.samples import Samples as Samples
 from .model.gradient import gradient_matrix as gradient_matrix
 from .model.gradient import gradient_norm as gradient_norm
+from .model.losses.power import PowerLoss as PowerLoss
 from .model.spaces.finite import Discretization as Discretization
 from .model.spaces.making import discretize as discretize
 from .model.walks import project_walk as project_walk

@@ -45,7 +45,8 @@ def upper_bound(statement: Training, classifier: Classifier) -> float:
         clean = statement.loss.of(space.at_home(classifier.values))
         losses = clean + statement.ratio * (losses - clean)
     value = float(np.sum(space.sources.mass * losses))
-    return value * (1 + sum_rounding(space)) + 2 * space.cost_rounding
+    rounding = sum_rounding(space) + statement.loss.rounding(space.n_classes)
+    return value * (1 + rounding) + 2 * space.cost_rounding
 
 
 def lower_bound(statement: Training, walk: Attack, costs: Floats, multipliers: Floats) -> float:
@@ -54,6 +55,7 @@ def lower_bound(statement: Training, walk: Attack, costs: Floats, multipliers: F
     clean, robust = statement.weights(multipliers)
     bayes = float(np.sum(statement.loss.bayes(_class_weights(walk, clean, robust))))
     paid = float(np.sum(robust[walk.source] * walk.share * costs)) if space.has_costs else 0.0
+    bayes *= 1 - statement.loss.rounding(space.n_classes)
     allowance = float(multipliers @ (statement.limits + CAP_SLACK))
     size = 1 + 2 * statement.ratio + 2 * multipliers.sum() + abs(bayes) + paid
     rounding = sum_rounding(space, walk) + len(multipliers) * ROUNDOFF + space.cost_rounding

@@ -38,9 +38,7 @@ NOTE = (
 def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolution:
     space = statement.space
     if not statement.loss.is_error_rate:
-        raise ValueError(
-            "solve_hard needs the 0-1 loss: one hard error has infinite cross-entropy."
-        )
+        raise ValueError(f"solve_hard needs the 0-1 loss, not the {statement.loss.title}.")
     if space.has_costs and not space.is_finite:
         raise ValueError(
             "Against a transport cost in R^d, the best hard classifier is no mixed-integer linear "

@@ -10,8 +10,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.bounds import sum_rounding
-from advtv_cvx.geometry.neighbourhood import Lists
-from advtv_cvx.geometry.reach.squared_cost import SquaredCost
+from advtv_cvx.geometry.reach.paid import PaidMoves
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.margins import MarginClassifier, rounding_length
 from advtv_cvx.model.spaces.samples import SampleSpace
@@ -19,7 +18,7 @@ from advtv_cvx.results.solution import TrainingSolution
 
 GIVEN_UP = -np.inf  # the radius of a source that stands in no other's way
 KEPT_SHARES = np.linspace(1, 0.3, 15)  # of the sources, at the starts
-STEPS = 0.5 ** np.arange(7)  # of sqrt(tau)
+STEPS = 0.5 ** np.arange(7)  # of the longest move
 SWEEPS = 2
 
 
@@ -41,10 +40,9 @@ def harden_margins(soft: TrainingSolution, time_limit: float) -> tuple[MarginCla
 class MarginSearch:
     def __init__(self, soft: TrainingSolution) -> None:
         space = soft.statement.space
-        assert isinstance(space, SampleSpace) and isinstance(space.reach, SquaredCost)
+        assert isinstance(space, SampleSpace) and isinstance(space.reach, PaidMoves)
         self.soft, self.space, self.price = soft, space, space.reach.price
-        graph = space.conflicts.graph
-        self.rivals = Lists(graph.starts, graph.columns, len(space.sources), graph.distances)
+        self.rivals = space.conflicts.rivals
         self.class_rivals = [self.rivals.lists(members) for members in space.members]
 
     def judge(self, radii: Floats) -> tuple[float, float]:

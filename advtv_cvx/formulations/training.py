@@ -33,8 +33,9 @@ class AdversarialTraining(Problem[TrainingSolution]):
 
     With the default ``tv_weight``, eps, this is the error under the worst attack; against a
     transport cost it is that error less what the attacker pays. ``loss="cross_entropy"`` minimises
-    -sum_i w_i log g_i in its place, where g_i is the least f_k in the ball of x_i. ``constraints``
-    holds any number of ``MaxClassError`` and ``MaxCleanError``.
+    -sum_i w_i log g_i in its place, where g_i is the least f_k in the ball of x_i, and
+    ``loss=PowerLoss(alpha)`` that loss of g_i. ``constraints`` holds any number of
+    ``MaxClassError`` and ``MaxCleanError``.
     """
 
     statement: Training

@@ -12,11 +12,12 @@ from advtv_cvx.formulations.hard_margins import harden_margins
 from advtv_cvx.formulations.training import AdversarialTraining
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
-from advtv_cvx.model.adversaries.transport_cost import TransportCost
+from advtv_cvx.model.adversaries.transport_cost import DEFAULT_POWER, TransportCost
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.frames import as_array, frame_columns
 from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.margins import MarginClassifier
 from advtv_cvx.model.validation import label_array, seconds
 from advtv_cvx.results.solution import HardSolution
@@ -32,16 +33,17 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     """The classifier with the least error on the training data under attack.
 
     ``eps``, ``norm`` and ``closed`` make the ``Ball``; if ``tau`` is given, the adversary is
-    ``TransportCost(tau)`` instead. The other parameters go to ``AdversarialTraining`` and its
-    ``solve``. The optimum is about the training data: it need not be robust on new points.
+    ``TransportCost(tau, power=power, norm=norm)`` instead. The other parameters go to
+    ``AdversarialTraining`` and its ``solve``. The optimum is about the training data: it need not
+    be robust on new points.
 
     Under the 0-1 loss, ``predict`` and ``predict_proba`` come from a hard classifier, for which
     ``risk_`` and the caps are verified. Where a soft one does better, ``fit`` searches for a good
-    hard one with bounded effort. Under cross-entropy, ``risk_`` is about ``predict_proba``.
+    hard one with bounded effort. Under any other loss, ``risk_`` is about ``predict_proba``.
 
     Attributes after ``fit``: ``classifier_``, which predicts; ``risk_``, an upper bound on its
     objective; ``solution_``, the optimum over soft classifiers with its certificate and attack;
-    ``hard_solution_``, the same for ``classifier_`` (None with ``tau`` or cross-entropy);
+    ``hard_solution_``, the same for ``classifier_`` (None with ``tau`` or another loss);
     ``classes_``, ``n_features_in_`` and, for a data frame, ``feature_names_in_``.
     """
 
@@ -55,7 +57,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         norm: str | float = "l2",
         closed: bool = True,
         tau: float | None = None,
-        loss: str = "zero_one",
+        power: float = DEFAULT_POWER,
+        loss: str | Loss = "zero_one",
         tv_weight: float | None = None,
         constraints: Sequence[Cap] = (),
         solver: str = "auto",
@@ -66,6 +69,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.norm = norm
         self.closed = closed
         self.tau = tau
+        self.power = power
         self.loss = loss
         self.tv_weight = tv_weight
         self.constraints = constraints
@@ -100,9 +104,11 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _adversary(self) -> Adversary:
-        if self.tau is None:
-            return Ball(self.eps, norm=self.norm, closed=self.closed)
-        return TransportCost(self.tau, norm=self.norm)
+        if self.tau is not None:
+            return TransportCost(self.tau, power=self.power, norm=self.norm)
+        if self.power != DEFAULT_POWER:
+            raise ValueError("power is that of a transport cost. Give tau too, or leave it out.")
+        return Ball(self.eps, norm=self.norm, closed=self.closed)
 
     def _choose_classifier(self) -> None:
         soft = self.solution_

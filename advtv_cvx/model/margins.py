@@ -1,6 +1,6 @@
 """Hard classifiers against a transport cost in R^d.
 
-If the attacker must move source i by r_i to change its label, it gains max(0, 1 - r_i^2 / tau).
+If the attacker must move source i by r_i to change its label, it gains max(0, 1 - cost(r_i)).
 Some classifier has these margins just if r_i + r_j <= |x_i - x_j| for sources of distinct classes,
 leaving out those that it gives up.
 """
@@ -60,7 +60,7 @@ class MarginClassifier(FrozenArrays):
         label = np.full(len(points), -1)
         for chunk in row_chunks(len(queries), len(kept), MAX_PAIRS):
             query, ball, distance = close_pairs(
-                queries[chunk], centres, space.reach.longest_move(), "l2"
+                queries[chunk], centres, space.reach.longest_move(), space.reach.norm
             )
             inside = distance <= radii[ball]
             label[chunk.start + query[inside]] = space.sources.label[kept[ball[inside]]]

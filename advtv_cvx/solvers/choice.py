@@ -9,10 +9,11 @@ from advtv_cvx.solvers.base import Solver
 from advtv_cvx.solvers.conic.solver import ConicSolver, cvxpy_solver
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.flow.solver import FlowSolver
+from advtv_cvx.solvers.interior_point.solver import InteriorPointSolver
 from advtv_cvx.solvers.settings import Settings
 
 OWN_SOLVERS: dict[str, Solver] = {
-    solver.name: solver for solver in (FlowSolver(), FirstOrderSolver())
+    solver.name: solver for solver in (FlowSolver(), FirstOrderSolver(), InteriorPointSolver())
 }
 """In the order in which ``"auto"`` prefers them."""
 COMPILED_FROM = 1000  # sources; below this, Clarabel is done before our kernels are loaded

@@ -55,7 +55,7 @@ BAD = {
     "cost is negative": lambda: CustomCost([[0, -1], [1, 0]]),
     "cost must be 0 at distance 0": lambda: train(CELLS, CustomCost(lambda d: d + 1)),
     "cost has shape": lambda: train(CELLS, CustomCost(np.zeros((3, 3)))),
-    "power=2": lambda: train(PAIR, atv.TransportCost(1, power=1)),
+    "power of at least 1": lambda: train(PAIR, atv.TransportCost(1, power=0.5)),
     r"Samples\(X, y\)": lambda: train([0, 1]),
     r"Ball\(eps\)": lambda: train(PAIR, 0.5),
     "loss must be": lambda: train(loss="hinge"),

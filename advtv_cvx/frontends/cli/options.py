@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from advtv_cvx.frontends.cli.values import class_cap, delimiter, encoding, number, positive, scale
+from advtv_cvx.frontends.cli.values import (
+    class_cap,
+    delimiter,
+    encoding,
+    loss,
+    number,
+    positive,
+    scale,
+)
 
 DEFAULT_SOLVERS = ("CLARABEL", "SCS", "HIGHS", "flow", "primal_dual")  # of compare
 
@@ -70,7 +78,13 @@ reading = together(
 ball = together(
     choice("--norm", ["l1", "l2", "linf"], "How distance is measured. Default: l2."),
     flag("--open", "Open balls: a move of exactly eps is not allowed.", "is_open"),
-    choice("--loss", ["zero_one", "cross_entropy"], "Default: zero_one.", default="zero_one"),
+    option(
+        "--loss",
+        "NAME",
+        loss,
+        "zero_one (the default), cross_entropy, or power:ALPHA, which is those at 0 and 1.",
+        default="zero_one",
+    ),
 )
 model = together(
     option("--tau", "T", positive, "In place of --eps: a move costs distance^power / T."),
@@ -89,7 +103,7 @@ solver = option(
     "--solver",
     "NAME",
     str,
-    "auto (the default), flow, primal_dual, or a CVXPY solver such as CLARABEL, SCS or HIGHS.",
+    "auto (the default), flow, primal_dual, interior_point, or a CVXPY solver such as CLARABEL.",
     default="auto",
 )
 effort = together(

@@ -10,14 +10,13 @@ from advtv_cvx.frontends.readers.datasets import Dataset, read_dataset, refuse_i
 from advtv_cvx.frontends.readers.labels import find_label
 from advtv_cvx.frontends.readers.reading import Reading
 from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.adversaries.transport_cost import DEFAULT_POWER
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
 
 if TYPE_CHECKING:
     from advtv_cvx.formulations.training import AdversarialTraining
-
-DEFAULT_POWER = 2
 
 
 class Request(SimpleNamespace):

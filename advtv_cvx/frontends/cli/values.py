@@ -63,6 +63,16 @@ def scale(text: str) -> str | float:
         raise ValueError(f"{text!r} is not standard, range or a positive number.") from None
 
 
+def loss(text: str) -> str:
+    """A name for ``loss=``."""
+    name, colon, alpha = text.lower().partition(":")
+    if name == "power" and colon:
+        return f"power:{number(alpha)!r}"
+    if name in ("zero_one", "cross_entropy") and not colon:
+        return name
+    raise ValueError(f"{text!r} is not zero_one, cross_entropy or power:ALPHA, such as power:0.5.")
+
+
 def delimiter(text: str) -> str:
     mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
     if len(mark) != 1 or mark in '"\r\n':

@@ -84,14 +84,19 @@ class Conflicts:
         return Lists.from_pairs(place[pairs.first], place[pairs.second], shape, costs)
 
     @cached_property
-    def graph(self) -> ConflictGraph:
+    def rivals(self) -> Lists:
+        """The pairs both ways round, with their distances as costs."""
         first, second, distance = self.pairs
-        lists = Lists.from_pairs(
+        return Lists.from_pairs(
             np.append(first, second),
             np.append(second, first),
             (len(self.label),) * 2,
             np.tile(distance, 2),
         )
+
+    @cached_property
+    def graph(self) -> ConflictGraph:
+        lists = self.rivals
         assert lists.costs is not None
         kind, size = self.reach.search_shape(self.points.shape[1])
         nearest = lists.minimum(np.zeros(len(self.label)))

@@ -28,7 +28,7 @@ def find_witnesses(
     """The anchor and offset of each conflict's witness. Rows of members are padded with -1.
 
     With a ``radius`` this is a point within it of all members; without, it is their mean, which
-    is where the squared l2 cost is least.
+    is where the squared l2 cost is least, and for a pair any convex cost of distance.
     """
     sizes = (conflicts >= 0).sum(axis=1)
     # Falling order puts the padding last.

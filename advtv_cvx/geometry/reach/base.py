@@ -59,6 +59,10 @@ class Reach(ABC):
         """Refuse coordinates up to ``extent`` if costs would overflow on them."""
         return
 
+    def require_classes(self, n_classes: int) -> None:
+        """Refuse so many classes if their conflicts cannot be decided exactly."""
+        return
+
     @property
     def size(self) -> float:
         """A typical move's length, by which coordinates are scaled."""

@@ -44,7 +44,7 @@ class Adversary(ABC):
     def on_samples(self, ties: Ties, margin: float) -> Reach:
         """Where each source can go in R^d."""
         raise ValueError(
-            "Samples take a Ball, or a TransportCost with power=2 and the l2 norm. "
+            "Samples take a Ball, or a TransportCost with a power of at least 1. "
             "For other costs, use a Grid (see Grid.from_samples) or a MetricSpace."
         )
 

@@ -10,6 +10,7 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.reach.power_cost import PowerCost
 from advtv_cvx.geometry.reach.squared_cost import SquaredCost
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary, optional_norm
@@ -17,14 +18,17 @@ from advtv_cvx.model.adversaries.gain import LinearGain
 from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.validation import number, require_moderate
 
+DEFAULT_POWER = 2
 LARGEST_TAU = 1e290
+LARGEST_POWER = 1e12  # on samples. Beyond it, the rounding of a distance decides its cost.
 
 
 @dataclass(frozen=True, init=False)
 class TransportCost(Adversary):
     """The attacker moves each point anywhere, and pays distance^power / tau a unit of mass.
 
-    ``Samples`` take the squared l2 cost; grids and metric spaces take any power and norm.
+    Grids and metric spaces take any power and norm. ``Samples`` of two classes take any power from
+    1 in any norm, and those of more classes the squared l2 cost.
     """
 
     tau: float
@@ -42,9 +46,17 @@ class TransportCost(Adversary):
             return distances**self.power / self.tau
 
     def on_samples(self, ties: Ties, margin: float) -> Reach:
-        if self.power != 2 or self.norm not in (None, "l2"):
+        norm = self.norm or "l2"
+        if self.power < 1:
             return super().on_samples(ties, margin)
-        return SquaredCost.of(self.tau, margin)
+        if self.power > LARGEST_POWER:
+            raise ValueError(
+                f"On Samples, power is at most {LARGEST_POWER:g}, not {self.power:g}. "
+                "So steep a cost is a Ball of radius 1."
+            )
+        if self.power == 2 and norm == "l2":
+            return SquaredCost.of(self.tau, margin)
+        return PowerCost.of(self.tau, self.power, norm, margin)
 
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         costs = self.price(data.distance_table(self.norm, math.inf))

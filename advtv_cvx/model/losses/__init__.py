@@ -2,15 +2,19 @@
 
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.losses.cross_entropy import CrossEntropy
+from advtv_cvx.model.losses.power import PREFIX, PowerLoss
 from advtv_cvx.model.losses.zero_one import ZeroOne
 
 LOSSES: dict[str, Loss] = {loss.name: loss for loss in (ZeroOne(), CrossEntropy())}
 
 
 def find_loss(loss: object) -> Loss:
-    """The loss of this name; or a ``Loss``, as it is."""
+    """The loss of this name, or this ``Loss``, in its simplest form."""
     if isinstance(loss, Loss):
-        return loss
+        return loss.simplest()
+    if isinstance(loss, str) and loss.startswith(PREFIX):
+        return PowerLoss.named(loss).simplest()
     if not isinstance(loss, str) or loss not in LOSSES:
-        raise ValueError(f"loss must be one of {', '.join(map(repr, LOSSES))}, not {loss!r}.")
+        names = ", ".join(map(repr, LOSSES))
+        raise ValueError(f"loss must be one of {names} or a PowerLoss(alpha), not {loss!r}.")
     return LOSSES[loss]

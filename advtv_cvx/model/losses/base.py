@@ -23,7 +23,7 @@ class Terms(NamedTuple):
 class Loss(ABC):
     """A convex, falling function of the score, which is 0 at the score 1.
 
-    The bounds rest on ``of`` and ``bayes``, which must be right to a few units in the last place.
+    The bounds rest on ``of`` and ``bayes``, which must be right to within ``rounding``.
     The methods on expressions import CVXPY themselves, since checking a solution must not.
     """
 
@@ -35,6 +35,8 @@ class Loss(ABC):
     """Every class gets this much, which keeps a loss finite that is infinite at 0."""
     terms: Terms | None = None
     """The form in which the first-order solver takes it."""
+    steepness: float | None = None
+    """For ``"interior_point"``: the slope is 1 / g to this power."""
     fallbacks: tuple[str, ...] = ("SCS",)
     """The CVXPY solvers that ``"auto"`` goes on to."""
 
@@ -59,9 +61,23 @@ class Loss(ABC):
     def expression(self, scores: "cp.Expression") -> "cp.Expression":
         """``of``, for the primal."""
 
+    def rounding(self, n_classes: int) -> float:
+        """The relative error of ``of`` and ``bayes``, beyond a few units in the last place."""
+        return 0.0
+
+    def simplest(self) -> "Loss":
+        """The same function, as the kind of loss that the most solvers take."""
+        return self
+
     def bayes_expression(self, masses: "cp.Expression", node: Ints) -> "cp.Expression":
         """The sum of ``bayes``, for the dual. Entry j is some class's mass at ``node[j]``."""
         raise ValueError(f"The loss {self.name!r} has no dual form. Use form='primal'.")
+
+    def bayes_program(
+        self, masses: "cp.Expression", node: Ints
+    ) -> "tuple[cp.Expression, list[cp.Constraint]]":
+        """``bayes_expression``, for a loss that needs constraints on variables of its own."""
+        return self.bayes_expression(masses, node), []
 
     def probabilities(self, prices: Floats) -> Floats:
         """The inverse of ``of``: the dual's prices on the masses are the losses of a classifier."""
@@ -73,11 +89,15 @@ class Loss(ABC):
         return high
 
     def supplies(self, is_second: Bools) -> tuple[Floats, float] | None:
-        """For ``"flow"``: with two classes, a unit of mass supplies ``start - slope * u``.
+        """For ``"flow"``: with two classes, a unit of mass supplies ``start - slope * level``.
 
         Returns the start of each source and the slope, where that has the sign of the loss's fall.
         """
         return None
+
+    def at_levels(self, levels: Floats, masses: Floats) -> Floats:
+        """For ``"flow"``: u at each of these rising levels, given the class masses there."""
+        return levels
 
     def slope(self, scores: Floats) -> Floats:
         """How fast it rises as the score falls. No bound rests on this."""

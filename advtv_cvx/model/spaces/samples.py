@@ -62,6 +62,7 @@ class SampleSpace(Space):
         self.adversary, extent = adversary, self.data.extent
         self.ties = ties or adversary.ties(self)
         reach = adversary.on_samples(self.ties, self.margin)
+        reach.require_classes(int(np.count_nonzero(np.bincount(self.sources.label))))
         reach.require_computable(float(extent.max()), self._names[extent.argmax()])
         self.scale = safe_scale(reach.size, float(extent.max()))
         self.reach = reach.scaled(self.scale)

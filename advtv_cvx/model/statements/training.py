@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from advtv_cvx._phrases import Argument, ArgumentError, Phrase
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.functions import require_tv
@@ -12,6 +14,8 @@ from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.validation import LARGEST_FACTOR, number, require_moderate
+
+LARGEST_LOSS = 1e90
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,7 @@ class Training(Statement):
                 Argument("tv_weight"),
                 ": it is not a clean loss plus a total variation.",
             )
+        _require_computable(loss, space.n_classes)
         if tv_weight is not None:
             tv_weight = number(tv_weight, "tv_weight")
             if tv_weight or space.has_costs:
@@ -102,6 +107,16 @@ class Training(Statement):
         space = copy(self.space)
         space.sources = replace(space.sources, label=1 - space.sources.label)
         return replace(self, space=space)
+
+
+def _require_computable(loss: Loss, n_classes: int) -> None:
+    """The optimum is at most the loss of guessing, and the solvers multiply such numbers."""
+    if loss.of(np.array([1 / n_classes]))[0] > LARGEST_LOSS:
+        raise ArgumentError(
+            Argument("loss"),
+            f"={loss.name!r} is too steep for floats: among {n_classes} classes, a guess loses "
+            f"more than {LARGEST_LOSS:g}.",
+        )
 
 
 def _checked_caps(constraints: Iterable[Cap] | Cap) -> tuple[Cap, ...]:

@@ -52,13 +52,13 @@ def dual(
         flow, row_sums = statement.ratio * flow, np.ones(len(sources))
     entries = _entries(statement, arcs, n_targets)
     masses = _masses(statement, arcs, n_targets, entries, flow, clean, psi_sums_to_1)
-    value = _least_loss(statement, masses, entries % n_targets)
+    value, cones = _least_loss(statement, masses, entries % n_targets)
     if statement.space.has_costs:
         value -= arcs.cost @ flow
     if multipliers is not None:
         value -= limits @ multipliers
     is_walk = [psi >= 0, summing_matrix(arcs.source, len(sources)) @ psi == row_sums]
-    return Dual(cp.Problem(cp.Maximize(value), is_walk), psi, multipliers, masses, entries)
+    return Dual(cp.Problem(cp.Maximize(value), cones + is_walk), psi, multipliers, masses, entries)
 
 
 def _entries(statement: Statement, arcs: Arcs, n_targets: int) -> Ints:
@@ -94,13 +94,15 @@ def _masses(
     return rho - space.eps * (divergence_matrix(space, arcs, n_targets)[entries] @ flow)
 
 
-def _least_loss(statement: Statement, masses: cp.Expression, node: Ints) -> cp.Expression:
-    """The least that any u pays against these masses."""
+def _least_loss(
+    statement: Statement, masses: cp.Expression, node: Ints
+) -> tuple[cp.Expression, list[cp.Constraint]]:
+    """The least that any u pays against these masses, and the constraints that define it."""
     if not statement.fidelity:
-        return statement.loss.bayes_expression(masses, node)
+        return statement.loss.bayes_program(masses, node)
     volume, signal = statement.fidelity
     pull = pull_of(statement, masses)
-    return cp.sum(cp.multiply(pull, signal)) - cp.sum_squares(pull) / (2 * volume)
+    return cp.sum(cp.multiply(pull, signal)) - cp.sum_squares(pull) / (2 * volume), []
 
 
 def pull_of(statement: Statement, masses: cp.Expression) -> cp.Expression:

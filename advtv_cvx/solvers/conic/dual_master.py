@@ -61,12 +61,14 @@ class DualMaster:
     ) -> Point | None:
         statement, scale = self.goal.statement, self.goal.scale
         scaled_masses = cp.Variable(written.masses.shape)
-        objective = internals.substitute(
-            written.problem.objective.expr,
-            lambda node, _: scaled_masses / scale if node is written.masses else None,
+        objective, *constraints = (
+            internals.substitute(
+                part, lambda node, _: scaled_masses / scale if node is written.masses else None
+            )
+            for part in (written.problem.objective.expr, *written.problem.constraints)
         )
         link = scaled_masses == scale * written.masses
-        if not self._run(written, objective, [*written.problem.constraints, link], accuracy):
+        if not self._run(written, objective, [*constraints, link], accuracy):
             return None
         space, f = statement.space, self._values(written, dual_value(link), n_targets)
         scores = np.full(len(space.sources), np.inf)

@@ -22,9 +22,9 @@ def cvxpy_solver(name: str) -> str:
 
     if name.upper() not in installed():
         raise ValueError(
-            f"Unknown or missing solver {name!r}. Choose 'auto', 'flow', 'primal_dual', or an "
-            f"installed CVXPY solver: {', '.join(installed())}. To install others, see "
-            "https://www.cvxpy.org/install."
+            f"Unknown or missing solver {name!r}. Choose 'auto', 'flow', 'primal_dual', "
+            f"'interior_point', or an installed CVXPY solver: {', '.join(installed())}. "
+            "To install others, see https://www.cvxpy.org/install."
         )
     return name.upper()
 

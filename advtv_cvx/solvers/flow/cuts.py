@@ -189,6 +189,8 @@ def _classifier(
     space = statement.space
     if statement.fidelity:
         return statement.fidelity.signal.min() + level[wiring.node_vertex], None
+    if not statement.loss.is_error_rate:
+        level = _probabilities(statement, wiring, level)
     u = level[wiring.source_vertex]
     scores = np.where(space.sources.label == 1, u, 1 - u)
     values = None if wiring.node_vertex is None else by_class(level[wiring.node_vertex])
@@ -199,6 +201,14 @@ def _classifier(
         keys[space.sources.home[second]] = -u[second]
         values = by_class(-space.neighbourhood.minimum(keys))
     return values, None
+
+
+def _probabilities(statement: Statement, wiring: Wiring, level: Floats) -> Floats:
+    """u at each vertex. It rises with the level, in the way that the loss says."""
+    sources = statement.space.sources
+    levels, group = np.unique(level[wiring.source_vertex], return_inverse=True)
+    masses = sum_by(2 * group + sources.label, sources.mass, 2 * len(levels)).reshape(-1, 2)
+    return np.interp(level, levels, statement.loss.at_levels(levels, masses))
 
 
 def _walk(statement: Statement, wiring: Wiring, net: Network) -> Attack:

@@ -11,7 +11,7 @@ from advtv_cvx.certificates import given
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.caps import Cap, MaxClassError, MaxCleanError
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.losses import LOSSES
+from advtv_cvx.model.losses import find_loss
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.making import with_listed_nodes
@@ -101,7 +101,10 @@ STATEMENT_CODECS = Codecs("problem", [TrainingCodec(), ProximalCodec()])
 
 def _loss_name(loss: Loss) -> str:
     """A loss is stored as its name, so that name must bring the same loss back."""
-    listed = LOSSES.get(loss.name)
+    try:
+        listed = find_loss(loss.name)
+    except ValueError:
+        raise not_storable("loss", loss) from None
     # A solution that has been to another process holds a copy.
     if type(listed) is not type(loss) or vars(listed) != vars(loss):
         raise not_storable("loss", loss)

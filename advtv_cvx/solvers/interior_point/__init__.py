@@ -1,0 +1,1 @@
+"""Newton steps on a power loss itself, where conic solvers can stall on its cones."""

@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from advtv_cvx._arrays import summing_matrix
+from advtv_cvx.atoms.colour import by_channel, is_colour
 from advtv_cvx.model.functions import flat_shape
 from advtv_cvx.model.gradient import shared_gradient_matrix
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
@@ -17,14 +18,17 @@ def nonlocal_gradient(u: Any, space: Discretization) -> Any:
     """(u(z) - u(x_i)) / eps on each arc (i, z) of ``space.arcs``.
 
     For u of shape nodes x classes, each arc reads the column of its source's class. An array gives
-    an array, and an expression an expression. ``gradient_matrix`` is this map as a matrix.
+    an array, and an expression an expression. ``gradient_matrix`` is this map as a matrix. A colour
+    image gives arcs x channels.
 
     The TV is the maximum over walks psi of ``walk_field(psi, space) @ nonlocal_gradient(u, space)``
     for a vector u. For nodes x classes, give ``walk_field`` ``by_class=True``.
     """
+    if is_colour(u, space):
+        return shared_gradient_matrix(space, False) @ by_channel(u, space)
     n_nodes = require_discretization(space).n_nodes
     values = _operand(u, "u")
-    is_vector = values.shape in ((n_nodes,), space.data.node_shape)
+    is_vector = values.shape in ((n_nodes,), space.node_shape)
     by_class = not is_vector and len(flat_shape(values.shape, space, "u")) == 2
     return shared_gradient_matrix(space, by_class) @ values.flatten(order="C")
 

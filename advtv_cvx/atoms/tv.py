@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from advtv_cvx._arrays import Floats, Ints, sum_by, summing_matrix
+from advtv_cvx.atoms.colour import by_channel, is_colour, require_classifier, shape_of
 from advtv_cvx.atoms.freeness import require_free
 from advtv_cvx.atoms.internals import Atom, dense, register
 from advtv_cvx.atoms.linear import Linear
@@ -22,6 +23,7 @@ from advtv_cvx.model.functions import (
     total_variation,
 )
 from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.channels import space_for
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 
 
@@ -187,32 +189,40 @@ def nonlocal_tv(u: Any, space: Discretization) -> cp.Expression:
     Convex, non-negative and piecewise linear. On an array, take ``.value``.
 
     On samples u must be free or a ``Linear``, whose TV is a sum of norms. An array there gives the
-    least TV of any function with those values at the nodes.
+    least TV of any function with those values at the nodes. For a colour image it is the sum of the
+    channels' TVs.
     """
     require_tv(require_discretization(space), "nonlocal_tv")
     if _has_closed_form(u, space):
         class_masses = sum_by(space.sources.label, space.sources.mass, space.n_classes)
         return (class_masses / space.eps) @ u.drops(space)
+    space = space_for(shape_of(u), space)
     return NonlocalTV(attackable(u, space), space)
 
 
 def c_transform(u: Any, space: Discretization) -> cp.Expression:
     """g_i = min over arcs (i, z) of f_k(z) + cost: one concave entry for each source.
 
-    On samples u must be free or a ``Linear``, as for ``nonlocal_tv``.
+    On samples u must be free or a ``Linear``, as for ``nonlocal_tv``. A colour image gives sources x
+    channels.
     """
     if _has_closed_form(u, space):
         return u.at_home(space) - u.drops(space)[space.sources.label]
+    if is_colour(u, space):
+        channels = by_channel(u, space)
+        return cp.vstack([c_transform(channels[:, c], space) for c in range(channels.shape[1])]).T
     return CTransform(attackable(u, space), space)
 
 
 def clean_risk(u: Any, space: Discretization) -> cp.Expression:
     """sum_i w_i (1 - f_k(x_i)): the error without attack. Affine."""
+    require_classifier(u, space, "clean_risk")
     scores = u.at_home(space) if isinstance(u, Linear) else at_home(on_nodes(u, space), space)
     return space.sources.mass @ (1 - scores)
 
 
 def adversarial_risk(u: Any, space: Discretization) -> cp.Expression:
     """sum_i w_i (1 - g_i), with g the c-transform. For balls, clean_risk + eps nonlocal_tv."""
+    require_classifier(u, space, "adversarial_risk")
     scores = c_transform(u, space)
     return space.sources.mass @ (1 - scores)

@@ -22,9 +22,12 @@ class ProximalJudge(Judge):
     def upper(self, candidate: Candidate, *, as_given: bool) -> UpperBound:
         given = candidate.values
         assert given is not None
-        u = frozen(np.where(np.isfinite(given), given, self.statement.signal))
+        statement = self.statement
+        u = np.where(np.isfinite(given), given, statement.signal)
+        if not as_given:  # outside the domain nothing pulls u from the signal
+            u = statement.filled(statement.within_domain(u), statement.signal)
         faults = {FINITE: count_not_finite(given if as_given else u)}
-        return UpperBound(upper_bound(self.statement, u), None, u, faults)
+        return UpperBound(upper_bound(statement, u), None, frozen(u), faults)
 
     def lower(self, walk: Attack, costs: Floats, multipliers: Floats) -> float:
         return lower_bound(self.statement, walk)
@@ -51,7 +54,7 @@ def upper_bound(statement: Proximal, u: Floats) -> float:
 def lower_bound(statement: Proximal, walk: Attack) -> float:
     """The least value with <p, u> for TV(u): <q, signal> - |q|^2 / 2 vol, at q = tv_weight p."""
     pull, moved = _pull(statement, walk)
-    signal = _centred(statement.signal)
+    signal = _centred(statement, statement.signal)
     value = np.sum(pull * signal) - np.sum(pull**2) / (2 * statement.volume)
     # The entries of the pull are off by at most this much in total.
     error = 4 * moved * sum_rounding(statement.space, walk)
@@ -71,11 +74,17 @@ def _pull(statement: Proximal, walk: Attack) -> tuple[Floats, float]:
 def gap_parts(statement: Proximal, u: Floats, walk: Attack) -> tuple[float, float]:
     """How far p is from a subgradient at u, and vol (signal - u) from tv_weight p."""
     pull = _pull(statement, walk)[0]
-    excess = statement.tv_weight * total_variation(u, statement.space) - np.sum(pull * _centred(u))
+    pairing = np.sum(pull * _centred(statement, u))
+    excess = statement.tv_weight * total_variation(u, statement.space) - pairing
     residual = statement.volume * (statement.signal - u) - pull
     return float(excess), float(np.sum(residual**2) / (2 * statement.volume))
 
 
-def _centred(values: Floats) -> Floats:
-    """A divergence sums to zero, so a constant in its partner would only cost digits."""
-    return values - (values.max(axis=0) + values.min(axis=0)) / 2
+def _centred(statement: Proximal, values: Floats) -> Floats:
+    """A partner for a divergence, which sums to zero in each channel and is 0 outside the domain.
+
+    So a constant, or values out there, would only cost digits.
+    """
+    inside = statement.within_domain(values)
+    middle = (inside.max(axis=0) + inside.min(axis=0)) / 2
+    return statement.filled(inside - middle, np.zeros(values.shape))

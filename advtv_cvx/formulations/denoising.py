@@ -26,8 +26,11 @@ class Denoising(Problem[DenoisingSolution]):
     """min over u of  1/2 sum vol (u - signal)^2 + tv_weight TV(u).
 
     vol is the cell volume on a grid, and 1 otherwise. The masses of ``data`` weight the TV: for an
-    image, give both classes the same uniform density. ``signal`` has a value at each node (on a
-    grid it may have the grid's shape), or is nodes x classes.
+    image, take ``Grid.uniform``. ``signal`` has a value at each node (on a grid it may have the
+    grid's shape), or is nodes x classes. Outside a grid's domain, u is the signal.
+
+    A colour image has one more axis than its grid, at the end. Its TV is the sum of its channels'
+    TVs, and ``space`` then has a node for each of its entries, in C order.
     """
 
     statement: Proximal
@@ -63,14 +66,14 @@ def tv_flow(
     """The flow vol du/dt = -(a subgradient of TV), by implicit steps of length ``step``.
 
     Each step is a certified ``Denoising`` with ``tv_weight=step``. Returns u at the times 0, step,
-    ..., n_steps * step, along a new first axis.
+    ..., n_steps * step, along a new first axis. u may be a colour image.
     """
     n_steps = whole_number(n_steps, "n_steps")
     start = Proximal.checked(require_discretization(space), u, number(step, "step", positive=True))
     states = [start.signal.reshape(start.shape)]
     for _ in range(n_steps):
         solution = driver.solve(
-            Proximal.checked(space, states[-1], step), solver, Settings.checked(tol)
+            Proximal.checked(start.space, states[-1], step), solver, Settings.checked(tol)
         )
         assert isinstance(solution, DenoisingSolution)
         states.append(solution.u)

@@ -13,7 +13,7 @@ from advtv_cvx.certificates.repair import repair_walk
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import steepest_walk, walk_divergence
 from advtv_cvx.model.formula import require_no_formula
-from advtv_cvx.model.functions import node_values, require_tv, total_variation
+from advtv_cvx.model.functions import node_values, require_tv, total_variation, with_own_space
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.validation import number
@@ -49,7 +49,8 @@ def is_subgradient(p: Any, u: Any, space: Discretization, *, tol: float = 1e-6) 
     """
     require_tv(require_discretization(space), "is_subgradient")
     require_no_formula(u, space)
-    point, slope = node_values(u, space, "u"), node_values(p, space, "p")
+    point, space = with_own_space(u, space, "u")
+    slope = node_values(p, space, "p")
     if point.shape != slope.shape:
         raise ValueError(f"p has shape {np.shape(p)}, but u has shape {np.shape(u)}.")
     tol, shape = number(tol, "tol", positive=True), np.shape(u)

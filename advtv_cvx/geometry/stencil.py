@@ -112,7 +112,7 @@ class Stencil(FrozenArrays):
 
     def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
         if not self.is_ball:
-            return self._scan(keys)
+            return self._scan(keys, below)
         # The least rank in a ball tells where its least key is.
         order = np.argsort(keys, kind="stable")
         ranks = np.empty(len(keys), dtype=np.int32)
@@ -185,10 +185,12 @@ class Stencil(FrozenArrays):
             np.minimum(least[cells], window[targets], out=least[cells])
         return least.ravel()
 
-    def _scan(self, keys: Floats) -> tuple[Floats, Ints]:
+    def _scan(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
         """Minima with costs: cheap offsets first, until no dearer one can win."""
         grid, index = keys.reshape(self.shape), np.arange(len(keys)).reshape(self.shape)
         least, column, floor = grid.copy(), index.copy(), keys.min()
+        if below is not None:
+            np.minimum(least, below.reshape(self.shape), out=least)
         prices = self._prices
         for entry in np.argsort(prices, kind="stable"):
             if floor + prices[entry] >= least.max():

@@ -8,7 +8,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, FrozenArrays, Ints
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.formula import require_no_formula
-from advtv_cvx.model.functions import by_class, node_values, require_tv
+from advtv_cvx.model.functions import by_class, require_tv, with_own_space
 from advtv_cvx.model.spaces.base import Arcs, Space
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 
@@ -77,7 +77,7 @@ def subgradient(u: Any, space: Discretization) -> Subgradient:
     """
     require_tv(require_discretization(space), "subgradient")
     require_no_formula(u, space)
-    values = node_values(u, space, "u")
+    values, space = with_own_space(u, space, "u")
     # Ranks, with ties broken one way and then the other.
     f = by_class(values, top=0)
     forward = np.argsort(np.argsort(f, axis=0, kind="stable"), axis=0)

@@ -7,6 +7,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._phrases import ArgumentError
 from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.channels import S, space_for
 from advtv_cvx.model.validation import finite_array
 
 
@@ -22,7 +23,7 @@ def require_tv(space: Space, what: str) -> None:
 def flat_shape(shape: tuple[int, ...], space: Space, name: str) -> tuple[int, ...]:
     """The shape of a function on the nodes, with a grid's axes flattened into one."""
     n, n_classes = space.n_nodes, space.n_classes
-    cells = space.data.node_shape or (n,)
+    cells = space.node_shape or (n,)
     if shape in ((n, n_classes), (*cells, n_classes)):
         return (n, n_classes)
     if n_classes == 2 and shape in ((n,), cells):
@@ -38,6 +39,13 @@ def node_values(value: Any, space: Space, name: str) -> Floats:
     """A finite function on the nodes: a vector for two classes, or nodes x classes."""
     values = finite_array(value, name)
     return values.reshape(flat_shape(values.shape, space, name))
+
+
+def with_own_space(value: Any, space: S, name: str) -> tuple[Floats, S]:
+    """``node_values``, which may be a colour image, and the space whose nodes they are on."""
+    values = finite_array(value, name)
+    space = space_for(values.shape, space)
+    return values.reshape(flat_shape(values.shape, space, name)), space
 
 
 def by_class(u: Floats, top: float = 1.0) -> Floats:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints, ragged_range, row_chunks
+from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER, lengths
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
@@ -22,6 +23,7 @@ from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.studies.detours import EdgeSearch
 from advtv_cvx.studies.places import node_distances
 
 ERROR_COST = 1.0  # what an error is worth to the attacker
@@ -65,11 +67,15 @@ def _search_nodes(data: NodeData, space: Space, found: Opponents) -> None:
 
 @_search.register(Grid)
 def _search_grid(data: Grid, space: Space, found: Opponents) -> None:
-    stencil = space.neighbourhood
+    arcs = space.neighbourhood
+    stencil = arcs.arcs if isinstance(arcs, Confined) else arcs
     if isinstance(stencil, Stencil) and type(space.adversary) in RISING_COSTS:
         meets = _meeting_offsets(stencil)
         _count_cells(data, space, meets, found)
         _list_cells(data, space, meets, found)
+        if stencil is not arcs:
+            search = EdgeSearch(stencil, data.domain, space.sources, ERROR_COST)
+            search.correct(_shortest_first(data, space, meets), *found)
     else:
         _search_arcs(space, None, found)  # a matrix of all distances could be far too large
 
@@ -161,11 +167,15 @@ def _count_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> No
         found.total[members] = np.rint(counts.ravel()[space.sources.home[members]])
 
 
+def _shortest_first(grid: Grid, space: Space, meets: Bools) -> Ints:
+    offsets = np.argwhere(meets) - np.array(meets.shape) // 2
+    distance = lengths(offsets * grid.spacing, space.adversary.norm or "l2")
+    return offsets[np.argsort(distance, kind="stable")]
+
+
 def _list_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> None:
     """Try the offsets from the shortest on, until every source has as many as it wants."""
     margin = np.array(meets.shape) // 2
-    offsets = np.argwhere(meets) - margin
-    distance = lengths(offsets * grid.spacing, space.adversary.norm or "l2")
     sources = _sources_at_nodes(space).reshape(-1, *grid.shape)
     # With a margin of empty cells, an offset is the same jump of the flat index everywhere.
     padded = np.pad(sources, [(0, 0), *zip(margin, margin, strict=True)], constant_values=-1)
@@ -174,7 +184,7 @@ def _list_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> Non
 
     wanted = np.minimum(found.total, found.limit)
     filled, unfinished = np.zeros_like(wanted), np.flatnonzero(wanted)
-    for jump in offsets[np.argsort(distance, kind="stable")] @ strides:
+    for jump in _shortest_first(grid, space, meets) @ strides:
         for k, layer in enumerate(padded.reshape(len(padded), -1)):
             other = layer[cell[unfinished] + jump]
             hit = (other >= 0) & (space.sources.label[unfinished] != k)

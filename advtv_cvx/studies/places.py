@@ -71,10 +71,10 @@ class _PointPlaces(Places):
     norm: Norm
 
     def enclosing_radius(self, group: Ints) -> float:
-        points = self.points[self.place[group]]
-        points = points - points[0]
+        start = self.points[self.place[group[0]]]
+        points = self.points[self.place[group]] - start
         middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        centres = self._landing(np.array([points.mean(axis=0), middle]))
+        centres = self._landing(start, np.array([points.mean(axis=0), middle]))
         return float(self._lengths(points - centres[:, None]).max(axis=1).min())
 
     def _meeting_radii(self, first: Ints, second: Ints) -> Floats:
@@ -84,8 +84,8 @@ class _PointPlaces(Places):
             radii[:, chunk] = [self._lengths(others - self.points[at]) / 2 for at in first]
         return radii
 
-    def _landing(self, steps: Floats) -> Floats:
-        """The nearest steps that the attacker can make."""
+    def _landing(self, start: Floats, steps: Floats) -> Floats:
+        """The nearest steps from ``start`` that the attacker can make."""
         return steps
 
     def _lengths(self, vectors: Floats) -> Floats:
@@ -105,10 +105,12 @@ class SamplePlaces(_PointPlaces):
 class GridPlaces(_PointPlaces):
     def __init__(self, data: Grid, norm: Norm | None) -> None:
         super().__init__(data, *_node_sources(data))
-        self.points, self.norm, self.spacing = data.centres, norm or "l2", data.spacing
+        self.points, self.norm, self.grid = data.centres, norm or "l2", data
 
-    def _landing(self, steps: Floats) -> Floats:
-        return np.round(steps / self.spacing) * self.spacing
+    def _landing(self, start: Floats, steps: Floats) -> Floats:
+        steps = np.round(steps / self.grid.spacing) * self.grid.spacing
+        cells = self.grid.cell_of(start + steps)
+        return steps + (self.points[self.grid.into_domain(cells)] - self.points[cells])
 
 
 @singledispatch

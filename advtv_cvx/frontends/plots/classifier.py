@@ -30,6 +30,7 @@ LEGEND_CLASSES = 12
 LANE_HEIGHT, ALL_LANES_HEIGHT, GAP_ABOVE_LANES, GAP_BELOW_LANES = 0.2, 0.8, 0.05, 0.03
 ARROWS_A_LANE = 6  # more would hide each other
 WHITENESS = 0.7  # of the colours under the data
+UNREACHABLE_GREY = 1.0  # the cells outside a domain are left white
 LONGEST_ASPECT = 5  # a plane that is longer than this is stretched
 TRACE = 1e-4  # of the heaviest move. An interior-point solver leaves some mass on every arc.
 ARROW_COLOUR = "0.1"
@@ -106,6 +107,7 @@ def _draw_plane(ax: "Axes", solution: TrainingSolution, picture: Picture, moves:
     low, high, probabilities = picture.raster(solution.classifier)
     colours, sides = class_colours(len(classes)), high - low
     pixels = WHITENESS + (1 - WHITENESS) * probabilities @ colours
+    pixels = np.nan_to_num(pixels, nan=UNREACHABLE_GREY)
     ax.imshow(
         np.clip(pixels, 0, 1).swapaxes(0, 1),
         origin="lower",

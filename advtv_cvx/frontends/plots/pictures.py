@@ -23,7 +23,7 @@ N_CONTOURS = 4
 
 
 class Raster(NamedTuple):
-    """The corners of a picture, and the probabilities at its pixels."""
+    """The corners of a picture, and the probabilities at its pixels: NaN outside a domain."""
 
     low: Floats
     high: Floats
@@ -84,7 +84,8 @@ class GridPicture(Picture):
     def raster(self, classifier: Classifier) -> Raster:
         assert classifier.values is not None
         values = classifier.space.with_every_class(classifier.values)
-        return Raster(self.low, self.high, values.reshape(*self.data.shape, -1))
+        shown = np.where(self.data.domain[..., None], values.reshape(*self.data.shape, -1), np.nan)
+        return Raster(self.low, self.high, shown)
 
     def draw_lane(self, ax: "Axes", lane: Lane) -> None:
         masses = self.data.masses[lane.k]

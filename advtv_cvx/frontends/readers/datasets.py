@@ -80,13 +80,14 @@ def _grid(arrays: dict[str, Array], reading: Reading) -> Dataset:
         if option != "--classes":
             raise ValueError(f"{option} is for samples, and this file is a grid.")
     layout = arrays.get("spacing", 1.0), arrays.get("origin", 0.0)
-    grid = Grid(arrays["densities"], *layout, classes=arrays.get("classes"))
-    notes = npz.unused_notes(arrays, ["densities", "spacing", "origin", "classes"])
+    densities, domain = arrays["densities"], arrays.get("domain")
+    grid = Grid(densities, *layout, classes=arrays.get("classes"), domain=domain)
+    notes = npz.unused_notes(arrays, ["densities", "spacing", "origin", "classes", "domain"])
     if reading.classes:
         chosen = rows.in_classes(grid.classes, reading.classes)
         if others := labels.spellings(grid.classes[~chosen]):
             notes.append(f"Left out the classes {listing(others)}.")
-        grid = Grid(arrays["densities"][chosen], *layout, classes=grid.classes[chosen])
+        grid = Grid(densities[chosen], *layout, classes=grid.classes[chosen], domain=domain)
     return Dataset(grid, notes)
 
 

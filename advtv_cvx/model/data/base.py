@@ -43,6 +43,15 @@ class Data(FrozenArrays, ABC):
         """Another shape than a vector that a function on the nodes may have."""
         return None
 
+    @property
+    def node_domain(self) -> Bools | None:
+        """Which nodes can be reached, unless all can. The others have no mass, and take no part."""
+        return None
+
+    def is_colour(self, shape: tuple[int, ...]) -> bool:
+        """Whether an array of this shape is an image on the nodes, with a last axis of channels."""
+        return False
+
     # The rest is for the command and the report. No bound rests on it.
 
     @property

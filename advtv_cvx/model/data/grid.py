@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from advtv_cvx.geometry.rounding import last_place_of_step
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
 from advtv_cvx.geometry.ties import Blur
 from advtv_cvx.model.data.base import NodeData
+from advtv_cvx.model.data.domains import domain_mask, nearest_within, require_masses_within
 from advtv_cvx.model.data.frames import as_array
 from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.data.samples import Samples
@@ -25,6 +27,8 @@ from advtv_cvx.model.validation import (
     real_array,
 )
 
+USUAL_CHANNELS = (3, 4)  # red, green and blue, and perhaps opacity
+
 
 class Grid(NodeData):
     """``densities[k]`` is class k on a regular grid of any dimension.
@@ -32,13 +36,26 @@ class Grid(NodeData):
     ``spacing`` and ``origin``, the first cell's centre, are numbers or have one entry an axis.
     The attacker moves mass between cell centres, and cannot leave the grid.
 
+    ``domain`` is a mask in the grid's shape: the support of the reference measure. The attacker can
+    land only where it is true, and the densities must vanish elsewhere. Every cell is still a node,
+    but the values of a function outside the domain do not matter.
+
     Attributes: ``masses`` (classes x the grid's shape, summing to 1), ``shape``, ``spacing``,
-    ``origin``, ``classes`` (the labels; by default 0, 1, ...), ``precision`` (the relative
-    rounding of the spacing as it was passed) and ``columns`` (the axes' names, or None).
+    ``origin``, ``domain``, ``classes`` (the labels; by default 0, 1, ...), ``precision`` (the
+    relative rounding of the spacing as it was passed), ``columns`` (the axes' names, or None) and
+    ``is_image`` (whether it comes from ``uniform``).
     """
 
+    is_image = False
+
     def __init__(
-        self, densities: Any, spacing: Any = 1.0, origin: Any = 0.0, *, classes: Any = None
+        self,
+        densities: Any,
+        spacing: Any = 1.0,
+        origin: Any = 0.0,
+        *,
+        classes: Any = None,
+        domain: Any = None,
     ) -> None:
         if isinstance(densities, np.ndarray):
             _check_cells(densities.size)
@@ -56,7 +73,34 @@ class Grid(NodeData):
         self.origin = _per_axis(origin, "origin", len(self.shape))
         if (self.spacing <= 0).any():
             raise ValueError(f"spacing must be positive, not {spacing!r}.")
+        self.domain = domain_mask(domain, self.shape)
+        require_masses_within(self.masses, self.domain)
         self.__post_init__()
+
+    @classmethod
+    def uniform(
+        cls,
+        shape: int | Sequence[int],
+        spacing: Any = 1.0,
+        origin: Any = 0.0,
+        *,
+        domain: Any = None,
+    ) -> "Grid":
+        """A grid for an image: two classes, with the same mass in every cell of the domain.
+
+        ``shape`` counts the pixels, and leaves out any channels. An array with one more axis, of
+        any length, is then a colour image.
+        """
+        cells = _cell_counts(np.atleast_1d(finite_array(shape, "shape")), shape, n_classes=2)
+        if np.ndim(spacing) == 0 and _looks_like_colour(cells):
+            raise ValueError(
+                f"shape {cells} seems to include an image's channels. Pass {cells[:2]}; or for a "
+                "volume that is so thin, give a spacing for each of its three axes."
+            )
+        mask = domain_mask(domain, cells)
+        grid = cls(np.array([mask, mask]), spacing, origin, domain=mask)
+        grid.is_image = True
+        return grid
 
     @classmethod
     def from_functions(
@@ -66,6 +110,7 @@ class Grid(NodeData):
         shape: int | Sequence[int],
         *,
         classes: Any = None,
+        domain: Any = None,
     ) -> "Grid":
         """Evaluate each class's density, prior included, at the cell centres.
 
@@ -77,11 +122,12 @@ class Grid(NodeData):
         values = [as_array(density(centres), "densities") for density in densities]
         if any(value.size != len(centres) for value in values):
             raise ValueError("Each of densities must return one value for each row of its input.")
-        return cls([value.reshape(cells) for value in values], spacing, origin, classes=classes)
+        masses = [value.reshape(cells) for value in values]
+        return cls(masses, spacing, origin, classes=classes, domain=domain)
 
     @classmethod
     def from_samples(
-        cls, samples: Samples, shape: int | Sequence[int], bounds: Any = None
+        cls, samples: Samples, shape: int | Sequence[int], bounds: Any = None, *, domain: Any = None
     ) -> "Grid":
         """Bin samples into cells, keeping column names. ``bounds`` defaults to the bounding box."""
         if not isinstance(samples, Samples):
@@ -103,7 +149,7 @@ class Grid(NodeData):
         size = math.prod(cells)
         index = samples.label * size + _cell_of(points, cells, spacing, origin)
         masses = sum_by(index, samples.weights, n_classes * size).reshape(n_classes, *cells)
-        grid = cls(masses, spacing, origin, classes=samples.classes)
+        grid = cls(masses, spacing, origin, classes=samples.classes, domain=domain)
         grid.columns = samples.columns
         return grid
 
@@ -127,6 +173,16 @@ class Grid(NodeData):
         return self.shape
 
     @property
+    def node_domain(self) -> Bools | None:
+        return None if self.domain.all() else self.domain.ravel()
+
+    def is_colour(self, shape: tuple[int, ...]) -> bool:
+        """Where the last axis could also count the classes it does, except on an image's grid."""
+        if len(self.classes) != 2 or shape[:-1] != self.shape or not shape[-1]:
+            return False
+        return self.is_image or (self.dimension > 1 and shape[-1] != len(self.classes))
+
+    @property
     def nodes(self) -> Floats:
         return self.centres
 
@@ -135,7 +191,15 @@ class Grid(NodeData):
         return _cell_of(points, self.shape, self.spacing, self.origin)
 
     def node_of(self, X: Any) -> Ints:
-        return self.cell_of(query_points(X, self.dimension, self.columns))
+        return self.into_domain(self.cell_of(query_points(X, self.dimension, self.columns)))
+
+    def into_domain(self, cells: Ints) -> Ints:
+        """Each cell itself, or else the nearest one of the domain."""
+        return cells if self.domain.flat[cells].all() else self._nearest_in_domain[cells]
+
+    @cached_property
+    def _nearest_in_domain(self) -> Ints:
+        return nearest_within(self.domain, self.spacing)
 
     def distance_table(self, norm: Norm | None, within: float) -> Floats:
         """The lengths of the offsets between cells, which are the same at every cell."""
@@ -156,6 +220,8 @@ class Grid(NodeData):
             "The attacker can land only on cell centres: the bounds are for the problem on the "
             "grid, not for the continuum."
         ]
+        if not self.domain.all():
+            notes.append(f"It can land only in the domain: {self._domain_text}.")
         is_stuck = (self.spacing > longest_move) & (np.array(self.shape) > 1)
         if longest_move > 0 and is_stuck.any():
             axes = ", ".join(map(str, np.flatnonzero(is_stuck)))
@@ -170,14 +236,20 @@ class Grid(NodeData):
     def description(self) -> str:
         cells = " x ".join(map(str, self.shape))
         steps = " x ".join(f"{step:g}" for step in self.spacing)
-        return f"a grid of {cells} cells, each {steps}"
+        whole = f"a grid of {cells} cells, each {steps}"
+        return whole if self.domain.all() else f"{whole}, with a domain of {self._domain_text}"
+
+    @property
+    def _domain_text(self) -> str:
+        return f"{self.domain.sum():,} of the {self.domain.size:,} cells"
 
     @property
     def is_drawable(self) -> bool:
         return self.dimension <= 2
 
     def _layout_record(self) -> dict[str, Any]:
-        return {"shape": self.shape, "spacing": self.spacing.tolist()}
+        layout = {"shape": self.shape, "spacing": self.spacing.tolist()}
+        return layout if self.domain.all() else layout | {"domain_cells": int(self.domain.sum())}
 
     def __repr__(self) -> str:
         return f"Grid({' x '.join(map(str, self.shape))} cells, {len(self.classes)} classes)"
@@ -194,16 +266,24 @@ def _per_axis(value: Any, name: str, dimension: int) -> Floats:
     return np.full(dimension, array)
 
 
+def _cell_counts(counts: Array, given: Any, n_classes: int) -> tuple[int, ...]:
+    if counts.ndim != 1 or not len(counts) or (counts < 1).any() or (counts % 1).any():
+        raise ValueError(f"shape must hold positive whole numbers, not {given!r}.")
+    cells = tuple(int(count) for count in counts)
+    _check_cells(n_classes * math.prod(cells))
+    return cells
+
+
+def _looks_like_colour(cells: tuple[int, ...]) -> bool:
+    return len(cells) == 3 and cells[2] in USUAL_CHANNELS and min(cells[:2]) > max(USUAL_CHANNELS)
+
+
 def _layout(bounds: Any, shape: Any, n_classes: int) -> tuple[tuple[int, ...], Floats, Floats]:
     edges = np.atleast_2d(finite_array(bounds, "bounds"))
     rounding = real_array(bounds, "bounds")[1]
     if edges.shape[1:] != (2,) or (edges[:, 0] >= edges[:, 1]).any():
         raise ValueError("bounds must have a (low, high) with low < high for each axis.")
-    counts: Array = _per_axis(shape, "shape", len(edges))
-    if (counts < 1).any() or (counts % 1).any():
-        raise ValueError(f"shape must hold positive whole numbers, not {shape!r}.")
-    cells = tuple(int(count) for count in counts)
-    _check_cells(n_classes * math.prod(cells))
+    cells = _cell_counts(_per_axis(shape, "shape", len(edges)), shape, n_classes)
     widths = [_width(low, high, rounding) for low, high in edges.tolist()]
     spacing = np.array([float(width / count) for width, count in zip(widths, cells, strict=True)])
     return cells, spacing, edges[:, 0] + spacing / 2

@@ -59,6 +59,8 @@ class Space(ABC):
     n_nodes: int
     ties: Ties
     is_finite = False
+    n_channels = 1
+    """How many nodes in a row belong to one place: for a colour image, one for each channel."""
     needs_free_u = False
     """Whether the attacker can land between the nodes, so that a formula's values there mislead."""
     merged: int = 1
@@ -120,6 +122,11 @@ class Space(ABC):
     def digest(self) -> str:
         """Equal only for spaces with the same sources and arcs."""
         return str(id(self))
+
+    @property
+    def node_shape(self) -> tuple[int, ...] | None:
+        """Another shape than a vector that a function on the nodes may have."""
+        return self.data.node_shape
 
     @property
     def origin_of(self) -> Ints:

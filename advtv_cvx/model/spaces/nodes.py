@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.ties import Blur, Ties, arithmetic_margin
@@ -51,16 +52,25 @@ class NodeSpace(Discretization):
 
     @cached_property
     def neighbourhood(self) -> FiniteNeighbourhood:
-        return self._checked(self.adversary.on_nodes(self.data, self.ties, self.margin))
+        return self._data_arcs()
 
-    def _checked(self, arcs: FiniteNeighbourhood) -> FiniteNeighbourhood:
+    def _data_arcs(self) -> FiniteNeighbourhood:
+        arcs = self.adversary.on_nodes(self.data, self.ties, self.margin)
+        self._require_sound(arcs)
+        return self._within_domain(arcs)
+
+    def _require_sound(self, arcs: FiniteNeighbourhood) -> None:
         """The bounds rest on both of these, and an adversary may come from outside the package."""
-        name, home = type(self.adversary).__name__, self.sources.home
+        name = type(self.adversary).__name__
         if arcs.has_costs and not self.has_costs:
             raise ValueError(f"{name} gives its moves costs, so its has_costs must be true.")
-        if arcs.cost(home, home).any():
+        homes = np.flatnonzero(self.data.masses.any(axis=0))
+        if arcs.cost(homes, homes).any():
             raise ValueError(f"{name} must let every node stay where it is, at no cost.")
-        return arcs
+
+    def _within_domain(self, arcs: FiniteNeighbourhood) -> FiniteNeighbourhood:
+        domain = self.data.node_domain
+        return arcs if domain is None else Confined(arcs, domain, self.has_costs)
 
     def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None = None) -> Floats:
         return self._surely_legal.cost(self.sources.home[source], target)
@@ -84,7 +94,7 @@ class RewiredSpace(NodeSpace):
 
     def __init__(self, data: NodeData, adversary: Adversary, arcs: FiniteNeighbourhood) -> None:
         super().__init__(data, adversary, Ties())
-        self._arcs = arcs
+        self._arcs = self._within_domain(arcs)
 
     @property
     def neighbourhood(self) -> FiniteNeighbourhood:

@@ -23,7 +23,7 @@ class Fidelity(NamedTuple):
 class Rescaling(NamedTuple):
     """How the answer to a better conditioned statement carries back."""
 
-    origin: float = 0.0
+    origin: float | Floats = 0.0
     unit: float = 1.0  # u = origin + unit * its u
     value: float = 1.0  # a factor on its objective
     share: float = 1.0  # and on the shares of its walk that leave home

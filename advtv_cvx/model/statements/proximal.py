@@ -8,7 +8,7 @@ import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Floats
 from advtv_cvx._phrases import Argument, Phrase
-from advtv_cvx.model.functions import node_values, require_tv, total_variation
+from advtv_cvx.model.functions import require_tv, total_variation, with_own_space
 from advtv_cvx.model.losses.zero_one import ZeroOne
 from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.statements.base import Fidelity, Rescaling, Statement
@@ -22,6 +22,7 @@ class Proximal(Statement):
     """min volume/2 |u - signal|^2 + tv_weight TV(u).
 
     ``signal`` is a vector over the nodes or nodes x classes; ``shape`` is the shape it came in.
+    A colour image is a vector too, over the nodes of a space with channels.
     """
 
     space: Discretization
@@ -36,10 +37,11 @@ class Proximal(Statement):
     @classmethod
     def checked(cls, space: Discretization, signal: Any, tv_weight: float) -> "Proximal":
         require_tv(space, "Denoising")
-        values = node_values(signal, space, "signal")
+        values, space = with_own_space(signal, space, "signal")
         statement = cls(space, values, number(tv_weight, "tv_weight"), np.shape(signal))
         require_moderate(statement.volume, "The cell volume", LARGEST_FACTOR)
-        span = float(values.max()) - float(values.min())
+        inside = statement.within_domain(values)
+        span = float(inside.max()) - float(inside.min())
         require_moderate(span or 1, "The range of signal", LARGEST_RANGE)
         require_moderate(
             statement.ratio if tv_weight else 1,
@@ -76,10 +78,26 @@ class Proximal(Statement):
     def price_unit(self) -> float:
         return self.ratio or 1.0
 
+    def within_domain(self, u: Floats) -> Floats:
+        """A row for each place of the domain, and a column for each channel or class."""
+        domain = self.space.data.node_domain
+        rows = self._by_place(u)
+        return rows if domain is None else rows[domain]
+
+    def filled(self, inside: Floats, outside: Floats) -> Floats:
+        """The function that is ``outside``, except for the given rows ``within_domain``."""
+        domain = self.space.data.node_domain
+        rows = self._by_place(outside).copy()
+        rows[slice(None) if domain is None else domain] = inside
+        return rows.reshape(self.signal.shape)
+
+    def _by_place(self, u: Floats) -> Floats:
+        return u.reshape(len(u) // self.space.n_channels, -1)
+
     @property
     def mean(self) -> Floats:
-        """The constant function that is closest to the signal."""
-        return np.broadcast_to(self.signal.mean(axis=0), self.signal.shape)
+        """The closest function to the signal that is constant on the domain, in each channel."""
+        return self.filled(self.within_domain(self.signal).mean(axis=0), self.signal)
 
     @cached_property
     def roughness(self) -> float:
@@ -96,7 +114,7 @@ class Proximal(Statement):
         spread = self.volume / 2 * float(np.sum((self.signal - self.mean) ** 2))
         sizes = [size for size in (self.roughness, spread) if size > 0]
         # A signal that is constant but for its last digits has no size of its own.
-        noise = self.volume * float(np.sum(ROUNDOFF * self.signal**2))
+        noise = self.volume * float(np.sum(ROUNDOFF * self.within_domain(self.signal) ** 2))
         return min(1.0, max(self.leniency * min(sizes, default=self.volume), noise))
 
     def conditioned(self) -> tuple[Self, Rescaling]:
@@ -105,6 +123,8 @@ class Proximal(Statement):
         load = self.volume * float(np.abs(self.signal - self.mean).sum())
         enough = 2 * load * self.space.eps / float(self.space.sources.mass.min())
         weight = min(self.tv_weight, enough) or self.tv_weight
-        origin, span = float(self.signal.min()), float(np.ptp(self.signal)) or 1.0
+        inside = self.within_domain(self.signal)
+        origin = self.filled(inside.min(axis=0), self.signal)
+        span = float(np.ptp(inside, axis=0).max()) or 1.0
         statement = replace(self, signal=(self.signal - origin) / span, tv_weight=weight / span)
         return statement, Rescaling(origin, span, span**2, weight / self.tv_weight if weight else 1)

@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Ints, c_strides
+from advtv_cvx._arrays import Bools, Ints, c_strides
 from advtv_cvx._limits import MAX_FLOW_VERTICES, check_size
+from advtv_cvx.geometry.channels import PerChannel
+from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import ORDER
 from advtv_cvx.geometry.pairs.tree import build_forest
@@ -42,8 +44,11 @@ def wire(space: Any, *, needs_nodes: bool) -> Wiring:
     """By whichever finder needs no list of the arcs, if there is one."""
     if space.conflicts is not None:
         return (_listed if space.conflicts.lists_pairs else _trees)(space, needs_nodes)
-    if isinstance(space.neighbourhood, Stencil):
-        return _stencil(space, space.neighbourhood, needs_nodes)
+    arcs = space.neighbourhood
+    while isinstance(arcs, PerChannel | Confined):
+        arcs, needs_nodes = arcs.arcs, True  # such sources meet only where there is a node for it
+    if isinstance(arcs, Stencil):
+        return _stencil(space, arcs, needs_nodes)
     return _listed(space, needs_nodes=True)
 
 
@@ -119,25 +124,37 @@ def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiri
     strides = c_strides(padded)
     margin = int(half @ strides)
     source_layer, n_layers = _layers(space.sources.label, needs_nodes)
-    layer_size = math.prod(padded)
+    layer_size = space.n_channels * math.prod(padded)
     way_out = "Use a coarser grid, a smaller eps, or solver='primal_dual'."
     check_size(n_layers * layer_size, MAX_FLOW_VERTICES, "vertices of a flow network", way_out)
-    cell_vertex = (
-        margin + np.arange(layer_size).reshape(padded)[tuple(map(slice, stencil.shape))].ravel()
-    )
+    cell_vertex = margin + _places_in_layer(stencil.shape, padded, space.n_channels)
     run_starts, run_lengths = _runs(offsets @ strides[:-1], widths)
-    size = margin + n_layers * layer_size
-    bits = np.zeros((N_BUCKETS, size // WORD + 3), dtype=np.uint64)
+    layer_sizes = [margin + layer_size] + [layer_size] * (n_layers - 1)
+    node_vertex = cell_vertex + layer_size
+    # No arc leads past the end of the last layer, so the nodes outside the domain are put there.
+    outside = np.flatnonzero(~_node_domain(space))
+    node_vertex[outside] = sum(layer_sizes) + np.arange(len(outside))
+    layer_sizes[-1] += len(outside)
+    bits = np.zeros((N_BUCKETS, sum(layer_sizes) // WORD + 3), dtype=np.uint64)
     return Wiring(
         StencilFinder(layer_size, run_starts, run_lengths, bits),
-        np.repeat(
-            np.arange(n_layers, dtype=np.int8),
-            [margin + layer_size] + [layer_size] * (n_layers - 1),
-        ),
+        np.repeat(np.arange(n_layers, dtype=np.int8), layer_sizes),
         cell_vertex[space.sources.home] + layer_size * source_layer,
-        cell_vertex + layer_size if needs_nodes else None,
+        node_vertex if needs_nodes else None,
         shared_node,
     )
+
+
+def _places_in_layer(shape: tuple[int, ...], padded: tuple[int, ...], n_channels: int) -> Ints:
+    """Where each node lies in a layer that holds a padded grid for each channel in turn."""
+    size = math.prod(padded)
+    cells = np.arange(size).reshape(padded)[tuple(map(slice, shape))]
+    return np.add.outer(cells, size * np.arange(n_channels)).ravel()
+
+
+def _node_domain(space: Space) -> Bools:
+    domain = space.data.node_domain
+    return np.ones(space.n_nodes, bool) if domain is None else domain.repeat(space.n_channels)
 
 
 def _runs(centres: Ints, widths: Ints) -> tuple[Ints, Ints]:

@@ -116,11 +116,15 @@ class GridCodec(DataCodec):
 
     def encode(self, data: Grid, arrays: Arrays) -> Json:
         arrays.update(masses=data.masses, spacing=data.spacing, origin=data.origin)
-        precision = PRECISION_NAMES[data.precision]
-        return {"precision": precision, "columns": encode_columns(data.columns)}
+        if not data.domain.all():
+            arrays["domain"] = data.domain
+        precision, columns = PRECISION_NAMES[data.precision], encode_columns(data.columns)
+        return {"precision": precision, "columns": columns, "is_image": data.is_image}
 
     def decode(self, header: Json, arrays: Arrays) -> Grid:
-        data = Grid(arrays.floats("masses"), arrays.floats("spacing"), arrays.floats("origin"))
+        layout = arrays.floats("spacing"), arrays.floats("origin")
+        data = Grid(arrays.floats("masses"), *layout, domain=arrays.get("domain"))
+        data.is_image = header.get("is_image") is True
         data.columns = decode_columns(header)
         if data.columns and len(data.columns) != data.dimension:
             raise ValueError("There must be one name for each axis.")
@@ -131,6 +135,7 @@ class GridCodec(DataCodec):
         return {
             "labels": _label_texts(stored) != _label_texts(given),
             "masses": _apart(stored.masses, given.masses, MASS_ROUNDING),
+            "domains": stored.domain != given.domain,
             "spacings": _apart(stored.spacing, given.spacing, LENGTH_ROUNDING),
             "origins": _apart(stored.origin, given.origin, LENGTH_ROUNDING),
         }

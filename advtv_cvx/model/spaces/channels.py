@@ -1,0 +1,59 @@
+"""The space of a colour image: a copy of its grid for each channel, with no arcs between them."""
+
+from functools import cached_property
+from typing import TypeVar, cast
+
+import numpy as np
+
+from advtv_cvx._arrays import Array
+from advtv_cvx._limits import MAX_CELLS, check_size
+from advtv_cvx.geometry.channels import PerChannel
+from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
+from advtv_cvx.model.spaces.base import Sources, Space
+from advtv_cvx.model.spaces.nodes import NodeSpace
+
+S = TypeVar("S", bound=Space)
+
+
+class ChannelSpace(NodeSpace):
+    """The nodes are the image's entries in C order.
+
+    Each channel has all of the data's mass, so the TV here is the sum of the channels' TVs.
+    """
+
+    def __init__(self, grey: NodeSpace, n_channels: int) -> None:
+        size = grey.data.masses.size * n_channels
+        check_size(size, MAX_CELLS, "cells times classes times channels", "Use a smaller image.")
+        self.data, self.adversary, self.ties = grey.data, grey.adversary, grey.ties
+        self.n_channels, self.n_nodes = n_channels, grey.n_nodes * n_channels
+        homes = np.add.outer(grey.sources.home * n_channels, np.arange(n_channels))
+        label, mass = grey.sources.label.repeat(n_channels), grey.sources.mass.repeat(n_channels)
+        self.sources = Sources(label, mass, homes.ravel())
+
+    @property
+    def node_shape(self) -> tuple[int, ...]:
+        return (*self.data.masses.shape[1:], self.n_channels)
+
+    @property
+    def nodes(self) -> Array:
+        return self.data.nodes.repeat(self.n_channels, axis=0)
+
+    @cached_property
+    def neighbourhood(self) -> FiniteNeighbourhood:
+        return PerChannel(self._data_arcs(), self.n_channels)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*super().notes, f"The TV is summed over the image's channels: {self.n_channels}."]
+
+
+def has_channels(shape: tuple[int, ...], space: Space) -> bool:
+    """Whether an array of this shape is a colour image, for which the space has no nodes yet."""
+    return space.n_channels == 1 and shape != space.node_shape and space.data.is_colour(shape)
+
+
+def space_for(shape: tuple[int, ...], space: S) -> S:
+    """The space on whose nodes an array of this shape lives."""
+    if not has_channels(shape, space):
+        return space
+    return cast(S, ChannelSpace(cast(NodeSpace, space), shape[-1]))

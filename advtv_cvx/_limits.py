@@ -10,7 +10,7 @@ from advtv_cvx._phrases import ArgumentError
 
 MAX_CLASSES = 256
 MAX_CELLS = 10_000_000  # cells times classes of a grid, and entries of a stencil
-MAX_METRIC_NODES = 10_000
+MAX_METRIC_NODES = 10_000  # of a matrix of distances; a graph needs none
 MAX_FLOW_VERTICES = 25_000_000  # cells of a grid padded by a ball's width, times 2 or 3
 MAX_LAZY_SOURCES = 3_000_000  # each has a variable and a few rows
 MAX_PAIRS = 30_000_000

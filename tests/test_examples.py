@@ -21,7 +21,10 @@ TEXT_ONLY = {
     "layer": "by finite differences",
 }
 NEEDS = {"layer": ["torch", "cvxpylayers"]}
-ARGUMENTS = {"compare_solvers": ["--sizes", "small", "--solvers", "CLARABEL", "HIGHS"]}
+ARGUMENTS = {
+    "compare_solvers": ["--sizes", "small", "--solvers", "CLARABEL", "HIGHS"],
+    "semi_supervised": ["--nodes", "5000"],
+}
 PAGE = (Path(__file__).parents[1] / "docs" / "examples.md").read_text(encoding="utf-8")
 NO_FIGURE = r"(Lemma|Proposition|Remark) \d+\.\d+|-> 0"  # references, and limits
 RATE = r"\(order (\S+)\)\n +steps:(.*)\n +errors:(.*)"

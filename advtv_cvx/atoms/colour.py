@@ -5,12 +5,15 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from advtv_cvx.atoms.linear import Linear
 from advtv_cvx.model.spaces.channels import has_channels
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.validation import finite_array
 
 
 def shape_of(u: Any) -> tuple[int, ...]:
+    if isinstance(u, Linear):  # a formula, not an array of values
+        return ()
     return u.shape if isinstance(u, cp.Expression) else finite_array(u, "u").shape
 
 

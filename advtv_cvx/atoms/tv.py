@@ -203,8 +203,8 @@ def nonlocal_tv(u: Any, space: Discretization) -> cp.Expression:
 def c_transform(u: Any, space: Discretization) -> cp.Expression:
     """g_i = min over arcs (i, z) of f_k(z) + cost: one concave entry for each source.
 
-    On samples u must be free or a ``Linear``, as for ``nonlocal_tv``. A colour image gives sources x
-    channels.
+    On samples u must be free or a ``Linear``, as for ``nonlocal_tv``. A colour image gives
+    sources x channels.
     """
     if _has_closed_form(u, space):
         return u.at_home(space) - u.drops(space)[space.sources.label]

@@ -17,6 +17,10 @@ class PerChannel:
     n_channels: int
 
     @property
+    def has_costs(self) -> bool:
+        return self.arcs.has_costs
+
+    @property
     def transposed(self) -> "PerChannel":
         return replace(self, arcs=self.arcs.transposed)  # type: ignore[arg-type]
 

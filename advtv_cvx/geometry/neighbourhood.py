@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays, Ints, ragged_range
+from advtv_cvx._arrays import Bools, Floats, FrozenArrays, Ints, ragged_range
 
 
 class Neighbourhood(Protocol):
@@ -45,6 +45,18 @@ class FiniteNeighbourhood(Neighbourhood, Protocol):
     @property
     def contents(self) -> tuple[Any, ...]:
         """Arrays that are equal only for the same arcs."""
+
+
+class PowerCost(Protocol):
+    """A move costs distance^power / tau."""
+
+    @property
+    def tau(self) -> float: ...
+
+    @property
+    def power(self) -> float: ...
+
+    def price(self, distances: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +100,23 @@ class Lists(FrozenArrays):
     @property
     def contents(self) -> tuple[Any, ...]:
         return self.starts, self.columns, 0.0 if self.costs is None else self.costs
+
+    @property
+    def listed_costs(self) -> Floats:
+        """The cost of each entry of ``columns``, inside balls too."""
+        return np.zeros(len(self.columns)) if self.costs is None else self.costs
+
+    def only(self, kept: Bools) -> "Lists":
+        """The same rows, with just these entries."""
+        starts = np.searchsorted(np.flatnonzero(kept), self.starts)
+        costs = None if self.costs is None else self.costs[kept]
+        return Lists(starts, self.columns[kept], self.n_columns, costs)
+
+    def placed_at(self, rows: Ints, n_rows: int) -> "Lists":
+        """These rows as the given, sorted ones among ``n_rows``. The others reach nothing."""
+        counts = np.zeros(n_rows + 1, dtype=np.int64)
+        counts[rows + 1] = np.diff(self.starts)
+        return Lists(np.cumsum(counts), self.columns, self.n_columns, self.costs)
 
     def minimum(self, keys: Floats) -> Floats:
         return self._row_minima(self._entries(keys))

@@ -90,7 +90,8 @@ def risk_curve(
 
     Without ``radii``, 12 are chosen, from 0 to where the risk is nearly that of a constant
     classifier, and closest where it rises most. On large samples they stop earlier, at about five
-    million close pairs. With many classes in many dimensions, they skip the slow upper half.
+    million close pairs, and on large graphs at as many arcs, or twenty for each node with mass.
+    With many classes in many dimensions, they skip the slow upper half.
     """
     if isinstance(data, Data) and not data.dimension and norm == "l2":
         norm = None  # the default, which does not apply

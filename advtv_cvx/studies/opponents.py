@@ -5,6 +5,7 @@ attacker can make them meet, for less than an error is worth.
 """
 
 import math
+from collections.abc import Callable
 from functools import singledispatch
 from typing import NamedTuple
 
@@ -12,25 +13,27 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints, ragged_range, row_chunks
 from advtv_cvx.geometry.confined import Confined
-from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.graphs.priced import PricedPaths
+from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import ORDER, lengths
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.geometry.stencil import Stencil
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.model.data.base import Data, NodeData
+from advtv_cvx.model.data.graph import Graph
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.studies.detours import EdgeSearch
+from advtv_cvx.studies.meetings import PAIRS_AT_ONCE, meetings
 from advtv_cvx.studies.places import node_distances
 
 ERROR_COST = 1.0  # what an error is worth to the attacker
 RISING_COSTS = (Ball, TransportCost)  # against these, a shorter move never costs more
 LEAF_SIZE = 32
 PRUNING_FACTOR = 1.01  # a tree looks this much farther for the nearest; the count decides
-PAIRS_AT_ONCE = 2**20
 
 
 class Opponents(NamedTuple):
@@ -62,7 +65,13 @@ def _search(data: Data, space: Space, found: Opponents) -> None:
 
 @_search.register(NodeData)
 def _search_nodes(data: NodeData, space: Space, found: Opponents) -> None:
-    _search_arcs(space, node_distances(data, space.adversary.norm), found)
+    distances = node_distances(data, space.adversary.norm)
+    _search_arcs(space, lambda first, second: distances[first, second], found)
+
+
+@_search.register(Graph)
+def _search_graph(data: Graph, space: Space, found: Opponents) -> None:
+    _search_arcs(space, data.paths.between, found)
 
 
 @_search.register(Grid)
@@ -137,7 +146,7 @@ def _nearest_first(forward: Lists, sources: Ints) -> tuple[Ints, Ints]:
     halves = [forward.lists(sources), forward.transposed.lists(sources)]
     source = np.concatenate([half.rows for half in halves])
     other = np.concatenate([half.columns for half in halves])
-    order = np.argsort(np.concatenate([_costs(half) for half in halves]))
+    order = np.argsort(np.concatenate([half.listed_costs for half in halves]))
     order = order[np.argsort(source[order], kind="stable")]
     return source[order], other[order]
 
@@ -196,37 +205,31 @@ def _list_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> Non
             break
 
 
-def _search_arcs(space: Space, distances: Floats | None, found: Opponents) -> None:
-    """Without ``distances`` between the nodes, the nearest are the cheapest to meet."""
-    arcs = space.neighbourhood.lists(np.arange(space.n_nodes))
-    if arcs.costs is not None:
-        cheap = arcs.costs < ERROR_COST
-        shape = (space.n_nodes, space.n_nodes)
-        arcs = Lists.from_pairs(arcs.rows[cheap], arcs.columns[cheap], shape, arcs.costs[cheap])
-    sources, label = _sources_at_nodes(space), space.sources.label
-    for home in np.unique(space.sources.home):
-        cost = _meeting_costs(arcs, home)
-        nodes = np.flatnonzero(cost < ERROR_COST)
-        distance = cost if distances is None else distances[home]
-        near = sources[:, nodes[np.argsort(distance[nodes], kind="stable")]].T.ravel()
-        near = near[near >= 0]
-        for source in sources[sources[:, home] >= 0, home]:
-            others = near[label[near] != label[source]]
-            found.total[source] = len(others)
-            found.nearest[source, : len(others)] = others[: found.limit]
+def _search_arcs(
+    space: Space, distance: Callable[[Ints, Ints], Floats] | None, found: Opponents
+) -> None:
+    """Without a ``distance`` between nodes, the nearest are the cheapest to meet."""
+    home, label = space.sources.home, space.sources.label
+    arcs = _useful_arcs(space.neighbourhood, home)
+    for source, other, cost in meetings(arcs, label, ERROR_COST):
+        found.total[:] += np.bincount(source, minlength=len(home))
+        apart = cost if distance is None else distance(home[source], home[other])
+        other = other[np.lexsort((label[other], home[other], apart, source))]
+        rank = _ranks(source)
+        fits = rank < found.limit
+        found.nearest[source[fits], rank[fits]] = other[fits]
 
 
-def _meeting_costs(arcs: Lists, home: int) -> Floats:
-    """What it costs to meet each node: follow the arcs out of ``home``, and back from there."""
-    out = arcs.lists(np.array([home]))
-    back = arcs.transposed.lists(out.columns)
-    cost = np.full(arcs.n_rows, np.inf)
-    if arcs.costs is None:
-        cost[back.columns] = 0
-    else:
-        both_ways = np.repeat(_costs(out), np.diff(back.starts)) + _costs(back)
-        np.minimum.at(cost, back.columns, both_ways)
-    return cost
+@singledispatch
+def _useful_arcs(neighbourhood: Neighbourhood, rows: Ints) -> Lists:
+    """The arcs of these rows that cost less than an error, and perhaps others."""
+    arcs = neighbourhood.lists(rows)
+    return arcs.only(arcs.listed_costs < ERROR_COST)
+
+
+@_useful_arcs.register
+def _useful_paths(neighbourhood: PricedPaths, rows: Ints) -> Lists:
+    return neighbourhood.up_to(ERROR_COST).lists(rows)
 
 
 def _sources_at_nodes(space: Space) -> Ints:
@@ -234,11 +237,6 @@ def _sources_at_nodes(space: Space) -> Ints:
     sources = np.full((space.n_classes, space.n_nodes), -1, dtype=np.int32)
     sources[space.sources.label, space.sources.home] = np.arange(len(space.sources))
     return sources
-
-
-def _costs(lists: Lists) -> Floats:
-    assert lists.costs is not None
-    return lists.costs
 
 
 def _ranks(groups: Ints) -> Ints:

@@ -30,6 +30,8 @@ class Places(ABC):
 
     lists_pairs = False
     """Whether a solve may list the close pairs, so that their number limits the radius."""
+    horizon = math.inf
+    """The radius from which a solve would list too many arcs."""
 
     def __init__(self, data: Data, label: Ints, place: Ints, mass: Floats) -> None:
         self.label, self.place, self.mass = label, place, mass
@@ -54,7 +56,7 @@ class NodePlaces(Places):
     """Nodes of which only the distances are known."""
 
     def __init__(self, data: NodeData, norm: Norm | None) -> None:
-        super().__init__(data, *_node_sources(data))
+        super().__init__(data, *node_sources(data))
         self.distances = node_distances(data, norm)
 
     def enclosing_radius(self, group: Ints) -> float:
@@ -104,7 +106,7 @@ class SamplePlaces(_PointPlaces):
 
 class GridPlaces(_PointPlaces):
     def __init__(self, data: Grid, norm: Norm | None) -> None:
-        super().__init__(data, *_node_sources(data))
+        super().__init__(data, *node_sources(data))
         self.points, self.norm, self.grid = data.centres, norm or "l2", data
 
     def _landing(self, start: Floats, steps: Floats) -> Floats:
@@ -123,7 +125,7 @@ places_of.register(Samples, SamplePlaces)
 places_of.register(Grid, GridPlaces)
 
 
-def _node_sources(data: NodeData) -> tuple[Ints, Ints, Floats]:
+def node_sources(data: NodeData) -> tuple[Ints, Ints, Floats]:
     masses = data.masses.reshape(len(data.classes), -1)
     label, node = np.nonzero(masses)
     return label, node, masses[label, node]

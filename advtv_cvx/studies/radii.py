@@ -13,7 +13,11 @@ from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.graph import Graph
+from advtv_cvx.studies.graph_places import GraphPlaces
 from advtv_cvx.studies.places import Places, places_of
+
+places_of.register(Graph, GraphPlaces)
 
 N_RADII = 12
 AT_ONCE = 2  # fixed, so that the radii do not depend on the machine
@@ -21,6 +25,7 @@ N_QUERIES, N_TARGETS, N_GROUPS = 128, 4096, 200  # random draws
 NEARLY_ALL = 0.95
 FLAT = 1e-5  # of the whole rise
 JUST_ABOVE = (1.01, 1.06)  # factors on a radius, between which a round one is chosen
+BELOW_HORIZON = 0.92  # so that a radius just above this share is still clear of it
 N_ROUND_CHOICES = 9
 MARK_DIGITS = 10  # marks that differ only by rounding are one, so there is room between any two
 OUTER_MARKS = Fraction(2, 5)  # at either end of an interval, among which it is not split
@@ -158,7 +163,7 @@ def _top_radius(places: Places, largest_mark: float, rng: Generator) -> float:
 def _effort_limits(places: Places, rng: Generator) -> tuple[list[float], float]:
     """The rungs, if conflicts are hard to search, and the radius at which pairs get too many."""
     if not places.lists_pairs:
-        return [], math.inf
+        return [], BELOW_HORIZON * places.horizon
     counts, n = np.bincount(places.label).astype(float), len(places.label)
     n_classes = np.count_nonzero(counts)
     most_pairs = (n**2 - counts @ counts) / 2  # at a radius at which all classes meet

@@ -104,7 +104,9 @@ def crowd(n, dimension, n_classes):
 TOO_LARGE = {
     "classes": lambda: Samples(np.arange(1000), np.arange(1000)),
     "cells": lambda: Grid.from_functions([np.sum] * 2, [(0, 1)] * 3, 10_000),
-    "nodes": lambda: MetricSpace.from_graph(csr_array((10**5, 10**5)), np.ones((2, 10**5))),
+    "nodes": lambda: (
+        MetricSpace.from_graph(csr_array((10**5, 10**5)), np.ones((2, 10**5))).distances
+    ),
     "arcs": lambda: huge_grid().dual(),
     "close pairs": lambda: crowd(40_000, 8, 2).space.n_nodes,
 }

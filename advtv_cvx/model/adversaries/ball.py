@@ -63,8 +63,7 @@ class Ball(Adversary):
         return Balls(norm, self.radius(ties, margin))
 
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
-        radius = self.longest_move(ties, margin)
-        return data.neighbourhood(data.distance_table(self.norm, radius) <= radius, None)
+        return data.arcs_within(self.norm, self.longest_move(ties, margin))
 
     def linear_gain(self) -> LinearGain:
         return LinearGain(self.norm or "l2", self.eps)

@@ -1,6 +1,5 @@
 """Any move, at a power of its length."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,8 +58,7 @@ class TransportCost(Adversary):
         return PowerCost.of(self.tau, self.power, norm, margin)
 
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
-        costs = self.price(data.distance_table(self.norm, math.inf))
-        return data.neighbourhood(np.isfinite(costs), costs)
+        return data.priced_arcs(self.norm, self)
 
     def linear_gain(self) -> LinearGain:
         p = self.power

@@ -1,5 +1,6 @@
 """What every kind of data answers, and what data on a finite set of nodes adds to that."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from advtv_cvx._arrays import Array, Bools, Floats, FrozenArrays, Ints
 from advtv_cvx._limits import MAX_PAIRS, check_size
 from advtv_cvx._text import counted
-from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood, Lists
+from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood, Lists, PowerCost
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.geometry.ties import Blur
@@ -112,6 +113,15 @@ class NodeData(Data):
         """The arcs at the entries of ``distance_table`` that are ``inside``."""
         return matrix_lists(inside, costs)
 
+    def arcs_within(self, norm: Norm | None, radius: float) -> FiniteNeighbourhood:
+        """The free moves of a ball. Only nodes with mass need to have any."""
+        return self.neighbourhood(self.distance_table(norm, radius) <= radius, None)
+
+    def priced_arcs(self, norm: Norm | None, rule: PowerCost) -> FiniteNeighbourhood:
+        """All moves, at a power of their length."""
+        costs = rule.price(self.distance_table(norm, math.inf))
+        return self.neighbourhood(np.isfinite(costs), costs)
+
     @property
     def n_nodes(self) -> int:
         return self.masses[0].size
@@ -170,8 +180,8 @@ class NodeData(Data):
 
 
 def matrix_lists(inside: Bools, costs: Floats | None) -> Lists:
-    """Arcs from a nodes x nodes matrix."""
+    """Arcs from a matrix with a column for each node."""
     check_size(int(inside.sum()), MAX_PAIRS, "arcs", "Use fewer nodes or a smaller eps.")
-    starts = np.append(0, np.cumsum(inside.sum(axis=1)))
-    columns = np.broadcast_to(np.arange(len(inside), dtype=np.int32), inside.shape)[inside]
-    return Lists(starts, columns, len(inside), None if costs is None else costs[inside])
+    starts, n_nodes = np.append(0, np.cumsum(inside.sum(axis=1))), inside.shape[1]
+    columns = np.broadcast_to(np.arange(n_nodes, dtype=np.int32), inside.shape)[inside]
+    return Lists(starts, columns, n_nodes, None if costs is None else costs[inside])

@@ -1,23 +1,29 @@
 """Finite metric spaces."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Floats, row_chunks
+from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
 from advtv_cvx._text import counted
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import column_rounding, grain_of_differences
 from advtv_cvx.geometry.ties import Blur
 from advtv_cvx.model.data.base import NodeData
-from advtv_cvx.model.data.frames import as_array
 from advtv_cvx.model.data.move_matrices import check_move_matrix, clear_rounding, make_symmetric
 from advtv_cvx.model.validation import class_labels, first_rows, normalised_masses, real_array
 
 FARTHEST = 1024  # eps; a larger distance may just stand for "far"
 TYPICAL_COORDINATE = 16  # distances, where there is no eps to tell which of them matter
 AROUND = 0.01  # of eps: the distances whose rounding matters
+
+
+class NearEps(NamedTuple):
+    """The ``distances`` close to eps, and for the nodes that have some, their least ``miss``."""
+
+    distances: Floats
+    miss: Floats
 
 
 class MetricSpace(NodeData):
@@ -31,13 +37,10 @@ class MetricSpace(NodeData):
     """
 
     def __init__(self, distances: Any, masses: Any, *, classes: Any = None) -> None:
-        self.masses = normalised_masses(masses, "masses")
-        if self.masses.ndim != 2:
-            raise ValueError(f"masses must be classes x nodes, not of shape {self.masses.shape}.")
-        n_classes, n = self.masses.shape
-        _check_nodes(n)
-        check_size(n_classes, MAX_CLASSES, "classes", "masses must be classes x nodes.")
-        self.classes = class_labels(classes, n_classes)
+        self._set_masses(masses, classes)
+        n = self.n_nodes
+        way_out = "Use MetricSpace.from_graph, Samples or a Grid."
+        check_size(n, MAX_METRIC_NODES, "nodes in a matrix of distances", way_out)
         self.distances, self.precision = real_array(distances, "distances")
         if self.distances.shape != (n, n):
             raise ValueError(
@@ -51,28 +54,24 @@ class MetricSpace(NodeData):
             raise ValueError(f"distances must be symmetric, but is not in {first_rows(uneven)}.")
         self.__post_init__()
 
-    @classmethod
-    def from_graph(cls, adjacency: Any, masses: Any, *, classes: Any = None) -> "MetricSpace":
-        """Shortest-path distances in an undirected graph.
+    def _set_masses(self, masses: Any, classes: Any) -> None:
+        self.masses = normalised_masses(masses, "masses")
+        if self.masses.ndim != 2:
+            raise ValueError(f"masses must be classes x nodes, not of shape {self.masses.shape}.")
+        check_size(len(self.masses), MAX_CLASSES, "classes", "masses must be classes x nodes.")
+        self.classes = class_labels(classes, len(self.masses))
+
+    @staticmethod
+    def from_graph(adjacency: Any, masses: Any, *, classes: Any = None) -> "MetricSpace":
+        """Shortest-path distances in an undirected graph, which stays sparse.
 
         ``adjacency`` is a dense or sparse matrix of edge lengths. In a dense one, 0 and inf mean
-        no edge.
+        no edge; of two directions, the shorter counts. A node without a label has no mass.
+        The result computes its ``distances`` only if they are asked for.
         """
-        from scipy.sparse import csr_array, issparse
-        from scipy.sparse.csgraph import shortest_path
+        from advtv_cvx.model.data.graph import Graph  # a subclass of this one
 
-        if not issparse(adjacency):
-            adjacency = np.atleast_2d(as_array(adjacency, "adjacency"))
-        edges = csr_array(adjacency)
-        edges.data, rounding = real_array(edges.data, "adjacency")
-        if edges.shape[0] != edges.shape[1]:
-            raise ValueError(f"adjacency must be square, not of shape {edges.shape}.")
-        if not (edges.data >= 0).all():
-            raise ValueError("adjacency must hold edge lengths: none negative and none NaN.")
-        _check_nodes(edges.shape[0])
-        space = cls(shortest_path(edges, directed=False), masses, classes=classes)
-        space.precision = rounding
-        return space
+        return Graph(adjacency, masses, classes=classes)
 
     def distance_table(self, norm: Norm | None, within: float) -> Floats:
         return self.distances
@@ -82,22 +81,41 @@ class MetricSpace(NodeData):
 
         Only the nodes that could tie count for that.
         """
-        around = self.distances[self._is_within(AROUND * eps, eps)]
+        around, miss = self._near(eps, AROUND * eps)
         relative = max(self._typical_precision(), self._precision_of(around))
-        nodes = np.flatnonzero(self._is_within(4 * relative * FARTHEST * eps, eps).any(axis=1))
-        largest = eps
+        could_tie = 4 * relative * FARTHEST * eps
+        if could_tie > AROUND * eps:
+            miss = self._near(eps, could_tie).miss
+        size = 0.0
+        if relative:
+            largest = self._diameter(np.flatnonzero(miss <= could_tie), FARTHEST * eps)
+            size = 4 * relative * max(largest, eps)
+        return Blur(max(size, self._shift_error(around, eps)), "distances")
+
+    def _near(self, eps: float, slack: float) -> NearEps:
+        is_near = (self.distances >= eps - slack) & (self.distances <= eps + slack)
+        chunks = row_chunks(self.n_nodes, self.n_nodes)
+        misses = [np.abs(self.distances[rows] - eps).min(axis=1) for rows in chunks]
+        return NearEps(self.distances[is_near], np.concatenate(misses))
+
+    def _diameter(self, nodes: Ints, enough: float) -> float:
+        """The largest finite distance among the nodes, or ``enough`` if that is less."""
+        largest = 0.0
         for chunk in row_chunks(len(nodes), self.n_nodes):
             among = self.distances[nodes[chunk]][:, nodes]
             largest = max(largest, float(among.max(where=np.isfinite(among), initial=0)))
-        size = 4 * relative * min(largest, FARTHEST * eps)
-        return Blur(max(size, self._shift_error(around, eps)), "distances")
+        return min(largest, enough)
+
+    @property
+    def _from_first_node(self) -> Floats:
+        return self.distances[0]
 
     def _shift_error(self, around: Floats, eps: float) -> float:
         """Distances between far-off coordinates share their coarse last bit.
 
         It is rounding, and no step of the data, if only the nearest steps to eps are ever taken.
         """
-        error = 4 * grain_of_differences(np.append(self.distances[0], around))
+        error = 4 * grain_of_differences(np.append(self._from_first_node, around))
         is_rounding = self.precision and 4 * error <= AROUND * eps
         return error if is_rounding and np.abs(around - eps).max(initial=0) <= error else 0.0
 
@@ -110,11 +128,8 @@ class MetricSpace(NodeData):
         """Each node's least positive distance. In a graph these are edges, and not sums of them."""
         return self.distances.min(axis=1, where=self.distances > 0, initial=np.inf)
 
-    def _is_within(self, slack: float, eps: float) -> Bools:
-        return (self.distances >= eps - slack) & (self.distances <= eps + slack)
-
     def _typical_precision(self) -> float:
-        return max(self._precision_of(self.nearest), self._precision_of(self.distances[0]))
+        return max(self._precision_of(self.nearest), self._precision_of(self._from_first_node))
 
     def _precision_of(self, distances: Floats) -> float:
         finite = distances[np.isfinite(distances)]
@@ -127,8 +142,4 @@ class MetricSpace(NodeData):
         return f"a metric space of {counted(self.n_nodes, 'node')}"
 
     def __repr__(self) -> str:
-        return f"MetricSpace({len(self.distances):,} nodes, {len(self.classes)} classes)"
-
-
-def _check_nodes(count: int) -> None:
-    check_size(count, MAX_METRIC_NODES, "nodes of a metric space", "Use Samples or a Grid.")
+        return f"MetricSpace({self.n_nodes:,} nodes, {len(self.classes)} classes)"

@@ -7,7 +7,7 @@ from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.files.codecs.adversaries import decode_adversary, encode_adversary
 from advtv_cvx.results.files.codecs.base import Arrays, Json
-from advtv_cvx.results.files.codecs.data import decode_data, encode_data
+from advtv_cvx.results.files.codecs.data_kinds import decode_data, encode_data
 from advtv_cvx.results.files.codecs.statements import STATEMENT_CODECS, StatementCodec
 from advtv_cvx.results.files.rules import rules_of_format_1
 

@@ -20,7 +20,7 @@ from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.files.codecs.adversaries import ADVERSARY_CODECS
 from advtv_cvx.results.files.codecs.base import Json
-from advtv_cvx.results.files.codecs.data import DATA_CODECS
+from advtv_cvx.results.files.codecs.data_kinds import DATA_CODECS
 from advtv_cvx.results.files.codecs.statements import FORMAT_1_LENIENCY, STATEMENT_CODECS
 
 FORMAT_1_MARGINS = 6  # of arithmetic, in its slack

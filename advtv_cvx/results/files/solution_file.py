@@ -17,7 +17,7 @@ from advtv_cvx.model.validation import number, seconds
 from advtv_cvx.results.assembly import assemble
 from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES, FilePath
 from advtv_cvx.results.files.codecs.base import Arrays, Json
-from advtv_cvx.results.files.codecs.data import data_difference
+from advtv_cvx.results.files.codecs.data_kinds import data_difference
 from advtv_cvx.results.files.codecs.solutions import MAIN_RECORD
 from advtv_cvx.results.files.container import read_container, refusing
 from advtv_cvx.results.files.problem import decode_problem

@@ -7,6 +7,7 @@ import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Array, Bools, Floats, frozen
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.graph import Graph
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.metric_space import MetricSpace
 from advtv_cvx.model.data.samples import Samples, measured_samples
@@ -16,13 +17,10 @@ from advtv_cvx.results.files.codecs.base import (
     PRECISIONS,
     Arrays,
     Codec,
-    Codecs,
     Json,
 )
 from advtv_cvx.results.files.codecs.names import (
-    decode_classes,
     decode_columns,
-    encode_classes,
     encode_columns,
 )
 
@@ -47,6 +45,10 @@ class DataCodec(Codec, ABC):
 
     @abstractmethod
     def decode(self, header: Json, arrays: Arrays) -> Data: ...
+
+    def compares_with(self, given: Any) -> bool:
+        """Whether ``differences`` takes this data."""
+        return self.takes(given)
 
     @abstractmethod
     def differences(self, stored: Any, given: Any) -> dict[str, Bools]:
@@ -148,27 +150,37 @@ class GridCodec(DataCodec):
 
 
 class MetricSpaceCodec(DataCodec):
-    kind, stores = "metric_space", MetricSpace
+    kind = "metric_space"
+    stores: type = MetricSpace
 
     def encode(self, data: MetricSpace, arrays: Arrays) -> Json:
         arrays.update(masses=data.masses, distances=data.distances)
         return {"precision": PRECISION_NAMES[data.precision]}
 
     def decode(self, header: Json, arrays: Arrays) -> MetricSpace:
+        data = self._decode_geometry(arrays)
+        data.masses, data.precision = _stored_masses(arrays), PRECISIONS[header["precision"]]
+        return data
+
+    def _decode_geometry(self, arrays: Arrays) -> MetricSpace:
         stored = arrays.floats("distances")
         data = MetricSpace(stored, arrays.floats("masses"))
         # Format 1 kept both directions, where they differ by rounding.
         data.distances = frozen(np.where(data.distances > 0, stored, data.distances))
-        data.masses, data.precision = _stored_masses(arrays), PRECISIONS[header["precision"]]
         return data
 
+    def compares_with(self, given: Any) -> bool:
+        return type(given) in (MetricSpace, Graph)
+
     def differences(self, stored: MetricSpace, given: MetricSpace) -> dict[str, Bools]:
-        ours, theirs = (np.minimum(data.distances, data.distances.T) for data in (stored, given))
         return {
             "labels": _label_texts(stored) != _label_texts(given),
             "masses": _apart(stored.masses, given.masses, MASS_ROUNDING),
-            "distances": _apart(ours, theirs, LENGTH_ROUNDING),
-        }
+        } | self._geometry_differences(stored, given)
+
+    def _geometry_differences(self, stored: MetricSpace, given: MetricSpace) -> dict[str, Bools]:
+        ours, theirs = (np.minimum(data.distances, data.distances.T) for data in (stored, given))
+        return {"distances": _apart(ours, theirs, LENGTH_ROUNDING)}
 
     def inputs(self, data: MetricSpace) -> Inputs:
         return Inputs(["distances"], data.nearest[:, None], np.array([data.precision]))
@@ -176,34 +188,6 @@ class MetricSpaceCodec(DataCodec):
     def format_1_rounding(self, data: MetricSpace, eps: float) -> tuple[Floats, int]:
         largest = data.distances.max(where=np.isfinite(data.distances), initial=0)
         return np.array([data.precision * 2 * min(largest, FORMAT_1_FARTHEST * eps)]), 1
-
-
-DATA_CODECS = Codecs("data", [SamplesCodec(), GridCodec(), MetricSpaceCodec()])
-
-
-def encode_data(data: Data, arrays: Arrays) -> Json:
-    codec = DATA_CODECS.of(data)
-    return {"kind": codec.kind} | encode_classes(data.classes, arrays) | codec.encode(data, arrays)
-
-
-def decode_data(header: Json, arrays: Arrays) -> Data:
-    data = DATA_CODECS.named(header["kind"]).decode(header, arrays)
-    data.classes = decode_classes(header, arrays, len(data.classes))
-    return data
-
-
-def data_difference(stored: Data, given: Data) -> str | None:
-    """The first way in which two data sets pose different problems, if there is one."""
-    codec = DATA_CODECS.of(stored)
-    if not codec.takes(given) or repr(stored) != repr(given):  # which shows their sizes
-        return f"the file holds {stored!r}, not {given!r}"
-    # Only coarser precisions could widen the ties. A text file does not tell 1.0 from 1.
-    allowed = np.maximum(codec.inputs(given).precisions, PRECISIONS["float64"])
-    is_coarser = codec.inputs(stored).precisions > allowed
-    for name, differs in (codec.differences(stored, given) | {"precisions": is_coarser}).items():
-        if differs.any():
-            return f"the {name} differ, first at index {np.argwhere(differs)[0].tolist()}"
-    return None
 
 
 def _stored_masses(arrays: Arrays) -> Floats:

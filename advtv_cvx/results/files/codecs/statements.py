@@ -20,7 +20,7 @@ from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.statements.training import Training
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.files.codecs.base import Arrays, Codec, Codecs, Json, not_storable
-from advtv_cvx.results.files.codecs.data import DATA_CODECS
+from advtv_cvx.results.files.codecs.data_kinds import DATA_CODECS
 
 FORMAT_1_LENIENCY = 100  # times today's unit for the gap of denoising. Format 1 did not scale it.
 

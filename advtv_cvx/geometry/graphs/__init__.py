@@ -1,0 +1,1 @@
+"""Shortest paths in sparse graphs, and the arcs that they give."""

@@ -1,0 +1,36 @@
+"""The kinds of data that a file can hold."""
+
+import numpy as np
+
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.results.files.codecs.base import PRECISIONS, Arrays, Codecs, Json
+from advtv_cvx.results.files.codecs.data import GridCodec, MetricSpaceCodec, SamplesCodec
+from advtv_cvx.results.files.codecs.graph import GraphCodec
+from advtv_cvx.results.files.codecs.names import decode_classes, encode_classes
+
+DATA_CODECS = Codecs("data", [SamplesCodec(), GridCodec(), MetricSpaceCodec(), GraphCodec()])
+
+
+def encode_data(data: Data, arrays: Arrays) -> Json:
+    codec = DATA_CODECS.of(data)
+    return {"kind": codec.kind} | encode_classes(data.classes, arrays) | codec.encode(data, arrays)
+
+
+def decode_data(header: Json, arrays: Arrays) -> Data:
+    data = DATA_CODECS.named(header["kind"]).decode(header, arrays)
+    data.classes = decode_classes(header, arrays, len(data.classes))
+    return data
+
+
+def data_difference(stored: Data, given: Data) -> str | None:
+    """The first way in which two data sets pose different problems, if there is one."""
+    codec = DATA_CODECS.of(stored)
+    if not codec.compares_with(given) or repr(stored) != repr(given):  # which shows their sizes
+        return f"the file holds {stored!r}, not {given!r}"
+    # Only coarser precisions could widen the ties. A text file does not tell 1.0 from 1.
+    allowed = np.maximum(DATA_CODECS.of(given).inputs(given).precisions, PRECISIONS["float64"])
+    is_coarser = codec.inputs(stored).precisions > allowed
+    for name, differs in (codec.differences(stored, given) | {"precisions": is_coarser}).items():
+        if differs.any():
+            return f"the {name} differ, first at index {np.argwhere(differs)[0].tolist()}"
+    return None

@@ -40,8 +40,8 @@ from .results.solution import Solution as Solution
 from .results.solution import TrainingSolution as TrainingSolution
 
 __version__: str
-from .formulations.own_problem import ProblemSolution as ProblemSolution
-from .formulations.own_problem import solve as solve
+from .formulations.declared.solution import ProblemSolution as ProblemSolution
+from .formulations.declared.solving import solve as solve
 from .formulations.subdifferential import Verdict as Verdict
 from .formulations.subdifferential import is_subgradient as is_subgradient
 from .frontends.estimator import RobustClassifier as RobustClassifier

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import advtv_cvx as atv
-from benchmarks import baselines
+from benchmarks import baselines, restoration
 from problems import mnist, moons_grid, moons_samples
 
 # On these problems it is quicker than Clarabel's default choice, so the baselines get it too.
@@ -132,6 +132,37 @@ all_ten = partial(digits, range(10), None, 3.0)
 denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial(grid, 8, 1))
 pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
 
+
+def restored(term, n, speedup, solvers, tol=1e-6, patience=90):
+    arrays, small = (partial(restoration.damaged, size, term) for size in (n, 8))
+    options = {
+        "CLARABEL": QDLDL | dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], tol),
+        "SCS": {"eps_abs": tol, "eps_rel": tol},
+    }
+    runs = {name: partial(restoration.by_hand, solver=name, **options[name]) for name in solvers}
+    return Workload(
+        f"{term.lower()}{n}",
+        f"`atv.solve`, {term}, image of {n}², gap {tol:g}",
+        ours(arrays, restoration.with_atom, partial(restoration.damaged, 50, term), tol=tol),
+        tuple(
+            Side(f"every arc, {name}", arrays, run, small, patience) for name, run in runs.items()
+        ),
+        speedup,
+        same_answer=tol <= 1e-6,
+    )
+
+
+def swept(term, n):
+    arrays, small = (partial(restoration.damaged, size, term) for size in (n, 8))
+    return Workload(
+        f"sweep{n}",
+        f"`atv.solve`, {term}, image of {n}², ten weights",
+        ours(arrays, restoration.sweep, small),
+        (Side("our ten separate solves", arrays, restoration.separate_solves, small),),
+        3,
+    )
+
+
 WORKLOADS = [
     Workload(
         "clarabel",
@@ -159,6 +190,10 @@ WORKLOADS = [
         ),
         20,
     ),
+    *(restored(term, 64, 2, ["CLARABEL"]) for term in restoration.TERMS),
+    *(restored(term, 256, 5, ["SCS", "CLARABEL"], 1e-4) for term in restoration.TERMS),
+    swept("Huber", 32),
+    swept("Huber", 64),
     Workload(
         "denoise-clarabel",
         "`Denoising` on that grid, Clarabel",

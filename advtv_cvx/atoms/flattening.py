@@ -23,6 +23,7 @@ class FlatProblem:
     """
 
     def __init__(self, given: cp.Problem) -> None:
+        self.given = given
         self.enclosed: list[ArcAtom] = []
         self._added: list[cp.Constraint] = []
         self._opened: dict[int, cp.Expression] = {}
@@ -36,7 +37,7 @@ class FlatProblem:
 
     def _replace(self, node: Any, arguments: list[Any]) -> cp.Expression | None:
         if not internals.is_enclosure(node):
-            return None
+            return internals.exact_power(node, arguments)
         if id(node) not in self._opened:
             self._opened[id(node)] = self._open(node)
         return self._opened[id(node)]

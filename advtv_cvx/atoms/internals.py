@@ -1,8 +1,11 @@
 """Everything that relies on CVXPY's internals. It has no public way to add an atom."""
 
 import traceback
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from inspect import signature
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -24,8 +27,10 @@ from cvxpy.atoms.affine.wraps import Wrap, nonneg_wrap, nonpos_wrap
 from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.axis_atom import AxisAtom
 from cvxpy.atoms.elementwise.elementwise import Elementwise
+from cvxpy.atoms.elementwise.power import Power
 from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
+from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.solution import Solution
 from cvxpy.transforms.indicator import indicator as Indicator
@@ -33,12 +38,23 @@ from cvxpy.transforms.partial_optimize import PartialProblem
 from scipy.sparse import csr_array
 
 from advtv_cvx._arrays import Array, Floats
+from advtv_cvx.certificates.conic.cones import Cones
+from advtv_cvx.certificates.conic.program import ConeProgram
 
-__all__ = ["Atom", "AxisAtom", "Indicator", "MatrixProduct", "PartialProblem", "nonneg_wrap"]
+__all__ = [
+    "Atom",
+    "AxisAtom",
+    "Indicator",
+    "MatrixProduct",
+    "PartialProblem",
+    "SolverStats",
+    "nonneg_wrap",
+]
 
 # The class has a different name from version to version.
 Perspective: Any = type(cp.perspective(cp.Variable(), cp.Variable(nonneg=True)))
 
+EXPONENT_ROUNDING = 1e-14
 EQUATIONS = (Equality, Zero)
 REPEATING = (NegExpression, Promote, broadcast_to)
 """These repeat one argument's entries, up to sign."""
@@ -169,58 +185,97 @@ class AffineMap(NamedTuple):
     offset: Floats
 
 
-class Canonical(NamedTuple):
-    """Minimise linear @ x + curvature @ x^2 / 2, where ``matrix @ x <= limits``.
+class ConicForm:
+    """A continuous problem as CVXPY gives it to Clarabel: a ``program`` that is always minimised.
 
-    The first ``n_equal`` rows are equations. ``probes`` holds the expressions that were asked for.
+    ``probes`` are affine expressions, which come back in terms of the program's x.
     """
 
-    linear: Floats
-    curvature: Floats
-    matrix: csr_array
-    limits: Floats
-    n_equal: int
-    probes: list[AffineMap]
+    def __init__(self, problem: cp.Problem, probes: Sequence[cp.Expression] = ()) -> None:
+        # CVXPY makes no matrices for a problem with no variables. It keeps inequalities in order.
+        added = [cp.Variable(bounds=[-1, 1]) == 0, *(probe <= 0 for probe in probes)]
+        self.problem = cp.Problem(problem.objective, problem.constraints + added)
+        with warnings.catch_warnings(action="ignore"):  # about how CVXPY goes about it
+            self._data, self._chain, self._inverse = self.problem.get_problem_data(
+                cp.CLARABEL, ignore_dpp=True, solver_opts={}
+            )
+        A, b, dims = csr_array(self._data["A"]), self._data["b"], self._data["dims"]
+        sizes = [probe.size for probe in probes]
+        ends = dims.zero + dims.nonneg - sum(sizes) + np.cumsum([0, *sizes])
+        self.probes = [AffineMap(A[start:stop], -b[start:stop]) for start, stop in pairwise(ends)]
+        self._is_own = np.ones(len(b), dtype=bool)
+        self._is_own[ends[0] : ends[-1]] = False
+        alphas = [(alpha, 1 - alpha) for alpha in dims.p3d] + [tuple(a) for a in dims.pnd]
+        cones = Cones(
+            n_equations=dims.zero,
+            n_inequalities=dims.nonneg - sum(sizes),
+            second_order=tuple(dims.soc),
+            semidefinite=tuple(dims.psd),
+            n_exponential=dims.exp,
+            power=tuple(alphas),
+        )
+        # A row with an infinite limit holds for every x, or for none.
+        A = csr_array(A.multiply(np.isfinite(b)[:, None]))
+        b = np.where(np.isinf(b), np.sign(b), b)
+        A.eliminate_zeros()
+        P = csr_array(self._data.get("P", (A.shape[1], A.shape[1])))
+        offset = float(self._inverse[-1]["offset"])
+        self.program = ConeProgram(
+            (P + P.T) / 2, self._data["c"], offset, A[self._is_own], b[self._is_own], cones
+        )
+
+    def first_column(self, variable: cp.Variable) -> int | None:
+        """Where a variable with no attributes begins in x, if the problem has it."""
+        return self._data["param_prob"].var_id_to_col.get(variable.id)
+
+    def run_clarabel(self, options: dict[str, Any]) -> tuple[str, Floats, Floats, SolverStats]:
+        """The status, x and y. Where there is no optimum, one of the two is a ray."""
+        of_cvxpy = signature(cp.Problem._solve).parameters
+        own = {name: value for name, value in options.items() if name not in of_cvxpy}
+        is_verbose = bool(options.get("verbose") or options.get("solver_verbose"))
+        raw = self._chain.solve_via_data(self.problem, self._data, False, is_verbose, own)
+        statuses = self._chain.solver.STATUS_MAP | {"InsufficientProgress": cp.OPTIMAL_INACCURATE}
+        stats = SolverStats(cp.CLARABEL, solve_time=raw.solve_time, num_iters=raw.iterations)
+        status = statuses.get(str(raw.status), cp.SOLVER_ERROR)
+        return status, np.array(raw.x, dtype=float), np.array(raw.z, dtype=float), stats
+
+    def unpack(self, x: Floats, y: Floats) -> None:
+        """Leave a point of the program on the variables, and multipliers on the constraints."""
+        z = np.zeros(len(self._is_own))
+        z[self._is_own] = y
+        raw = SimpleNamespace(status="Solved", x=x, z=z, obj_val=0.0, solve_time=0, iterations=0)
+        with np.errstate(all="ignore"):  # an inexact point may leave a function's domain
+            self.problem.unpack(self._chain.invert(raw, self._inverse))
 
 
-def canonical(problem: cp.Problem, probes: list[cp.Expression]) -> Canonical | None:
-    """None if the problem has other cones, or its objective is not separable."""
-    # CVXPY keeps inequalities in order, so these come back as the last rows.
-    probed = cp.Problem(problem.objective, problem.constraints + [probe <= 0 for probe in probes])
-    data = probed.get_problem_data(cp.CLARABEL, ignore_dpp=True)[0]
-    matrix, limits, n_equal = csr_array(data["A"]), data["b"], data["dims"].zero
-    curvature = data["P"].diagonal() if "P" in data else np.zeros(matrix.shape[1])
-    is_separable = "P" not in data or data["P"].count_nonzero() == np.count_nonzero(curvature)
-    if n_equal + data["dims"].nonneg < len(limits) or not is_separable:
-        return None
-    sizes = [probe.size for probe in probes]
-    n_own = len(limits) - sum(sizes)
-    ends = n_own + np.cumsum([0, *sizes])
-    maps = [AffineMap(matrix[start:stop], -limits[start:stop]) for start, stop in pairwise(ends)]
-    return Canonical(data["c"], curvature, matrix[:n_own], limits[:n_own], n_equal, maps)
+def exact_power(node: Any, arguments: list[Any]) -> cp.Expression | None:
+    """CVXPY evaluates a power with its exponent, but solves it with a fraction nearby."""
+    if isinstance(node, Power) and node.approx_error > EXPONENT_ROUNDING:
+        return cp.power(arguments[0], node.p, approx=False)
+    return None
 
 
-def store_duals(constraints: list[cp.Constraint], solved: cp.Problem, scale: float) -> None:
-    """``solved`` begins with twins of these constraints, and has ``scale`` times our objective."""
+def store_duals(constraints: list[cp.Constraint], twins: list[cp.Constraint], scale: float) -> None:
+    """The twins of these constraints were solved with ``scale`` times our objective."""
     duals = [  # all are read before any is written, as a constraint may be listed twice
         (mine, None if theirs.value is None else theirs.value / scale)
-        for own, twin in zip(constraints, solved.constraints, strict=False)
+        for own, twin in zip(constraints, twins, strict=True)
         for mine, theirs in zip(own.dual_variables, twin.dual_variables, strict=True)
     ]
     for variable, value in duals:
         variable.save_value(value)
 
 
-def store_result(problem: cp.Problem, solved: cp.Problem, status: str, value: float) -> None:
-    """Leave on ``problem`` the result of ``solved``, which has the same variables."""
+def store_result(problem: cp.Problem, status: str, value: float, stats: SolverStats | None) -> None:
+    """Leave a result on ``problem``, whose variables already hold the point, if there is one."""
     if status in cp.settings.SOLUTION_PRESENT:
         # Not by ``unpack``, which would solve every inner problem again, with all of its arcs.
         primal = {variable.id: variable._value for variable in problem.variables()}
         problem._solution = Solution(status, value, primal, {}, {})
         problem._status, problem._value = status, value
     else:
-        problem.unpack(Solution(status, solved.value, {}, {}, {}))
-    problem._solver_stats = solved.solver_stats
+        problem.unpack(Solution(status, value, {}, {}, {}))
+    problem._solver_stats = stats
 
 
 def gave_unknown_status(failure: Exception) -> bool:

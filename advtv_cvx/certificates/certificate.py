@@ -1,6 +1,5 @@
 """The record of what was checked."""
 
-import math
 from dataclasses import dataclass
 from html import escape
 
@@ -64,8 +63,6 @@ class Certificate:
         return headline + self._table().html() + html_paragraphs(self.notes)
 
     def _headline(self) -> str:
-        if self.lower == -math.inf:  # a user's own problem, whose optimum we do not bound
-            return "All checks passed" if self.certified else "NOT certified"
         verdict = "Certified" if self.certified else "NOT certified"
         return f"{verdict}: {bracket_text(self.lower, self.upper)}"
 

@@ -16,7 +16,7 @@ OWN_SOLVERS: dict[str, Solver] = {
     solver.name: solver for solver in (FlowSolver(), FirstOrderSolver(), InteriorPointSolver())
 }
 """In the order in which ``"auto"`` prefers them."""
-COMPILED_FROM = 1000  # sources; below this, Clarabel is done before our kernels are loaded
+COMPILED_FROM = 1000  # sources, or nodes of a finite space; below this, Clarabel is done before our kernels are loaded
 
 
 def plan(statement: Statement, solver: str, settings: Settings) -> list[str]:
@@ -37,7 +37,8 @@ def plan(statement: Statement, solver: str, settings: Settings) -> list[str]:
 
 def _automatic(statement: Statement, own: list[str]) -> list[str]:
     last = ("SCS",) if statement.fidelity else statement.loss.fallbacks  # HiGHS is weak on squares
-    if len(statement.space.sources) < COMPILED_FROM:
+    space = statement.space
+    if max(len(space.sources), space.n_nodes if space.is_finite else 0) < COMPILED_FROM:
         return ["CLARABEL", *own, *last]
     return [*own, "CLARABEL", *last]
 

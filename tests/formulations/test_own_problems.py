@@ -148,10 +148,9 @@ def test_a_problem_with_no_atom_and_one_that_is_not_convex(space):
         atv.solve(cp.Problem(cp.Maximize(atv.nonlocal_tv(u, space))))
 
 
-def test_the_certificate_says_what_is_only_the_word_of_the_solver(space):
+def test_a_solver_that_is_cut_short_gives_a_warning(space):
     u = cp.Variable(16)
     problem = cp.Problem(cp.Minimize(cp.sum_squares(u - SIGNAL) + atv.nonlocal_tv(u, space)))
-    assert "solver's word" in str(atv.solve(problem).certificate)
     with pytest.warns(atv.NotCertifiedWarning):
         assert not atv.solve(problem, "SCS", solver_options={"max_iters": 3}).certified
 
@@ -215,7 +214,7 @@ def test_rows_from_first_order_rounds_lead_to_the_same_optimum(kind, monkeypatch
         "unbounded at first": cp.Problem(cp.Minimize(tv - slope @ u + cp.abs(u[0] - 1))),
     }[kind]
     expected = problem.solve("CLARABEL")
-    result = atv.solve(problem)
+    result = atv.solve(problem, "CLARABEL")
     assert result.certified and result.value == pytest.approx(expected, rel=1e-5, abs=1e-5)
     assert result.solver == ("CLARABEL" if kind == "cone" else "primal_dual+CLARABEL")
 
@@ -235,7 +234,8 @@ def same_as_plain(build, n_atoms=1):
     is_integer = plain.is_mixed_integer() or cp.FiniteSet in map(type, plain.constraints)
     expected = plain.solve("HIGHS" if is_integer else "CLARABEL")
     result = atv.solve(problem)
-    assert result.status == problem.status == plain.status == cp.OPTIMAL and result.certified
+    assert result.status == problem.status == plain.status == cp.OPTIMAL
+    assert result.certified != is_integer
     assert result.value == problem.value == pytest.approx(expected, rel=1e-5, abs=1e-5)
     assert len(result.atoms) == n_atoms
     assert all(variable.value is not None for variable in problem.variables())

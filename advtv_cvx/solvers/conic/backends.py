@@ -3,8 +3,9 @@
 import math
 import threading
 import warnings
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import cvxpy as cp
 
@@ -28,6 +29,7 @@ TIME_LIMITS = {
 }
 MOST_ITERATIONS = 200_000
 FAILED = "solver_error"
+Result = TypeVar("Result")
 _ONE_AT_A_TIME = threading.Lock()  # CVXPY and the warning filters have global state
 
 
@@ -61,34 +63,47 @@ def _options(solver: str, accuracy: float) -> dict[str, Any]:
 
 
 def run(problem: cp.Problem, solver: str, accuracy: float, settings: Settings) -> str:
-    """Solve, and return the status. The caller checks the answer, so no warning is passed on."""
-    options = {"warm_start": False, "ignore_dpp": True, **_options(solver, accuracy)}
+    """Solve, and return the status."""
+
+    def solve(options: dict[str, Any]) -> str:
+        problem.solve(solver=solver, **({"warm_start": False, "ignore_dpp": True} | options))
+        return problem.status
+
+    status = attempt(solve, solver, accuracy, settings)
+    if status is None:
+        _require_able(problem, solver)
+        return FAILED
+    settings.solving.seconds -= problem.compilation_time or 0.0
+    if status in cp.settings.SOLUTION_PRESENT:
+        return status if all(map(has_finite_value, problem.variables())) else FAILED
+    return status
+
+
+def attempt(
+    solve: Callable[[dict[str, Any]], Result], solver: str, accuracy: float, settings: Settings
+) -> Result | None:
+    """``solve(options)``, or None if it fails. The answer gets checked, so no warning is shown."""
+    options = _options(solver, accuracy)
     for name in settings.solver_options.get("highs_options", ()):
         options.pop(name, None)  # CVXPY refuses an option that is given twice
     with _ONE_AT_A_TIME, warnings.catch_warnings(), settings.solving.running():
         warnings.simplefilter("ignore")
         try:
-            problem.solve(solver=solver, **(options | settings.solver_options))
+            return solve(options | settings.solver_options)
         except cp.SolverError as failure:
             if was_interrupted(failure):
                 raise KeyboardInterrupt from None
-            _require_able(problem, solver)
-            return FAILED
+            return None
         except (TypeError, ValueError) as failure:
             if gave_unknown_status(failure):
-                return FAILED
+                return None
             if settings.solver_options:
                 raise ValueError(f"{solver} refused solver_options: {failure}") from None
             raise
-    settings.solving.seconds -= problem.compilation_time or 0.0
-    if problem.status in cp.settings.SOLUTION_PRESENT:
-        return problem.status if all(map(has_finite_value, problem.variables())) else FAILED
-    return problem.status
 
 
 def _require_able(problem: cp.Problem, solver: str) -> None:
     """Tell a solver that failed from one that cannot take this kind of problem at all."""
-
     if not can_take(solver, problem):
         able = [name for name in ("CLARABEL", "SCS", "HIGHS") if can_take(name, problem)]
         advice = f"Use {' or '.join(able)}." if able else "Nor can CLARABEL, SCS or HIGHS."

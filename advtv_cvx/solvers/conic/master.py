@@ -97,15 +97,23 @@ class ConicMaster:
     def solve(self, accuracy: float) -> Claim | None:
         return self.solve_with([], accuracy)
 
+    def run(self, accuracy: float) -> str:
+        """Solve ``solved``, and return the status."""
+        return backends.run(self.solved, self.solver, accuracy, self.settings)
+
     def solve_with(self, extra: list[cp.Constraint], accuracy: float) -> Claim | None:
         """The first constraints of ``solved`` stand for those of the problem."""
         rows = [row for scores in self.scores for row in scores.constraints()]
         self.solved = cp.Problem(self.scaled_objective, self.constraints + rows + extra)
-        self.status = backends.run(self.solved, self.solver, accuracy, self.settings)
+        self.status = self.run(accuracy)
         if self.status not in cp.settings.SOLUTION_PRESENT:
             return None
         for scores in self.scores:
             scores.read(self.scale)
+        return self.claim()
+
+    def claim(self) -> Claim:
+        """About the point that the variables hold."""
         with np.errstate(all="ignore"):  # an inexact point may leave a function's domain
             return Claim(self.status, internals.objective_value(self.objective))
 

@@ -43,6 +43,8 @@ class FirstOrderEngine:
     stopwatch: Stopwatch
     max_iterations: int
     balance: float = 1.0  # of the dual step against the primal; it carries over between rounds
+    error: float = math.inf  # of the latest answer; see Iteration.error
+    n_iterations: int = 0  # in all rounds
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
         with self.stopwatch.running():
@@ -53,7 +55,8 @@ class FirstOrderEngine:
             if iteration.age == 0:
                 iteration.begin_run(self.balance)
             iteration.advance(CHECK_EVERY)
-            if iteration.is_within(accuracy):
+            self.error, self.n_iterations = iteration.error(), self.n_iterations + CHECK_EVERY
+            if self.error <= accuracy:
                 return iteration.answer("optimal")
             if time_left() <= 0:
                 return iteration.answer("time_limit")
@@ -79,6 +82,7 @@ class Iteration:
             is_linear=not (program.quadratic.any() or program.logarithmic.any()),
             n_single=program.n_single,
             block_size=program.block_size,
+            n_equations=program.n_equations,
         )
         self.primal_step, self.dual_step = self._steps()  # before balancing
         self.age = 0  # iterations in this run
@@ -100,15 +104,17 @@ class Iteration:
                 iterate_alone(self.x, self.prices, self.terms, self.age, count)
         self.age += count
 
-    def is_within(self, accuracy: float) -> bool:
-        """Whether the duality gap and the priced violations together are that small."""
+    def error(self) -> float:
+        """The duality gap and the priced violations together, beside the value."""
         program, x, prices = self.program, self.x.image, self.prices.image
         value = program.value(x)
         slopes = program.linear + self.transposed @ prices
         bound = program.value(program.minimiser(slopes), slopes) - _dot(program.limits, prices)
-        violation = np.maximum(program.matrix @ x - program.limits, 0)
-        error = abs(value - bound) + _dot(violation, np.maximum(program.row_weights, prices))
-        return error <= accuracy * max(program.unit, abs(value))
+        excess = program.matrix @ x - program.limits
+        excess[program.n_equations :].clip(min=0, out=excess[program.n_equations :])
+        charges = np.maximum(program.row_weights, np.abs(prices))
+        error = abs(value - bound) + _dot(np.abs(excess), charges)
+        return error / max(program.unit, abs(value))
 
     def is_due_to_restart(self, done: int) -> bool:
         """Ask once at each check, after ``done`` iterations in all."""

@@ -46,7 +46,7 @@ class Unknowns(NamedTuple):
 
 
 class Separable(NamedTuple):
-    """The parts of a ``Program`` that concern one variable or one block at a time."""
+    """The parts of a ``Program`` that concern one variable, block or row at a time."""
 
     quadratic: Floats
     logarithmic: Floats
@@ -55,6 +55,7 @@ class Separable(NamedTuple):
     is_linear: bool
     n_single: int
     block_size: int
+    n_equations: int
 
 
 @compiled()
@@ -62,7 +63,7 @@ def iterate_alone(x: Unknowns, prices: Unknowns, terms: Separable, age: int, cou
     """Make ``count`` iterations, after the ``age`` that were made since the last restart."""
     for k in range(age, age + count):
         _descend(x, prices.point, terms, _anchor_pull(k), np.int64(0), np.int64(1))
-        _ascend(prices, x.mirror, _anchor_pull(k), np.int64(0), np.int64(1))
+        _ascend(prices, x.mirror, terms, _anchor_pull(k), np.int64(0), np.int64(1))
 
 
 @compiled(parallel=True)
@@ -74,7 +75,7 @@ def iterate_in_parts(
         for part in prange(n_parts):
             _descend(x, prices.point, terms, _anchor_pull(k), np.int64(part), n_parts)
         for part in prange(n_parts):
-            _ascend(prices, x.mirror, _anchor_pull(k), np.int64(part), n_parts)
+            _ascend(prices, x.mirror, terms, _anchor_pull(k), np.int64(part), n_parts)
 
 
 @compiled(fastmath=True, error_model="numpy")
@@ -100,12 +101,16 @@ def _descend(
 
 
 @compiled(fastmath=True)
-def _ascend(prices: Unknowns, x: Floats, pull: float, part: int, n_parts: int) -> None:
-    """Raise the price of each violated row and lower the others. No image is negative."""
+def _ascend(
+    prices: Unknowns, x: Floats, terms: Separable, pull: float, part: int, n_parts: int
+) -> None:
+    """Raise the price of each violated row and lower the others. Only an equation's is signed."""
     start, stop = _share(len(prices.point), part, n_parts)
+    n_equations = np.uint64(terms.n_equations)
     for row in range(start, stop):
         violation = _product(prices, row, x) - prices.offset[row]
-        _advance(prices, row, max(prices.point[row] + prices.step[row] * violation, 0.0), pull)
+        price = prices.point[row] + prices.step[row] * violation
+        _advance(prices, row, price if row < n_equations else max(price, 0.0), pull)
 
 
 @inlined

@@ -31,6 +31,7 @@ class Program:
     matrix: csr_array
     limits: Floats
     row_weights: Floats  # the size that each row's multiplier can be expected to have
+    n_equations: int = 0  # the first rows hold with equality
 
     @classmethod
     def blank(cls, size: int, scale: float = 1.0, unit: float = 1.0) -> "Program":

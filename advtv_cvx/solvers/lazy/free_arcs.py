@@ -16,6 +16,12 @@ class FreeArcs(Relaxation):
         self.add_all()
         self._missing: float | None = None
 
+    def adopt(self, earlier: "FreeArcs") -> None:
+        """Begin with the rows and multipliers that a solve on the same space ended with."""
+        if earlier.space is self.space and not self.is_complete:
+            self.arcs.rows.add(earlier.arcs.rows.entries)
+            self.arcs.rows.multipliers = earlier.multipliers  # the order of the rows is kept
+
     def take(self, point: Point, multipliers: Floats, shares: Floats | None = None) -> None:
         super().take(point, multipliers, shares)
         self._missing = None

@@ -1,0 +1,1 @@
+"""A problem that a user has declared in CVXPY, with the atoms."""

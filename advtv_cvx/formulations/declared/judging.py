@@ -1,0 +1,113 @@
+"""The bracket and the checks of an answer to a user's own problem."""
+
+import math
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+from advtv_cvx.atoms.flattening import FlatProblem
+from advtv_cvx.certificates.candidate import Claim
+from advtv_cvx.certificates.certificate import Certificate, Check, allowed_gap
+from advtv_cvx.certificates.conic.bounds import Bound, DualBounds
+from advtv_cvx.formulations.declared.atoms import AtomSolution, atom_solution
+from advtv_cvx.formulations.declared.rays import checked_ray
+from advtv_cvx.formulations.declared.solution import ProblemSolution
+from advtv_cvx.solvers.declared.goal import OwnProblem
+from advtv_cvx.solvers.declared.master import ConicAnswer
+
+ROUNDING = 1e-13  # of a value: for evaluating it, and for scaling the objective
+CAUTION = 2  # times what a violation is worth at its multiplier
+ALL_SIZES = "The bound from the dual holds for solutions of any size."
+UP_TO = "The bound from the dual holds for solutions with no entry larger than {:.3g}."
+INTEGER = "With integer variables no bound is checked. It is the solver's word that {:.9g} is {}."
+UNCHECKED = "Not checked: a {} inside perspective or suppfunc. The solver was given all its arcs."
+
+
+class Finding(NamedTuple):
+    solution: ProblemSolution
+    answer: ConicAnswer | None
+    is_final: bool  # no other answer could be better checked
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better. An unchecked claim that there is no optimum comes last."""
+        has_point = self.solution.status in cp.settings.SOLUTION_PRESENT
+        return not has_point, float(np.nan_to_num(self.solution.gap, nan=math.inf))
+
+
+class Judge:
+    """Inside, a maximisation is the minimisation of ``sign`` times its objective."""
+
+    def __init__(self, own: OwnProblem, flat: FlatProblem) -> None:
+        self._own, self._flat = own, flat
+        self.sign = -1.0 if isinstance(own.problem.objective, cp.Maximize) else 1.0
+
+    def of_point(self, claim: Claim) -> Finding:
+        """Judge the answer that was examined last."""
+        own, uses = self._own, list(self._own.master.atoms.values())
+        atoms = tuple(self._atom(*use, number) for number, use in enumerate(uses, 1))
+        feasible = Check("constraints with every arc", own.violation.worst, own.tol)
+        checks = [feasible, *(atom.check for atom in atoms)]
+        if own.master.answer is None:
+            return self._by_solvers_word(claim, atoms, checks)
+        allowed = allowed_gap(own.tol, np.nan_to_num(own.value, posinf=0, neginf=0))
+        upper = math.inf
+        if feasible.passed and math.isfinite(own.value):
+            upper = self.sign * own.value + CAUTION * own.violation.worth
+            upper += ROUNDING * abs(upper)
+        lower, size = self._lower(own.master.answer, upper, upper - allowed)
+        checks.insert(0, Check("duality gap", upper - lower, allowed))
+        certificate = self._certificate(lower, upper, checks, _size_note(size))
+        status = cp.OPTIMAL_INACCURATE if claim.status == cp.OPTIMAL else claim.status
+        status = cp.OPTIMAL if certificate else status
+        solution = ProblemSolution(status, own.value, atoms, certificate, "", size)
+        return Finding(solution, own.master.answer, certificate.certified)
+
+    def of_ray(self) -> Finding:
+        """Judge the claim that the problem is infeasible or unbounded."""
+        ray = checked_ray(self._own.master, self._flat)
+        lower, upper = (ray.value, ray.value) if ray.is_proven else (-math.inf, math.inf)
+        checks = [Check("has an optimum", 1.0, 0.0), *ray.checks]
+        note = _size_note(ray.size) if ray.is_proven else "That is only the solver's word."
+        certificate = self._certificate(lower, upper, checks, f"{ray.status.capitalize()}. {note}")
+        value = self.sign * ray.value
+        solution = ProblemSolution(ray.status, value, (), certificate, "", ray.size, ray.entries)
+        return Finding(solution, None, ray.is_proven or self._own.master.is_integer)
+
+    def _atom(self, atom: Any, scores: Any, number: int) -> AtomSolution:
+        return atom_solution(atom, scores, number, self._own.tol)
+
+    def _lower(self, answer: ConicAnswer, upper: float, wanted: float) -> Bound:
+        """The answer's program is a relaxation, so a bound on it bounds the problem."""
+        scale = self._own.master.scale
+        bounds = DualBounds(answer.program, self._own.master.known_box(answer.form))
+        value, size = bounds.lower(answer.x, answer.y, scale * upper, scale * wanted)
+        return Bound(value / scale - ROUNDING * abs(value / scale), size)
+
+    def _by_solvers_word(
+        self, claim: Claim, atoms: tuple[AtomSolution, ...], checks: list[Check]
+    ) -> Finding:
+        own = self._own
+        allowed = allowed_gap(own.tol, own.value)
+        checks.append(Check("objective with every arc", own.shortfall, allowed / 2))
+        checks.append(Check("solver reports an optimum", float(claim.status != cp.OPTIMAL), 0.0))
+        is_final = all(check.passed for check in checks)
+        status = claim.status if is_final or claim.status != cp.OPTIMAL else cp.OPTIMAL_INACCURATE
+        checks.insert(0, Check("duality gap", math.inf, allowed))
+        note = INTEGER.format(own.value, status.replace("_", " but "))
+        certificate = self._certificate(-math.inf, math.inf, checks, note)
+        solution = ProblemSolution(status, own.value, atoms, certificate, "", math.inf)
+        return Finding(solution, None, is_final)
+
+    def _certificate(
+        self, lower: float, upper: float, checks: list[Check], note: str
+    ) -> Certificate:
+        slack = max((scores.space.ties.slack for scores in self._own.master.scores), default=0.0)
+        notes = (note, *(UNCHECKED.format(atom.public_name) for atom in self._flat.enclosed))
+        ends = (lower, upper) if self.sign > 0 else (-upper, -lower)
+        return Certificate(*ends, tuple(checks), slack, notes)
+
+
+def _size_note(size: float) -> str:
+    return ALL_SIZES if size == math.inf else UP_TO.format(size)

@@ -1,0 +1,1 @@
+"""Solving a problem that a user has declared in CVXPY."""

@@ -1,0 +1,109 @@
+"""The goal of solving a user's own problem as if it had every arc."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import cvxpy as cp
+import numpy as np
+
+from advtv_cvx._arrays import TINY
+from advtv_cvx.atoms.internals import objective_value
+from advtv_cvx.certificates.candidate import Claim
+from advtv_cvx.certificates.certificate import allowed_gap
+from advtv_cvx.solvers.conic.solver import LOOSENESS, PATIENCE
+from advtv_cvx.solvers.declared.master import ProblemMaster
+from advtv_cvx.solvers.declared.memory import Memory
+from advtv_cvx.solvers.declared.violations import Violation, Violations
+from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
+from advtv_cvx.solvers.lazy.loop import Round, rounds
+from advtv_cvx.solvers.settings import Settings
+
+if TYPE_CHECKING:
+    from advtv_cvx.solvers.first_order.canonical import CanonicalMaster
+
+FIRST_ORDER = FirstOrderSolver.name
+# These are in units of tol.
+LEFT_OUT, CLOSE, READY = 1 / 20, 1000, 1000
+
+
+class OwnProblem:
+    """``value`` and ``violation`` are those of the latest answer with every arc.
+
+    ``shortfall`` is how far that value is from the master's, and ``ran`` names the solvers so far.
+    """
+
+    def __init__(self, problem: cp.Problem, settings: Settings, memory: Memory) -> None:
+        self.problem, self.tol = problem, settings.tol
+        self.master = ProblemMaster(problem, settings, memory)
+        self.ran: list[str] = []
+        self.value, self.shortfall, self.violation = np.nan, np.inf, Violation(np.inf, np.inf)
+        self._violations = Violations(problem, self.master)
+        self._first_order: CanonicalMaster | None = None
+
+    def first_order_refusal(self) -> str | None:
+        """Why the first-order method cannot take this problem, if it cannot."""
+        from advtv_cvx.solvers.first_order.canonical import CanonicalMaster, UnsuitableError
+
+        try:
+            self._first_order = self._first_order or CanonicalMaster(self.master)
+        except UnsuitableError as error:
+            return str(error)
+        return None
+
+    def first_order_rounds(self, most_iterations: float) -> Iterator[Round]:
+        """Rounds that are close to ``tol`` may go on for twice as long."""
+        if reason := self.first_order_refusal():
+            raise ValueError(reason)
+        assert self._first_order is not None
+        self.ran.append(FIRST_ORDER)
+        for found in rounds(self._first_order, self, 0.0):
+            yield found
+            allowed = 2 * most_iterations if found.loss < CLOSE * self.tol else most_iterations
+            if self._first_order.engine.n_iterations > allowed:
+                return
+
+    def conic_rounds(self, solver: str) -> Iterator[Round]:
+        """A solver goes on with the rows that the last one left."""
+        is_ready = self.master.is_complete or self.master.is_warm or bool(self.ran)
+        if self.ran[-1:] == [FIRST_ORDER]:
+            is_ready = self._take_over_rows()
+        self.master.solver = solver
+        self.ran.append(solver)
+        return rounds(self.master, self, 0.0 if is_ready else LOOSENESS)
+
+    @property
+    def missing(self) -> float:
+        return sum(relaxation.missing for relaxation in self.master.relaxations)
+
+    def _take_over_rows(self) -> bool:
+        """Keep those that the first-order rounds have used. True if few are missing."""
+        if self.master.status not in cp.settings.SOLUTION_PRESENT:
+            return False
+        for relaxation in self.master.relaxations:
+            relaxation.add_violated(LEFT_OUT * self.tol)
+            relaxation.keep_used_rows(relaxation.weights)
+            relaxation.arcs.pin_nodes(relaxation.point)
+        return self.missing < READY * self.tol
+
+    def examine(self, claim: Claim) -> Round:
+        with np.errstate(all="ignore"):  # with every arc, the point may leave a function's domain
+            self.value = objective_value(self.problem.objective)
+            self.violation = self._violations.measure()
+        self.shortfall = float(np.nan_to_num(abs(self.value - claim.value), nan=1 / TINY))
+        relative = self.shortfall * self.tol / allowed_gap(self.tol, claim.value)
+        return Round(claim, max(relative, self.violation.worst, self.master.remaining), self.tol)
+
+    def restore_answer(self, claim: Claim) -> bool:
+        """Go back to the latest answer after a solve that failed. False if it is lost."""
+        if self.master.answer is None:
+            return self.master.status in cp.settings.SOLUTION_PRESENT
+        self.master.answer.unpack()
+        self.examine(claim)
+        return True
+
+    def learn(self, found: Round, finest: float) -> bool:
+        relaxations = self.master.relaxations
+        n_added = sum(r.learn(finest / (2 * len(relaxations)), PATIENCE) for r in relaxations)
+        if not n_added and not found.may_do:
+            n_added = sum(relaxation.add_violated(0.0) for relaxation in relaxations)
+        return n_added > 0 or self.master.remaining > 0

@@ -1,0 +1,276 @@
+"""The bracket of advtv_cvx.solve holds a reference that is written and solved without the atoms."""
+
+import gc
+import warnings
+import weakref
+from functools import cache
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import advtv_cvx as atv
+from advtv_cvx.atoms.internals import ConicForm
+
+pytestmark = pytest.mark.usefixtures("large_path")
+SHAPE, N, EPS = (3, 4), 12, 1.5
+NEAR = cdist(*[np.argwhere(np.ones(SHAPE))] * 2) <= EPS
+EXACT = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-10)
+TERMS = {
+    "l1": lambda u, s: cp.norm1(u - s),
+    "largest": lambda u, s: cp.norm_inf(u - s),
+    "squares": lambda u, s: cp.sum_squares(u - s),
+    "huber": lambda u, s: cp.sum(cp.huber(u - s, 0.3)),
+    "half known": lambda u, s: cp.sum_squares(u[::2] - s[::2]),
+    "coupled": lambda u, s: cp.quad_form(u, np.eye(N) + np.outer(s, s)) - s @ u,
+    "l2": lambda u, s: cp.norm(u - s),
+    "logistic": lambda u, s: cp.sum(cp.logistic(u) - cp.multiply(1 / (1 + np.exp(s)), u)),
+    "entropy": lambda u, s: -cp.sum(cp.entr(u)) + s @ u,
+    "power": lambda u, s: cp.sum(cp.power(cp.abs(u - s), 1.7, approx=False)),
+    "mean": lambda u, s: cp.norm1(u - s) - cp.geo_mean(u[:3], [1, 2, 3]),
+    "nuclear": lambda u, s: cp.normNuc(cp.reshape(u - s, SHAPE, order="C")),
+}
+LINEAR_OR_QUADRATIC = ["l1", "largest", "squares", "huber", "half known"]
+
+
+def by_hand(u, masses):
+    balls = [u[np.flatnonzero(row)] for row in NEAR]
+    rises = cp.hstack([cp.max(ball) for ball in balls]) - u
+    falls = u - cp.hstack([cp.min(ball) for ball in balls])
+    return (masses[0].ravel() @ rises + masses[1].ravel() @ falls) / masses.sum() / EPS
+
+
+def with_atom(u, masses):
+    return atv.nonlocal_tv(u, atv.discretize(atv.Grid(masses), atv.Ball(EPS)))
+
+
+def declared(term, seed, tv=with_atom):
+    rng = np.random.default_rng([seed, list(TERMS).index(term)])
+    u, signal = cp.Variable(N), rng.normal(size=N)
+    variation = tv(u, rng.random((2, *SHAPE)))
+    objective = TERMS[term](u, signal) + rng.uniform(0.5, 8) * variation + rng.normal()
+    options = [u >= 0.1, u <= 1, cp.sum(u) == 4, variation <= 0.05, cp.norm(u) <= 2]
+    constraints = [
+        c for c in options[: 4 if term in LINEAR_OR_QUADRATIC else 5] if rng.random() < 0.4
+    ]
+    return cp.Problem(cp.Maximize(-objective) if seed % 2 else cp.Minimize(objective), constraints)
+
+
+@cache
+def reference(term, seed):
+    with warnings.catch_warnings(action="ignore"):
+        return declared(term, seed, by_hand).solve("CLARABEL", **EXACT)
+
+
+def holds(solution, value, error=2e-8):
+    return (
+        solution.lower - error * max(1, abs(value))
+        <= value
+        <= solution.upper + error * max(1, abs(value))
+    )
+
+
+def quietly(problem, *arguments, **options):
+    with warnings.catch_warnings(action="ignore", category=atv.NotCertifiedWarning):
+        return atv.solve(problem, *arguments, **options)
+
+
+@pytest.mark.parametrize("term", TERMS)
+@pytest.mark.parametrize(
+    ("seed", "solver"), [(0, "auto"), (1, "auto"), (2, "CLARABEL"), (3, "SCS")]
+)
+def test_a_certified_bracket_in_every_cone(term, seed, solver):
+    tol = 1e-4 if solver == "SCS" else 1e-6
+    solution = atv.solve(declared(term, seed), solver, tol=tol)
+    assert solution.certified and holds(solution, reference(term, seed))
+    assert 0 <= solution.gap <= tol * max(1, abs(solution.value))
+
+
+@pytest.mark.parametrize("term", LINEAR_OR_QUADRATIC)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_first_order_method_takes_linear_and_quadratic_problems(term, seed):
+    problem = declared(term, seed)
+    solution = atv.solve(problem, "primal_dual")
+    assert solution.certified and holds(solution, reference(term, seed))
+    assert solution.solver == "primal_dual" and problem.value == solution.value
+
+
+def test_the_first_order_method_leaves_duals_on_bounds_and_rows():
+    u, signal = cp.Variable(3), np.array([-1.0, 0.5, 3])
+    floor, total = u >= 0, u[1] + u[2] == 2.5
+    atv.solve(
+        cp.Problem(cp.Minimize(cp.sum_squares(u - signal)), [floor, total]), "primal_dual", tol=1e-9
+    )
+    assert u.value == pytest.approx([0, 0, 2.5], abs=1e-4)
+    assert floor.dual_value == pytest.approx([2, 0, 0], abs=1e-3)
+    assert total.dual_value == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(("term", "cause"), [("l2", "neither linear"), ("coupled", "quad_form")])
+def test_the_first_order_method_refuses_the_rest(term, cause):
+    problem = cp.Problem(declared(term, 0).objective)
+    with pytest.raises(ValueError, match=cause):
+        atv.solve(problem, "primal_dual")
+
+
+@pytest.mark.parametrize("term", TERMS)
+@pytest.mark.parametrize("iterations", [2, 6])
+def test_a_solver_that_is_stopped_early(term, iterations):
+    solution = quietly(declared(term, 1), "CLARABEL", solver_options={"max_iter": iterations})
+    assert holds(solution, reference(term, 1))
+    assert iterations > 2 or not solution.certified
+
+
+LIES = {
+    "zero": lambda v, rng: 0 * v,
+    "halved": lambda v, rng: v / 2,
+    "a little larger": lambda v, rng: v * 1.001,
+    "negated": lambda v, rng: -v,
+    "noisy": lambda v, rng: v + 1e-4 * rng.normal(size=len(v)),
+    "one entry": lambda v, rng: v + 5 * (np.arange(len(v)) == rng.integers(len(v))),
+    "shuffled": lambda v, rng: rng.permutation(v),
+}
+
+
+@pytest.fixture
+def lying(monkeypatch):
+    """Have Clarabel's status, x and y pass through a function."""
+    honest = ConicForm.run_clarabel
+
+    def install(change):
+        def run(form, options):
+            *result, stats = honest(form, options)
+            return *change(*result), stats
+
+        monkeypatch.setattr("advtv_cvx.solvers.lazy.loop.MAX_ROUNDS", 8)
+        monkeypatch.setattr(ConicForm, "run_clarabel", run)
+
+    return install
+
+
+@pytest.mark.parametrize("lie", LIES)
+@pytest.mark.parametrize("part", ["x", "y", "both"])
+def test_no_corruption_gives_a_false_bracket(lying, part, lie):
+    rng = np.random.default_rng([list(LIES).index(lie), ord(part[0])])
+
+    def change(status, x, y):
+        if status != cp.OPTIMAL:
+            return status, x, y
+        return (
+            status,
+            x if part == "y" else LIES[lie](x, rng),
+            y if part == "x" else LIES[lie](y, rng),
+        )
+
+    lying(change)
+    for term in rng.choice(list(TERMS), 3, replace=False):
+        seed = int(rng.integers(4))
+        assert holds(quietly(declared(term, seed), "CLARABEL"), reference(term, seed))
+
+
+def test_a_point_outside_the_domain_of_a_function_is_no_upper_bound(lying):
+    lying(lambda status, x, y: (status, -x, y))
+    u = cp.Variable(2)
+    problem = cp.Problem(cp.Minimize(cp.inv_pos(u[0] + u[1]) + cp.sum(u) + cp.square(u[0] - u[1])))
+    assert holds(quietly(problem, "CLARABEL"), 2)
+
+
+@pytest.mark.parametrize("claim", [cp.INFEASIBLE, cp.UNBOUNDED])
+def test_a_false_claim_of_no_optimum_proves_nothing_and_auto_goes_on(lying, claim):
+    lying(lambda status, x, y: (claim, x, y))
+    with pytest.warns(atv.NotCertifiedWarning):
+        named = atv.solve(declared("l1", 0), "CLARABEL")
+    assert (named.lower, named.upper, named.ray) == (-np.inf, np.inf, None)
+    automatic = atv.solve(declared("l1", 0))
+    assert automatic.certified and holds(automatic, reference("l1", 0))
+    assert automatic.solver == "CLARABEL+HIGHS"
+
+
+def test_auto_solves_a_model_with_nearly_dependent_features():
+    problem = atv.AdversarialTraining(
+        atv.Grid(np.random.default_rng(0).random((2, 12, 12)) ** 3), atv.Ball(1)
+    )
+    space = problem.space
+    centres = space.nodes[::4]
+    features = np.exp(-cdist(space.nodes, centres, "sqeuclidean") / (2 * 3.0**2))
+    u = features @ cp.Variable(len(centres))
+    solution = atv.solve(cp.Problem(cp.Minimize(atv.adversarial_risk(u, space)), [u >= 0, u <= 1]))
+    assert solution.certified and problem.solve().lower <= solution.upper
+
+
+@pytest.mark.parametrize(("term", "bounds"), [("squares", None), ("l1", [-3, 3])])
+def test_with_curvature_or_bounds_the_bound_holds_at_any_size(term, bounds):
+    u = cp.Variable(N, bounds=bounds)
+    objective = TERMS[term](u, np.arange(N) % 3) + 5 * with_atom(u, np.ones((2, *SHAPE)))
+    solution = atv.solve(cp.Problem(cp.Minimize(objective)))
+    assert solution.size_covered == np.inf and "any size" in str(solution.certificate)
+
+
+def test_a_direction_that_nothing_bounds_is_covered_up_to_a_stated_size():
+    u = cp.Variable(N)
+    solution = atv.solve(
+        cp.Problem(cp.Minimize(with_atom(u, np.ones((2, *SHAPE)))), [u[0] - u[5] == 1])
+    )
+    assert 3 * np.abs(u.value).max() <= solution.size_covered < np.inf
+    assert f"{solution.size_covered:.3g}" in str(solution.certificate)
+
+
+def test_a_power_is_solved_with_its_own_exponent():
+    x, p = cp.Variable(), 1.0004  # the nearest fraction that CVXPY would use is 1024 / 1023 or 1
+    solution = atv.solve(cp.Problem(cp.Minimize(cp.power(x, p)), [x >= 50]))
+    assert solution.certified and holds(solution, 50**p, error=0)
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "SCS", "HIGHS"])
+def test_the_ray_of_an_infeasible_problem(solver):
+    u = cp.Variable(2, bounds=[-9, 9])
+    constraints = [u[0] + 2 * u[1] >= 3, 2 * u[0] + 4 * u[1] <= 1]
+    solution = atv.solve(cp.Problem(cp.Maximize(u[0]), constraints), solver)
+    assert solution.status == cp.INFEASIBLE and solution.lower == solution.upper == -np.inf
+    assert solution.certificate.failed == ("has an optimum",) and solution.size_covered == np.inf
+    first, second = (solution.ray[constraint] for constraint in constraints)
+    # Within the bounds, the weighted sum of the two cannot hold.
+    assert 3 * first - second > 27 * abs(first - 2 * second)
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "SCS", "HIGHS"])
+def test_the_ray_of_an_unbounded_problem(solver):
+    u, masses = cp.Variable(N), np.ones((2, *SHAPE))
+    solution = atv.solve(
+        cp.Problem(cp.Minimize(with_atom(u, masses) - u[0] + u[1]), [u >= 1]), solver
+    )
+    assert solution.status == cp.UNBOUNDED and solution.lower == solution.upper == -np.inf
+    assert solution.certificate.failed == ("has an optimum",) and u.value is None
+    direction = solution.ray[u]
+    assert direction.min() > -1e-6
+    assert by_hand(cp.Constant(direction), masses).value < direction[0] - direction[1]
+
+
+def test_with_integer_variables_the_claim_is_shown_but_not_certified():
+    u = cp.Variable(integer=True)
+    problem = cp.Problem(cp.Minimize(u), [u >= 1.5])
+    solution = atv.solve(problem)  # a warning would be an error
+    assert (problem.status, solution.value, solution.certified) == (cp.OPTIMAL, 2, False)
+    assert "solver's word that 2 is optimal" in str(solution.certificate)
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "primal_dual"])
+def test_a_second_solve_begins_with_the_rows_of_the_first(solver, monkeypatch):
+    from advtv_cvx.solvers.declared.goal import OwnProblem
+
+    rounds, examine = [], OwnProblem.examine
+    monkeypatch.setattr(OwnProblem, "examine", lambda *given: rounds.append(1) or examine(*given))
+    rng, u, weight = np.random.default_rng(0), cp.Variable(100), cp.Parameter(nonneg=True, value=50)
+    space = atv.discretize(atv.Grid(np.ones((2, 10, 10))), atv.Ball(2))
+    misfit = cp.sum_squares(u - rng.random(100))
+    problem = cp.Problem(cp.Minimize(misfit + weight * atv.nonlocal_tv(u, space)))
+    atv.solve(problem, solver)
+    cold, weight.value = len(rounds), 51
+    solution = atv.solve(problem, solver)
+    assert len(rounds) - cold < cold
+    assert holds(solution, problem.solve("CLARABEL", **EXACT))
+    kept = weakref.ref(problem)
+    del problem
+    gc.collect()
+    assert kept() is None

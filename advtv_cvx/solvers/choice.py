@@ -16,7 +16,8 @@ OWN_SOLVERS: dict[str, Solver] = {
     solver.name: solver for solver in (FlowSolver(), FirstOrderSolver(), InteriorPointSolver())
 }
 """In the order in which ``"auto"`` prefers them."""
-COMPILED_FROM = 1000  # sources, or nodes of a finite space; below this, Clarabel is done before our kernels are loaded
+# Sources, or nodes of a finite space. Below this, Clarabel is done before our kernels are loaded.
+COMPILED_FROM = 1000
 
 
 def plan(statement: Statement, solver: str, settings: Settings) -> list[str]:

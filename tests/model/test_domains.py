@@ -70,7 +70,11 @@ def test_training_matches_the_metric_space(options, norm, n_classes, solver):
 
 
 @pytest.mark.parametrize("solver", ["CLARABEL", "primal_dual"])
-@pytest.mark.parametrize("cost", [atv.TransportCost(6), atv.CustomCost(lambda d: d / 4)], ids=str)
+@pytest.mark.parametrize(
+    "cost",
+    [atv.TransportCost(6), atv.CustomCost(lambda d: d / 4)],
+    ids=lambda adversary: type(adversary).__name__,
+)
 def test_costs_match_the_metric_space(solver, cost):
     grid = holed(4)
     ours = atv.AdversarialTraining(grid, cost).solve(solver)

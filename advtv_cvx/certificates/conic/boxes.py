@@ -58,9 +58,9 @@ class Inequalities(NamedTuple):
                 heads, tails = np.repeat(rows[:, 0], rows.shape[1] - 1), rows[:, 1:].ravel()
                 parts += [(A[heads] + s * A[tails], b[heads] + s * b[tails]) for s in (1, -1)]
             signed = {
-                "second order": [0],
+                "second order": np.array([0]),
                 "semidefinite": diagonal_places(rows.shape[1]),
-                "exponential": [1, 2],
+                "exponential": np.array([1, 2]),
                 "power": np.arange(rows.shape[1] - 1),
             }[kind]
             parts.append((A[rows[:, signed].ravel()], b[rows[:, signed].ravel()]))

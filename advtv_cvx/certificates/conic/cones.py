@@ -53,7 +53,8 @@ class Cones:
             "exponential": [3] * self.n_exponential,
             "power": [len(alphas) + 1 for alphas in self.power],
         }
-        groups, first = [], self.n_linear
+        groups: list[Group] = []
+        first = self.n_linear
         for kind, lengths in sizes.items():
             groups += self._groups_of(kind, first, np.array(lengths, dtype=np.int64))
             first += sum(lengths)
@@ -137,11 +138,12 @@ def _exponential(y: Floats, group: Group) -> Floats:
 
 def _power(y: Floats, group: Group) -> Floats:
     """The dual cone is prod (x / alpha)^alpha >= |z|. Shorten z, or else raise each x a little."""
-    assert group.alphas is not None
+    alphas = group.alphas
+    assert alphas is not None
     x, size = np.maximum(y[:, :-1], 0), np.abs(y[:, -1])
 
     def mean(x: Floats) -> Floats:
-        logarithms = np.log(x / group.alphas) * group.alphas
+        logarithms = np.log(x / alphas) * alphas
         error = MARGIN * (y.shape[1] + np.abs(logarithms).sum(axis=1))
         return np.exp(logarithms.sum(axis=1) - error)
 

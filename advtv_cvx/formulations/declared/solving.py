@@ -78,20 +78,21 @@ def _require_free_on_samples(problem: cp.Problem) -> None:
 
 
 def _best_finding(own: OwnProblem, judge: Judge, solver: str) -> Finding:
-    findings = []
+    best: Finding | None = None
     for rounds in attempts(own, solver):
         for found in _findings(own, judge, rounds):
             if found.is_final:
                 return found
-            findings = [min([found, *findings], key=lambda finding: finding.rank)]
+            if best is None or found.rank <= best.rank:
+                best = found
         if time_left() <= 0:
             break
-    if not findings:
+    if best is None:
         raise cp.SolverError(
             f"{' and '.join(own.ran)} gave no point. Raise any time_limit, try another solver, or "
             "rescale."
         )
-    return findings[0]
+    return best
 
 
 def _findings(own: OwnProblem, judge: Judge, rounds: Iterator[Round]) -> Iterator[Finding]:

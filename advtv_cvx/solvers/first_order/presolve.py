@@ -41,13 +41,13 @@ class Presolved:
             Program.blank(len(linear)),
             linear=linear / self.unit,
             quadratic=conic.curvature / self.unit,
-            constant=(conic.offset - conic.b @ self._known_prices) / self.unit,
+            constant=float(conic.offset - conic.b @ self._known_prices) / self.unit,
             low=box.low,
             high=box.high,
             matrix=matrix,
             limits=conic.b[self._is_kept],
             row_weights=ROW_WEIGHT / abs(matrix).max(axis=1).toarray().ravel(),
-            n_equations=np.count_nonzero(self._is_kept[: conic.cones.n_equations]),
+            n_equations=int(self._is_kept[: conic.cones.n_equations].sum()),
         )
 
     def restored(self, whole: ConeProgram, x: Floats, prices: Floats) -> tuple[Floats, Floats]:

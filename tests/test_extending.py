@@ -7,11 +7,11 @@ import pytest
 import advtv_cvx as atv
 from advtv_cvx.atoms.tv import ArcAtom
 from advtv_cvx.model.adversaries.base import Adversary
-from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.losses import LOSSES
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.losses.zero_one import ZeroOne
 from advtv_cvx.solvers.conic.master import ConicMaster
+from tests.foreign import Ring
 
 
 class Squared(Loss):
@@ -27,17 +27,6 @@ class Squared(Loss):
 
     def expression(self, scores):
         return cp.square(cp.pos(1 - scores))
-
-
-class Ring(NodeData):
-    """Nodes on a circle, one apart."""
-
-    def __init__(self, masses):
-        self.masses, self.classes = np.divide(masses, np.sum(masses)), np.arange(len(masses))
-
-    def distance_table(self, norm, within):
-        steps = abs(np.subtract.outer(*[np.arange(self.n_nodes)] * 2))
-        return np.minimum(steps, self.n_nodes - steps).astype(float)
 
 
 # Masses 1/8 and 3/8 can meet, and the half that is left cannot: the least loss is ab / (a + b).

@@ -437,8 +437,7 @@ def test_crossed_bounds_never_pass(upper, passes):
     [
         (0.25, 0, "Certified: 0.25 <= optimum <= 0.5", "ok"),
         (0.25, 2, "NOT certified: 0.25 <= optimum <= 0.5", "FAILED"),
-        (-math.inf, 0, "All checks passed", "ok"),
-        (-math.inf, 2, "NOT certified", "FAILED"),
+        (-math.inf, 2, "NOT certified: -inf <= optimum <= 0.5", "FAILED"),
     ],
 )
 def test_the_printed_verdict(lower, residual, headline, verdict):

@@ -148,6 +148,8 @@ def test_an_adversary_from_outside_the_package_is_followed_arc_by_arc():
     class Leaps(atv.Ball):
         """Stays, or moves two or three cells. Here two neighbours could meet only off the grid."""
 
+        has_costs = True  # of 0: only then may a grid's moves have holes
+
         def on_nodes(self, data, ties, margin):
             table = data.distance_table(None, self.eps)
             costs = np.where(np.isin(table, [0, 2, 3]), 0.0, np.inf)

@@ -192,7 +192,6 @@ WORKLOADS = [
     ),
     *(restored(term, 64, 2, ["CLARABEL"]) for term in restoration.TERMS),
     *(restored(term, 256, 5, ["SCS", "CLARABEL"], 1e-4) for term in restoration.TERMS),
-    swept("Huber", 32),
     swept("Huber", 64),
     Workload(
         "denoise-clarabel",

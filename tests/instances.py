@@ -22,6 +22,7 @@ from tests import brute_force
 
 CAP_SLACK = Fraction(1, 2**42)  # by how much the package says that a cap may be exceeded
 SHORTCUTS = (
+    "solvers.declared.goal.FEW_ARCS",
     "solvers.lazy.relaxation.FEW_ROWS",
     "geometry.pairs.direct.DIRECT_WORK",
 )

@@ -75,6 +75,32 @@ class Certificate:
         return TextTable(header, rows, right_aligned=("residual", "limit"))
 
 
+class Bracketed:
+    """What every result reads from its ``certificate``."""
+
+    certificate: Certificate
+
+    @property
+    def lower(self) -> float:
+        """The optimum is at least this."""
+        return self.certificate.lower
+
+    @property
+    def upper(self) -> float:
+        """The optimum is at most this."""
+        return self.certificate.upper
+
+    @property
+    def gap(self) -> float:
+        """upper - lower."""
+        return self.certificate.gap
+
+    @property
+    def certified(self) -> bool:
+        """Whether every check passed, which includes that the gap is within ``tol``."""
+        return self.certificate.certified
+
+
 def bracket_text(lower: float, upper: float, digits: int = 9) -> str:
     """The bracket in decimals, rounded outward so that it stays true."""
     return (

@@ -19,7 +19,6 @@ from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.validation import number
 from advtv_cvx.solvers.choice import COMPILED_FROM, candidates
 from advtv_cvx.solvers.declared.goal import OwnProblem
-from advtv_cvx.solvers.declared.memory import Memory
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -99,7 +98,7 @@ def _evidence(
     objective = space.eps * nonlocal_tv(u + v, space) - cp.sum(cp.multiply(pull, v))
     problem = cp.Problem(cp.Minimize(objective), [v >= -1, v <= 1])
     for solver in ("CLARABEL", "HIGHS"):
-        own = OwnProblem(problem, Settings.checked(tol / 10), Memory())
+        own = OwnProblem(problem, Settings.checked(tol / 10))
         for _ in own.conic_rounds(solver):
             walk = own.master.relaxations[0].walk(np.zeros(len(space.sources)))
             yield repair_walk(walk)[0], np.clip(v.value, -1, 1)

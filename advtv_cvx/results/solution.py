@@ -10,7 +10,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays
 from advtv_cvx.certificates.candidate import Candidate, Claim
-from advtv_cvx.certificates.certificate import Certificate, Check, bracket_text
+from advtv_cvx.certificates.certificate import Bracketed, Certificate, Check, bracket_text
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import walk_divergence
 from advtv_cvx.model.classifier import Classifier
@@ -30,7 +30,7 @@ ROOT_ROUNDING = 1e-15  # relative
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(FrozenArrays):
+class Solution(Bracketed, FrozenArrays):
     """``lower <= optimum <= upper``, with the ``attack`` and the ``certificate`` that show it.
 
     ``solver`` names everything that ran, ``claim`` is the last one's unverified status and value,
@@ -45,26 +45,6 @@ class Solution(FrozenArrays):
     claim: Claim | None
     timings: Timings
     stop_reason: StopReason
-
-    @property
-    def lower(self) -> float:
-        """The value of the attack: nothing does better."""
-        return self.certificate.lower
-
-    @property
-    def upper(self) -> float:
-        """The value that this solution reaches."""
-        return self.certificate.upper
-
-    @property
-    def gap(self) -> float:
-        """upper - lower."""
-        return self.certificate.gap
-
-    @property
-    def certified(self) -> bool:
-        """Whether every check passed, which includes that the gap is within ``tol``."""
-        return self.certificate.certified
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the problem and the solution to one file, for ``load`` and ``advtv verify``."""

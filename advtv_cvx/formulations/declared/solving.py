@@ -16,7 +16,7 @@ from advtv_cvx.formulations.declared.solution import ProblemSolution
 from advtv_cvx.formulations.driver import NotCertifiedWarning
 from advtv_cvx.solvers.declared.choice import attempts
 from advtv_cvx.solvers.declared.goal import OwnProblem
-from advtv_cvx.solvers.declared.memory import memory_of
+from advtv_cvx.solvers.declared.memory import carry_rows_over
 from advtv_cvx.solvers.lazy.loop import Round
 from advtv_cvx.solvers.settings import Settings
 
@@ -45,7 +45,8 @@ def solve(
     _require_free_on_samples(problem)
     settings = Settings.checked(tol, time_limit, solver_options=solver_options)
     flat = FlatProblem(problem)
-    own = OwnProblem(flat.problem, settings, memory_of(problem))
+    own = OwnProblem(flat.problem, settings)
+    own.is_warm = carry_rows_over(problem, own.master.relaxations)
     with time_budget(settings.time_limit):
         found = _best_finding(own, Judge(own, flat), str(solver))
     solution = replace(found.solution, solver="+".join(own.ran))

@@ -7,7 +7,7 @@ import cvxpy as cp
 
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.atoms import internals
-from advtv_cvx.solvers.choice import OWN_SOLVERS
+from advtv_cvx.solvers.choice import COMPILED_FROM, OWN_SOLVERS
 from advtv_cvx.solvers.conic.backends import MOST_ITERATIONS
 from advtv_cvx.solvers.conic.solver import cvxpy_solver, is_worth_seeding
 from advtv_cvx.solvers.declared.goal import FIRST_ORDER, OwnProblem
@@ -40,7 +40,7 @@ def attempts(own: OwnProblem, name: str) -> Iterator[Iterator[Round]]:
 
 
 def _automatic(own: OwnProblem) -> Iterator[Iterator[Round]]:
-    if _begins_with_first_order(own):
+    if own.master.scale >= COMPILED_FROM and not own.first_order_refusal():
         yield own.first_order_rounds(_fair_iterations(own))
     yield own.conic_rounds(cp.CLARABEL)
     program = own.master.form.program
@@ -51,16 +51,16 @@ def _automatic(own: OwnProblem) -> Iterator[Iterator[Round]]:
 
 def _seeded(own: OwnProblem, solver: str) -> Iterator[Round]:
     """First-order rounds only choose the rows here, so that the answer is the named solver's."""
-    if _begins_with_first_order(own):
+    if (
+        is_worth_seeding(own.master.scale)
+        and not own.has_few_arcs
+        and not own.first_order_refusal()
+    ):
         with time_budget(time_left() / 2):
             for _ in own.first_order_rounds(_fair_iterations(own)):
                 if own.missing <= FEW_MISSING * own.tol:
                     break
     return own.conic_rounds(solver)
-
-
-def _begins_with_first_order(own: OwnProblem) -> bool:
-    return is_worth_seeding(own.master.scale) and not own.first_order_refusal()
 
 
 def _fair_iterations(own: OwnProblem) -> float:

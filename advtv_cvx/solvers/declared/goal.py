@@ -12,7 +12,6 @@ from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.solvers.conic.solver import LOOSENESS, PATIENCE
 from advtv_cvx.solvers.declared.master import ProblemMaster
-from advtv_cvx.solvers.declared.memory import Memory
 from advtv_cvx.solvers.declared.violations import Violation, Violations
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.lazy.loop import Round, rounds
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from advtv_cvx.solvers.first_order.canonical import CanonicalMaster
 
 FIRST_ORDER = FirstOrderSolver.name
+FEW_ARCS = 15  # for each source: one conic solve with all of them beats ten with a few
 # These are in units of tol.
 LEFT_OUT, CLOSE, READY = 1 / 20, 1000, 1000
 
@@ -32,10 +32,11 @@ class OwnProblem:
     ``shortfall`` is how far that value is from the master's, and ``ran`` names the solvers so far.
     """
 
-    def __init__(self, problem: cp.Problem, settings: Settings, memory: Memory) -> None:
+    def __init__(self, problem: cp.Problem, settings: Settings) -> None:
         self.problem, self.tol = problem, settings.tol
-        self.master = ProblemMaster(problem, settings, memory)
+        self.master = ProblemMaster(problem, settings)
         self.ran: list[str] = []
+        self.is_warm = False  # whether it began with the rows of an earlier solve
         self.value, self.shortfall, self.violation = np.nan, np.inf, Violation(np.inf, np.inf)
         self._violations = Violations(problem, self.master)
         self._first_order: CanonicalMaster | None = None
@@ -64,12 +65,20 @@ class OwnProblem:
 
     def conic_rounds(self, solver: str) -> Iterator[Round]:
         """A solver goes on with the rows that the last one left."""
-        is_ready = self.master.is_complete or self.master.is_warm or bool(self.ran)
-        if self.ran[-1:] == [FIRST_ORDER]:
+        if self.has_few_arcs:
+            for relaxation in self.master.relaxations:
+                relaxation.add_all(np.inf)
+        is_ready = self.master.is_complete or self.is_warm or bool(self.ran)
+        if self.ran[-1:] == [FIRST_ORDER] and not self.master.is_complete:
             is_ready = self._take_over_rows()
         self.master.solver = solver
         self.ran.append(solver)
         return rounds(self.master, self, 0.0 if is_ready else LOOSENESS)
+
+    @property
+    def has_few_arcs(self) -> bool:
+        spaces = (scores.space for scores in self.master.scores)
+        return all(space.arc_estimate <= FEW_ARCS * len(space.sources) for space in spaces)
 
     @property
     def missing(self) -> float:

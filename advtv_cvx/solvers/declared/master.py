@@ -16,7 +16,6 @@ from advtv_cvx.certificates.conic.program import ConeProgram
 from advtv_cvx.solvers.conic import backends
 from advtv_cvx.solvers.conic.master import ConicMaster, Scores, dual_value
 from advtv_cvx.solvers.declared.conic_form import solve_form
-from advtv_cvx.solvers.declared.memory import Memory
 from advtv_cvx.solvers.lazy.free_arcs import FreeArcs
 from advtv_cvx.solvers.settings import Settings
 
@@ -77,16 +76,12 @@ class ProblemMaster(ConicMaster):
     scores: list[Any]
     form: ConicForm  # of the latest solve
 
-    def __init__(self, problem: cp.Problem, settings: Settings, memory: Memory) -> None:
+    def __init__(self, problem: cp.Problem, settings: Settings) -> None:
         def make_scores(atom: ArcAtom, argument: cp.Expression) -> Scores:
             return PricedScores(argument, FreeArcs(atom.space, settings.tol))
 
         super().__init__(problem, make_scores, cp.CLARABEL, settings)
         self.relaxations: list[FreeArcs] = [scores.relaxation for scores in self.scores]
-        self.memory, self.is_warm = memory, bool(memory.relaxations)
-        for relaxation, earlier in zip(self.relaxations, memory.relaxations, strict=False):
-            relaxation.adopt(earlier)
-        memory.relaxations = self.relaxations
         self.scale = float(max((len(r.space.sources) for r in self.relaxations), default=1))
         self.is_integer = internals.is_mixed_integer(problem)
         self.answer: ConicAnswer | None = None

@@ -16,7 +16,6 @@ from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.certificates.conic.bounds import SIZES
 from advtv_cvx.solvers.conic import backends
 from advtv_cvx.solvers.declared.master import ConicAnswer, PricedScores, ProblemMaster
-from advtv_cvx.solvers.declared.memory import Iterate
 from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
 from advtv_cvx.solvers.first_order.presolve import Presolved
 from advtv_cvx.solvers.first_order.program import Answer, Program
@@ -55,10 +54,6 @@ class CanonicalMaster:
         self.engine = FirstOrderEngine(master.settings.solving, LEAST_ITERATIONS)
         self._x = np.clip(0.0, self.base.low, self.base.high)
         self._prices: Floats = np.zeros(len(self.base.limits))
-        last = master.memory.iterate
-        if last and (len(last.x), len(last.prices)) == (len(self._x), len(self._prices)):
-            self._x, self._prices, self.engine.balance = last
-            self._prices = self._prices * self._scale
 
     def solve(self, accuracy: float) -> Claim | None:
         blocks = [(self.base.matrix, self.base.limits, self.base.row_weights, self._prices)]
@@ -79,13 +74,10 @@ class CanonicalMaster:
         )
         self.engine.max_iterations = LEAST_ITERATIONS + int(GROWTH * self.engine.n_iterations)
         if not np.abs(self._x).max() < DIVERGED * self.form.program.size_beside(np.zeros(1)):
-            self.master.status, self.master.memory.iterate = backends.FAILED, None
+            self.master.status = backends.FAILED
             return None
         self._prices, *rest = np.split(found, np.cumsum([len(part) for part in limits])[:-1])
         self._leave_answer(program, found)
-        self.master.memory.iterate = Iterate(
-            self._x, self._prices / self._scale, self.engine.balance
-        )
         self.master.remaining = self.engine.error if self.engine.error > ROOM * accuracy else 0.0
         for (scores, g, f), multipliers in zip(self.parts, rest, strict=True):
             values = (f.matrix @ self._x + f.offset).reshape(-1, scores.space.n_nodes).T

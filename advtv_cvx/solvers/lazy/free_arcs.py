@@ -17,10 +17,13 @@ class FreeArcs(Relaxation):
         self._missing: float | None = None
 
     def adopt(self, earlier: "FreeArcs") -> None:
-        """Begin with the rows and multipliers that a solve on the same space ended with."""
+        """Begin with the rows and multipliers that a solve on the same space has used."""
         if earlier.space is self.space and not self.is_complete:
-            self.arcs.rows.add(earlier.arcs.rows.entries)
-            self.arcs.rows.multipliers = earlier.multipliers  # the order of the rows is kept
+            rows, last = self.arcs.rows, earlier.arcs.rows
+            is_kept = last.multipliers > 0
+            is_kept[: len(rows)] = True  # the arcs to the homes come first in both
+            rows.add(last.entries[is_kept])
+            rows.multipliers = last.multipliers[is_kept]
 
     def take(self, point: Point, multipliers: Floats, shares: Floats | None = None) -> None:
         super().take(point, multipliers, shares)

@@ -86,7 +86,8 @@ def judge(instance, *, hard=False, **options):
         min(instance.resolution, 1e-3) if instance.dtype == "float16" else instance.resolution
     ):
         return Outcome(NEAR_TIE)
-    truth = f"the optimum is in [{float(least)!r}, {float(most)!r}]"
+    # A reference that has not converged can be past the range of floats.
+    truth = f"the optimum is in [{float(max(least, -1e300))!r}, {float(min(most, 1e300))!r}]"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", atv.NotCertifiedWarning)

@@ -274,3 +274,71 @@ def test_a_second_solve_begins_with_the_rows_of_the_first(solver, monkeypatch):
     del problem
     gc.collect()
     assert kept() is None
+
+
+def chain(x):
+    return cp.Problem(cp.Minimize(-x[4]), [x[0] <= 1, x[1:] <= 1000 * x[:-1]]), -1e12
+
+
+BADLY_SCALED = {
+    "a tiny coefficient": lambda x: (cp.Problem(cp.Minimize(cp.abs(1e-12 * x[0] - 1))), 0),
+    "a tiny row": lambda x: (
+        cp.Problem(cp.Minimize(cp.sum(x)), [1e-9 * cp.sum(x) >= 1e-9, x >= 0]),
+        1,
+    ),
+    "a tiny ball": lambda x: (
+        cp.Problem(cp.Minimize(1e5 * x[0]), [cp.sum_squares(x - 3e-5) <= 4e-10]),
+        1,
+    ),
+    "a huge square": lambda x: (cp.Problem(cp.Minimize(cp.max(cp.square(x))), [x[0] >= 1e4]), 1e8),
+    "a huge exponential": lambda x: (
+        cp.Problem(cp.Minimize(cp.exp(x[0])), [x[0] >= 30]),
+        np.exp(30),
+    ),
+    "a chain": chain,
+    "just infeasible": lambda x: (
+        cp.Problem(cp.Minimize(x[0]), [x[0] >= 1e7 + 1, x[0] + x[1] <= 1e7, x[1] >= 0]),
+        np.inf,
+    ),
+}
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "SCS"])
+@pytest.mark.parametrize("name", BADLY_SCALED)
+def test_bad_scaling_may_cost_the_certificate_but_not_the_truth(name, solver, monkeypatch):
+    monkeypatch.setattr("advtv_cvx.solvers.conic.backends.MOST_ITERATIONS", 2000)
+    problem, value = BADLY_SCALED[name](cp.Variable(5))
+    solution = quietly(problem, solver)
+    assert solution.upper == value if value == np.inf else holds(solution, value, 1e-6)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-4, 1e-8])
+def test_a_classifier_that_needs_huge_weights_is_not_overlooked(unit):
+    space = atv.discretize(
+        atv.Samples(unit * np.array([0, 1, 3, 4]), [0, 0, 1, 1]), atv.Ball(unit / 2)
+    )
+    hinge = cp.sum(cp.pos(1 - atv.worst_margin(cp.Variable(1), cp.Variable(), space)))
+    assert holds(quietly(cp.Problem(cp.Minimize(hinge - 1)), tol=1e-3, time_limit=2), -1)
+
+
+def test_wide_bounds_cost_no_certificate():
+    problem = declared("l1", 0)
+    (u,) = problem.variables()
+    solution = atv.solve(cp.Problem(problem.objective, [*problem.constraints, u <= 1e9, u >= -1e9]))
+    assert solution.certified and holds(solution, reference("l1", 0))
+
+
+def test_free_variables_have_a_ray_of_infeasibility_too():
+    x = cp.Variable(3)
+    solution = atv.solve(
+        cp.Problem(cp.Minimize(cp.norm(x)), [x[0] + x[1] >= 1, 3 * x[0] + 3 * x[1] <= 1])
+    )
+    assert solution.lower == np.inf and solution.size_covered > 1e6
+
+
+def test_an_infeasible_solve_leaves_nothing_to_the_next():
+    u, cap = cp.Variable(N, bounds=[0, 1]), cp.Parameter(value=-0.1)
+    problem = cp.Problem(cp.Maximize(u[0] - u[7]), [with_atom(u, np.ones((2, *SHAPE))) <= cap])
+    assert not quietly(problem, "primal_dual", time_limit=0.5).certified
+    cap.value = 0.05
+    assert holds(atv.solve(problem, "primal_dual"), problem.solve("HIGHS"))

@@ -1,4 +1,4 @@
-"""A lower bound on a conic form from any x and y, rounded down; and the checks of the two rays.
+"""A lower bound on a conic form from any x and y, rounded down.
 
 For y in the dual cone and every feasible x', with q = c + A'y,
 
@@ -40,27 +40,56 @@ class DualBounds:
         self._box = self._rows.tightened(start if known is None else start.within(known))
         self._sizes_of_A = abs(program.A)
 
-    def lower(self, x: Floats, y: Floats, upper: float, wanted: float) -> Bound:
+    def lower(self, x: Floats, y: Floats, upper: float, wanted: float, seen: float = 0.0) -> Bound:
         """The bound that covers most among those that reach ``wanted``, or else among all.
 
         ``upper`` may be any number: the bound is never above it, and so holds if it is too low.
+        Solutions as large as ``seen``, the size of some feasible point, are always covered.
         """
         x = np.where(np.isfinite(x), x, 0.0)
         box = self._box
         if math.isfinite(upper):
             box = self._rows.tightened(under_objective(self.program, box, upper))
         with np.errstate(all="ignore"):
-            lagrangian = self._lagrangian(x, self._repaired(x, self.program.cones.into_dual(y)))
+            y = self._repaired(x, self.program.cones.into_dual(y))
+            lagrangian = self._lagrangian(x, y)
             bounds = [Bound(lagrangian.least(box))]
             if bounds[0].value < wanted:
-                bounds += self._sized_bounds(lagrangian, box, x)
+                size = max(self.program.size_beside(x), seen)
+                sizes = np.maximum(size, self._sizes_that_matter(x, y))
+                bounds += [Bound(lagrangian.least(box.up_to(k * sizes)), k * size) for k in SIZES]
         finite = [bound for bound in bounds if bound.value > -math.inf] or bounds
         best = next((bound for bound in finite if bound.value >= wanted), finite[0])
         return best._replace(value=min(best.value, upper))
 
-    def _sized_bounds(self, lagrangian: "_Lagrangian", box: Box, x: Floats) -> list[Bound]:
-        sizes = (multiple * self.program.size_beside(x) for multiple in SIZES)
-        return [Bound(lagrangian.least(box.up_to(size)), size) for size in sizes]
+    def positive_up_to(self, y: Floats, cancelled: float) -> float:
+        """For the objective 0: the size up to which y gives a bound above 0, or else 0.
+
+        Only slopes that are at most ``cancelled`` times their terms may limit that size.
+        """
+        origin = np.zeros(len(self.program.c))
+        with np.errstate(all="ignore"):
+            y = self._repaired(origin, self.program.cones.into_dual(y))
+            lagrangian = self._lagrangian(origin, y)
+            if lagrangian.least(self._box) > 0:
+                return math.inf
+            sizes = np.abs(lagrangian.slopes) + lagrangian.errors
+            is_flat = sizes <= cancelled * (self._sizes_of_A.T @ np.abs(y))
+            rest = Box(*(np.where(is_flat, 0.0, end) for end in self._box))
+            value = lagrangian.least(rest)
+            return value / max(float(sizes[is_flat].sum()), TINY) if value > 0 else 0.0
+
+    def _sizes_that_matter(self, x: Floats, y: Floats) -> Floats:
+        """For each variable, the size at which it is an average term of its priced rows.
+
+        In any units, this keeps a variable with tiny coefficients from passing as settled.
+        """
+        program, sizes = self.program, self._sizes_of_A
+        row_terms = (np.abs(program.b) + sizes @ np.abs(x)) / (np.diff(sizes.indptr) + 1)
+        objective_term = abs(program.value(x)) / len(x)
+        worth = sizes.sign().T @ (np.abs(y) * row_terms) + objective_term * (program.c != 0)
+        pull = sizes.T @ np.abs(y) + np.abs(program.c)
+        return np.nan_to_num(np.divide(worth, pull, out=np.zeros(len(x)), where=pull > 0))
 
     def _lagrangian(self, x: Floats, y: Floats) -> "_Lagrangian":
         """The coupled part of P is replaced by its tangent at x, which lies below it."""
@@ -121,35 +150,6 @@ class _Lagrangian(NamedTuple):
         terms = np.minimum(*ends)
         value = self.constant + np.sum(terms) - SUM_ROUNDINGS * ROUNDOFF * np.abs(terms).sum()
         return float(value) if value > -math.inf else -math.inf
-
-
-def infeasible_up_to(program: ConeProgram, y: Floats) -> float:
-    """The ray y proves that no point up to this size is feasible: inf for all, 0 for none."""
-    origin = np.zeros(len(program.c))
-    bound = DualBounds(program.without_objective()).lower(origin, y, math.inf, wanted=TINY)
-    return bound.size if bound.value > 0 else 0.0
-
-
-def ray_residual(program: ConeProgram, ray: Floats) -> float:
-    """How far a direction is from staying feasible and flat, for each unit of fall.
-
-    Rows count relative to their largest entries, and the fall relative to the objective's.
-    """
-    fall = -float(program.c @ ray) / (np.abs(program.c).max() or 1.0)
-    if not fall > 0:
-        return math.inf
-    parts = [
-        (program.cones.violations(-(program.A @ ray)), program.A),
-        (program.P @ ray, program.P),
-    ]
-    worst = [
-        np.max(
-            np.abs(moves) / np.maximum(abs(matrix).max(axis=1).toarray().ravel(), TINY), initial=0
-        )
-        for moves, matrix in parts
-        if matrix.nnz
-    ]
-    return float(max(worst, default=0.0) / fall)
 
 
 def _column_counts(matrix: csr_array) -> Floats:

@@ -24,7 +24,7 @@ class Box(NamedTuple):
     def within(self, other: "Box") -> "Box":
         return Box(np.maximum(self.low, other.low), np.minimum(self.high, other.high))
 
-    def up_to(self, size: float) -> "Box":
+    def up_to(self, size: Floats) -> "Box":
         """The part whose entries are no larger, or for each variable the nearest end."""
         return Box(np.clip(-size, self.low, self.high), np.clip(size, self.low, self.high))
 

@@ -33,9 +33,10 @@ class ConeProgram:
 
     @cached_property
     def _reach(self) -> float:
-        """How large the rows' limits may ask x to be."""
-        row_sizes = abs(self.A).sum(axis=1)
-        return float(np.max(np.abs(self.b[row_sizes > 0]) / row_sizes[row_sizes > 0], initial=0))
+        """How large the rows' limits may ask x to be. An inequality that 0 meets asks nothing."""
+        row_sizes, limits = abs(self.A).sum(axis=1), self.b.copy()
+        limits[self.cones.inequalities] = np.minimum(limits[self.cones.inequalities], 0)
+        return float(np.max(np.abs(limits[row_sizes > 0]) / row_sizes[row_sizes > 0], initial=0))
 
     def size_beside(self, x: Floats) -> float:
         """The larger of the size of a point and of the data, and at least 1."""
@@ -53,7 +54,10 @@ class ConeProgram:
     def value(self, x: Floats) -> float:
         return float(x @ (self.P @ x) / 2 + self.c @ x + self.offset)
 
-    def violation(self, x: Floats) -> float:
-        """How far the worst row is from its cone, beside the size of its terms or 1."""
-        sizes = np.maximum(abs(self.A) @ np.abs(x), 1)
-        return float(np.max(self.cones.violations(self.b - self.A @ x) / sizes, initial=0))
+    def violations(self, x: Floats) -> Floats:
+        """How far each row is from its cone, beside its terms, or what they would be at x = 1."""
+        entries = abs(self.A)
+        at_one = np.minimum(entries.sum(axis=1), 1)
+        at_one[self.cones.n_linear :] = 1  # a cone's rows share their unit
+        sizes = np.maximum(entries @ np.abs(x), np.where(at_one > 0, at_one, 1))
+        return self.cones.violations(self.b - self.A @ x) / sizes

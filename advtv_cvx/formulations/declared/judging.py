@@ -42,6 +42,7 @@ class Judge:
     def __init__(self, own: OwnProblem, flat: FlatProblem) -> None:
         self._own, self._flat = own, flat
         self.sign = -1.0 if isinstance(own.problem.objective, cp.Maximize) else 1.0
+        self._largest_seen = 0.0  # entry of a feasible point
 
     def of_point(self, claim: Claim) -> Finding:
         """Judge the answer that was examined last."""
@@ -52,10 +53,7 @@ class Judge:
         if own.master.answer is None:
             return self._by_solvers_word(claim, atoms, checks)
         allowed = allowed_gap(own.tol, np.nan_to_num(own.value, posinf=0, neginf=0))
-        upper = math.inf
-        if feasible.passed and math.isfinite(own.value):
-            upper = self.sign * own.value + CAUTION * own.violation.worth
-            upper += ROUNDING * abs(upper)
+        upper = self._upper(own.master.answer, allowed) if feasible.passed else math.inf
         lower, size = self._lower(own.master.answer, upper, upper - allowed)
         checks.insert(0, Check("duality gap", upper - lower, allowed))
         certificate = self._certificate(lower, upper, checks, _size_note(size))
@@ -78,12 +76,25 @@ class Judge:
     def _atom(self, atom: Any, scores: Any, number: int) -> AtomSolution:
         return atom_solution(atom, scores, number, self._own.tol)
 
+    def _upper(self, answer: ConicAnswer, allowed: float) -> float:
+        value, doubt = self.sign * self._own.value, CAUTION * self._own.violation.worth
+        if not math.isfinite(value) or doubt > allowed:
+            return math.inf
+        self._largest_seen = max(self._largest_seen, float(np.abs(answer.x).max()))
+        return value + doubt + ROUNDING * abs(value)
+
     def _lower(self, answer: ConicAnswer, upper: float, wanted: float) -> Bound:
         """The answer's program is a relaxation, so a bound on it bounds the problem."""
-        scale = self._own.master.scale
+        scale, objective = self._own.master.scale, self._own.problem.objective.expr
+        by_sign = Bound(min(0.0, upper) if (self.sign * objective).is_nonneg() else -math.inf)
+        if by_sign.value >= wanted:
+            return by_sign
         bounds = DualBounds(answer.program, self._own.master.known_box(answer.form))
-        value, size = bounds.lower(answer.x, answer.y, scale * upper, scale * wanted)
-        return Bound(value / scale - ROUNDING * abs(value / scale), size)
+        value, size = bounds.lower(
+            answer.x, answer.y, scale * upper, scale * wanted, self._largest_seen
+        )
+        by_dual = Bound(value / scale * (1 - math.copysign(ROUNDING, value)), size)
+        return by_dual if by_dual.value > by_sign.value else by_sign
 
     def _by_solvers_word(
         self, claim: Claim, atoms: tuple[AtomSolution, ...], checks: list[Check]

@@ -1,5 +1,6 @@
 """Getting x and y of a conic form from any CVXPY solver."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cvxpy as cp
@@ -44,21 +45,16 @@ def solve_posed_again(
     x, objective = _variables_and_objective(program)
     cones, room = program.cones, program.b - program.A @ x
     equations, inequalities = -room[: cones.n_equations] == 0, room[cones.inequalities] >= 0
-    # An equation's multiplier has one layout, while those of the cones each have their own.
-    points = [cp.Variable(group.rows.shape) for group in cones.groups]
-    links = [
-        cp.vec(point, order="C") - room[group.rows.ravel()] == 0
-        for point, group in zip(points, cones.groups, strict=True)
-    ]
-    inside = [c for pair in zip(points, cones.groups, strict=True) for c in _in_cones(*pair)]
-    problem = cp.Problem(cp.Minimize(objective), [equations, inequalities, *links, *inside])
+    posed = [_posed(room, group) for group in cones.groups]
+    inside = [constraint for constraints, _ in posed for constraint in constraints]
+    problem = cp.Problem(cp.Minimize(objective), [equations, inequalities, *inside])
     status = backends.run(problem, solver, accuracy, settings)
     if status not in cp.settings.SOLUTION_PRESENT:
         return _without_point(status, program, problem.solver_stats)
     y = np.zeros(len(program.b))
     y[: cones.n_linear] = np.append(dual_value(equations), dual_value(inequalities))
-    for link, group in zip(links, cones.groups, strict=True):
-        y[group.rows.ravel()] = dual_value(link)
+    for (_, read_prices), group in zip(posed, cones.groups, strict=True):
+        y[group.rows] = np.reshape(read_prices(), group.rows.shape)
     return Attempt(status, x.value, y, problem.solver_stats)
 
 
@@ -75,15 +71,26 @@ def _variables_and_objective(program: ConeProgram) -> tuple[cp.Expression, cp.Ex
     return x, program.c @ x + cp.quad_form(curved, program.P[is_curved][:, is_curved], True) / 2
 
 
-def _in_cones(points: cp.Variable, group: Group) -> list[cp.Constraint]:
-    """Each row of ``points`` lies in its cone."""
-    length = points.shape[1]
+def _posed(room: cp.Expression, group: Group) -> tuple[list[cp.Constraint], Callable[[], Floats]]:
+    """Constraints that put these rows of ``room`` in their cones, and how to read their prices."""
+    rows = group.rows
+    points = cp.reshape(room[rows.ravel()], rows.shape, order="C")
     if group.kind == "second order":
-        return [cp.SOC(points[:, 0], points[:, 1:], axis=1) if length > 1 else points >= 0]
+        cone = cp.SOC(points[:, 0], points[:, 1:], axis=1)
+        return [cone], lambda: _side_by_side(cone, len(rows))
     if group.kind == "exponential":
-        return [cp.ExpCone(points[:, 0], points[:, 1], points[:, 2])]
+        cone = cp.ExpCone(points[:, 0], points[:, 1], points[:, 2])
+        return [cone], lambda: _side_by_side(cone, len(rows))
     if group.kind == "semidefinite":
-        unfold, order = unfolding(length)
-        return [cp.reshape(unfold @ point, (order, order), order="C") >> 0 for point in points]
-    assert group.alphas is not None
-    return [cp.PowConeND(points[:, :-1], points[:, -1], group.alphas, axis=1)]
+        unfold, order = unfolding(rows.shape[1])
+        cones = [cp.reshape(unfold @ room[own], (order, order), order="C") >> 0 for own in rows]
+        return cones, lambda: np.array([dual_value(cone) @ unfold for cone in cones])
+    # CVXPY's prices on power cones differ between versions, while those on an equation do not.
+    twins = cp.Variable(rows.shape)
+    link = cp.vec(twins, order="C") - room[rows.ravel()] == 0
+    power = cp.PowConeND(twins[:, :-1], twins[:, -1], group.alphas, axis=1)
+    return [link, power], lambda: dual_value(link)
+
+
+def _side_by_side(cones: cp.Constraint, count: int) -> Floats:
+    return np.hstack([np.reshape(part.value, (count, -1)) for part in cones.dual_variables])

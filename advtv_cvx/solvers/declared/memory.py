@@ -10,9 +10,13 @@ from advtv_cvx.solvers.lazy.free_arcs import FreeArcs
 _RELAXATIONS: WeakKeyDictionary[cp.Problem, list[FreeArcs]] = WeakKeyDictionary()
 
 
-def carry_rows_over(problem: cp.Problem, relaxations: list[FreeArcs]) -> bool:
-    """Start these from the last ones, and keep them for the next. False for a first solve."""
-    last, _RELAXATIONS[problem] = _RELAXATIONS.get(problem, []), relaxations
-    for relaxation, earlier in zip(relaxations, last, strict=False):
+def remember_rows(problem: cp.Problem, relaxations: list[FreeArcs]) -> None:
+    _RELAXATIONS[problem] = relaxations
+
+
+def recall_rows(problem: cp.Problem, relaxations: list[FreeArcs]) -> bool:
+    """Start these from the remembered ones. False if there are none."""
+    remembered = _RELAXATIONS.get(problem, [])
+    for relaxation, earlier in zip(relaxations, remembered, strict=False):
         relaxation.adopt(earlier)
-    return bool(last)
+    return bool(remembered)

@@ -10,6 +10,8 @@ from advtv_cvx.atoms import internals
 from advtv_cvx.atoms.internals import dense
 from advtv_cvx.solvers.declared.master import ProblemMaster
 
+SHARE_OF_LIMIT = 0.01  # by which a curved constraint may never be exceeded
+
 
 class Violation(NamedTuple):
     worst: float  # relative to the sides of its constraint
@@ -27,26 +29,46 @@ class Violations:
         self._domains = list(filter(internals.has_residual, _domains(sides)))
 
     def measure(self) -> Violation:
-        worst, worth = self._in_conic_form()
+        outside = (self._relative(domain, abs(dense(domain.residual))) for domain in self._domains)
+        off_domain = np.max([0.0, *outside])
+        worst, worth = self._in_conic_form(has_left_domain=off_domain > 0)
+        worst = np.maximum(worst, off_domain)
         for own, twin in self._pairs:
             residual = abs(dense(own.residual))
             worst = np.maximum(worst, self._relative(own, residual))
+            worst = np.maximum(worst, self._beside_its_limit(own, residual))
             worth += _worth(residual, twin)
-        for domain in self._domains:
-            worst = np.maximum(worst, self._relative(domain, abs(dense(domain.residual))))
         return Violation(*np.nan_to_num([worst, worth / self._master.scale], nan=1 / TINY).tolist())
 
-    def _in_conic_form(self) -> Violation:
-        """Rows stand in for what CVXPY cannot measure, and cones price what leaves a domain."""
+    def _in_conic_form(self, has_left_domain: bool) -> Violation:
+        """Rows tell the units of a constraint, and stand in for what CVXPY cannot measure.
+
+        The other cones price what leaves a domain.
+        """
         if self._master.answer is None:
             return Violation(0.0, 0.0)
-        _, program, x, y = self._master.answer
-        first = program.cones.n_linear if self._are_all_measured else 0
-        if first == len(y):
-            return Violation(0.0, 0.0)
+        form, _, x, y = self._master.answer
+        program = form.program
+        first = program.cones.n_linear if has_left_domain else len(program.b)
+        is_judged = abs(program.A).sum(axis=1) < 1
+        if not self._are_all_measured:
+            is_judged[:], first = True, 0
         moves = program.cones.violations(program.b - program.A @ x)
-        worst = 0.0 if self._are_all_measured else program.violation(x)
-        return Violation(worst, float(np.abs(y[first:]) @ moves[first:]))
+        worst = np.max(program.violations(x)[is_judged], initial=0)
+        return Violation(float(worst), float(np.abs(y[first : len(moves)]) @ moves[first:]))
+
+    def _beside_its_limit(self, constraint: cp.Constraint, residual: Floats) -> float:
+        """A curved constraint in tiny units has no coefficients to tell that, only its limit."""
+        limits = [abs(dense(side.value)) for side in constraint.args if side.is_constant()]
+        if (
+            len(constraint.args) != 2
+            or len(limits) != 1
+            or all(side.is_affine() for side in constraint.args)
+        ):
+            return 0.0
+        limit = np.min(limits[0]) if limits[0].shape != residual.shape else limits[0]
+        shares = residual / np.where(limit > 0, limit, np.inf)
+        return float(np.max(shares, initial=0)) * self._master.settings.tol / SHARE_OF_LIMIT
 
     def _relative(self, constraint: cp.Constraint, residual: Floats) -> float:
         """Beside each entry's own sides, or beside 1 as far as missing arcs are not to blame."""

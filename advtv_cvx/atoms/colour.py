@@ -30,6 +30,11 @@ def by_channel(image: Any, space: Discretization) -> Any:
 
 
 def require_classifier(u: Any, space: Discretization, what: str) -> None:
+    if require_discretization(space).is_of_image:
+        raise ValueError(
+            f"{what} needs a classifier, but this is the space of an image with channels. "
+            "Use discretize(grid, ball), and a u without channels."
+        )
     if is_colour(u, space):
         raise ValueError(
             f"{what} needs a classifier, but on this grid the shape {shape_of(u)} is that of an "

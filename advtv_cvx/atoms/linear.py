@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx.geometry.norms import DUAL, ORDER
+from advtv_cvx.model.data.frames import frame_columns, index_names, is_default_index, order_by_name
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.validation import finite_array
 
@@ -17,14 +18,20 @@ class Linear:
 
     For K classes ``w`` is d x K and ``b`` has K entries, in the order of ``space.classes``. For two
     classes ``w`` may be a vector and ``b`` a number. Like any u that stands for f = (1 - u, u), so
-    the classes meet at u = 1/2. Both are arrays or affine expressions.
+    the classes meet at u = 1/2. Both are arrays or affine expressions. A series or frame is read
+    by its names, which are those of the data's columns and classes.
 
     Nothing keeps u in [0, 1], so the risks are means of 1 - f_k and no error rates. For the hinge
     and logistic losses, see ``worst_margin``.
     """
 
     def __init__(self, w: Any, b: Any = 0.0) -> None:
+        given_w, given_b = w, b
         w, b = _affine(w, "w"), _affine(b, "b")
+        self._features, self._w_classes = index_names(given_w), _column_names(given_w, "w")
+        self._b_classes = _column_names(given_b, "b") or index_names(given_b)
+        if b.size == 1:  # one number for all classes
+            self._b_classes = None
         if w.ndim > 2:
             raise ValueError(f"w has shape {w.shape}. It must be a vector, or features x classes.")
         self.w = w if w.ndim else cp.reshape(w, (1,), order="C")
@@ -39,15 +46,15 @@ class Linear:
 
     def by_class(self, space: Discretization, top: float = 1.0) -> "Linear":
         """With a column for each class of the space. A vector u stands for (top - u, u)."""
-        self._require_fit(require_discretization(space))
-        if self.w.ndim == 2:
-            return self
-        return Linear(cp.vstack([-self.w, self.w]).T, cp.hstack([top - self.b, self.b]))
+        w, b = self._in_order_of(space)
+        if w.ndim == 2:
+            return Linear(w, b)
+        return Linear(cp.vstack([-w, w]).T, cp.hstack([top - b, b]))
 
     def at_nodes(self, space: Discretization) -> cp.Expression:
         """The values at the nodes, as a vector or as nodes x classes."""
-        self._require_fit(require_discretization(space))
-        return space.nodes @ self.w + cp.reshape(self.b, (1, *self.b.shape), order="C")
+        w, b = self._in_order_of(space)
+        return space.nodes @ w + cp.reshape(b, (1, *b.shape), order="C")
 
     def at_home(self, space: Discretization) -> cp.Expression:
         """Each source's score without attack."""
@@ -62,6 +69,18 @@ class Linear:
             return gain.factor * gain.stretch * sizes
         # By default CVXPY rounds a power to a fraction, which leaves a square as it is.
         return gain.factor * cp.power(gain.stretch * sizes, gain.power, approx=gain.power == 2)
+
+    def _in_order_of(self, space: Discretization) -> tuple[cp.Expression, cp.Expression]:
+        """w and b, with any named features and classes in the order of the space's."""
+        self._require_fit(require_discretization(space))
+        w, b, classes = self.w, self.b, space.classes.tolist()
+        if order := _named_order(self._features, space.data.columns, "w has the features"):
+            w = w[order]
+        if order := _named_order(self._w_classes, classes, "w has the classes"):
+            w = w[:, order]
+        if order := _named_order(self._b_classes, classes, "b has the classes"):
+            b = b[order]
+        return w, b
 
     def _require_fit(self, space: Discretization) -> None:
         dimension, n_classes = space.data.dimension, space.n_classes
@@ -88,6 +107,20 @@ def _affine(value: Any, name: str) -> cp.Expression:
     if value.is_complex() or not value.is_affine():
         raise ValueError(f"{name} must be real and affine, unlike {value.name()}.")
     return value
+
+
+def _column_names(value: Any, name: str) -> list[Any] | None:
+    columns = frame_columns(value, name)
+    return None if columns is None else list(columns)
+
+
+def _named_order(
+    names: list[Any] | None, known: list[Any] | None, subject: str
+) -> list[int] | None:
+    """None unless both sides have names."""
+    if names is None or known is None or is_default_index(names, known):
+        return None
+    return order_by_name(names, known, subject)
 
 
 def _in_own_block(space: Discretization) -> csr_array:

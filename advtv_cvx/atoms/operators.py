@@ -10,7 +10,7 @@ from advtv_cvx.atoms.colour import by_channel, is_colour
 from advtv_cvx.model.functions import flat_shape
 from advtv_cvx.model.gradient import shared_gradient_matrix
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
-from advtv_cvx.model.validation import finite_array
+from advtv_cvx.model.validation import finite_array, whole_number
 from advtv_cvx.model.walks import require_on_arcs
 
 
@@ -21,8 +21,9 @@ def nonlocal_gradient(u: Any, space: Discretization) -> Any:
     an array, and an expression an expression. ``gradient_matrix`` is this map as a matrix. A colour
     image gives arcs x channels.
 
-    The TV is the maximum over walks psi of ``walk_field(psi, space) @ nonlocal_gradient(u, space)``
-    for a vector u. For nodes x classes, give ``walk_field`` ``by_class=True``.
+    The TV is the maximum over walks psi of the sum of ``walk_field(psi, space)`` times this, entry
+    by entry. For nodes x classes, give ``walk_field`` ``by_class=True``. A colour image needs a
+    walk for each channel: see ``walk_variable``.
     """
     if is_colour(u, space):
         return shared_gradient_matrix(space, False) @ by_channel(u, space)
@@ -37,13 +38,13 @@ def nonlocal_divergence(field: Any, space: Discretization, *, by_class: bool = F
     """(outflow - inflow) / eps at each node, for a ``field`` of masses on ``space.arcs``.
 
     It is minus the adjoint of the gradient: <field, grad u> = -<div field, u>. With ``by_class``
-    the result is nodes x classes, and column k counts the arcs of class k.
+    the result is nodes x classes, and column k counts the arcs of class k. A field of shape
+    arcs x channels gives nodes x channels.
 
     The field of a walk psi is ``walk_field(psi, space, by_class=by_class)``: psi times the masses,
     with a sign for each class. The TV is the maximum over walks of -<div field, u>.
     """
-    values = _operand(field, "field")
-    require_on_arcs(values.shape, space, "field")
+    values = _on_arcs(field, "field", space, by_class)
     divergence = -(shared_gradient_matrix(space, by_class).T @ values)
     if by_class:
         return divergence.reshape((space.n_nodes, space.n_classes), order="C")
@@ -58,13 +59,15 @@ def walk_field(psi: Any, space: Discretization, *, by_class: bool = False) -> An
     the second. For u of shape nodes x classes, pass ``by_class=True``: the sign is then - for every
     class, since each seeks a low value in its own column. Either way, by their Theorem 4,
 
-        TV(u) = max of  field @ nonlocal_gradient(u, space)
+        TV(u) = max of  sum(field * nonlocal_gradient(u, space))
               = max of  -sum(u * nonlocal_divergence(field, space, by_class=by_class))
 
     over the psi of ``walk_variable``. At a maximiser, minus that divergence is a subgradient.
+
+    Both products are entry by entry (``cp.multiply``), with a grid's axes of u flattened into one.
+    For a colour image psi and the field are arcs x channels, since each channel has its own walk.
     """
-    values = _operand(psi, "psi")
-    require_on_arcs(values.shape, space, "psi")
+    values = _on_arcs(psi, "psi", space, by_class)
     if not by_class and space.n_classes != 2:
         raise ValueError(
             f"A vector u stands for two classes, but the space has {space.n_classes}. "
@@ -73,20 +76,40 @@ def walk_field(psi: Any, space: Discretization, *, by_class: bool = False) -> An
     mass, label = space.sources.mass, space.sources.label
     signed_mass = -mass if by_class else np.where(label == 0, mass, -mass)
     multiply = cp.multiply if isinstance(values, cp.Expression) else np.multiply
-    return multiply(signed_mass[space.arcs.source], values)
+    weights = signed_mass[space.arcs.source]
+    return multiply(weights if values.ndim == 1 else weights[:, None], values)
 
 
-def walk_variable(space: Discretization) -> tuple[cp.Variable, list[cp.Constraint]]:
+def walk_variable(
+    space: Discretization, *, n_channels: int | None = None
+) -> tuple[cp.Variable, list[cp.Constraint]]:
     """``(psi, constraints)``: the set of test functions Psi, which are the attacker's walks.
 
     ``psi[a]`` is the share of the source ``space.arcs.source[a]`` that moves to
     ``space.arcs.node[a]``. The constraints say that it is non-negative, and sums to 1 over the arcs
     of each source. It holds neither masses nor signs: ``walk_field`` adds those, and states the TV
     as a maximum over this set. ``problem.certify`` takes ``psi.value`` as the attack.
+
+    For a colour image on a grid's space, pass ``n_channels``: psi is then arcs x channels, with a
+    walk in each column. The ``space`` of a colour ``Denoising`` has arcs for each channel already.
     """
     arcs = require_discretization(space).arcs
-    psi = cp.Variable(len(arcs), name="Psi")
+    channels = () if n_channels is None else (whole_number(n_channels, "n_channels"),)
+    shape = (len(arcs), *channels)
+    require_on_arcs(shape, space, "A walk with n_channels")
+    psi = cp.Variable(shape, name="Psi")
     return psi, [psi >= 0, summing_matrix(arcs.source, len(space.sources)) @ psi == 1]
+
+
+def _on_arcs(value: Any, name: str, space: Discretization, by_class: bool) -> Any:
+    values = _operand(value, name)
+    require_on_arcs(values.shape, space, name)
+    if by_class and values.ndim == 2:
+        raise ValueError(
+            f"With by_class, {name} must be a vector over the arcs, not of shape {values.shape}: "
+            "columns are an image's channels, and an image has no classes."
+        )
+    return values
 
 
 def _operand(value: Any, name: str) -> Any:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Bools, Floats
+from advtv_cvx.atoms.colour import require_classifier
 from advtv_cvx.atoms.internals import dense
 from advtv_cvx.atoms.linear import Linear
 from advtv_cvx.atoms.tv import attackable
@@ -31,16 +32,20 @@ def to_classifier(u: Any, space: Discretization) -> Classifier:
             "A Linear holds no probabilities, and is a classifier as it is: predict from "
             "X @ w.value + b.value. worst_margin tells which sources it keeps under attack."
         )
+    if u is not None:
+        require_classifier(u, space, "to_classifier")
     if u is None or (value := attackable(u, space).value) is None:
         raise ValueError("u has no value. Solve its problem first, and check the status.")
     f = by_class(node_values(dense(value), space, "u"))
-    _require_probabilities(f)
+    _require_probabilities(f, space.data.node_domain)
     training = Training.checked(space.original)
     return repair_classifier(training, classifier_on_nodes(f, space))[0]
 
 
-def _require_probabilities(f: Floats) -> None:
+def _require_probabilities(f: Floats, domain: Bools | None) -> None:
     is_off = (f.min(axis=1) < -SOLVER_ERROR) | (np.abs(f.sum(axis=1) - 1) > SOLVER_ERROR)
+    if domain is not None:
+        is_off &= domain
     if is_off.any():
         raise ValueError(
             f"u must hold probabilities, unlike its {first_rows(is_off)}. Constrain a vector to "

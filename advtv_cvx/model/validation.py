@@ -68,6 +68,7 @@ def real_array(value: Any, name: str) -> tuple[Floats, float]:
     try:
         array = as_array(value, name)
         if array.dtype == object:
+            _require_no_expressions(array)
             array = np.where(missing(array), np.nan, array).astype(np.float64)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"its dtype is {array.dtype}")
@@ -76,6 +77,14 @@ def real_array(value: Any, name: str) -> tuple[Floats, float]:
         kind = TypeError if isinstance(error, TypeError | RuntimeError) else ValueError
         cause = str(error).rstrip(".")
         raise kind(f"{name} must be a rectangular array of real numbers: {cause}.") from None
+
+
+def _require_no_expressions(objects: Array) -> None:
+    if any(hasattr(item, "is_affine") for item in objects.flat):  # without importing CVXPY
+        raise TypeError(
+            "it holds CVXPY expressions. Pass their values or, where an expression is allowed, "
+            "join them into one with cp.hstack or cp.vstack"
+        )
 
 
 def require_finite(array: Floats, name: str, *, by_row: bool = False) -> None:

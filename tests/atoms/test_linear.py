@@ -5,6 +5,7 @@ import pickle
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
@@ -203,3 +204,45 @@ BAD = {
 def test_bad_input(message):
     with pytest.raises((TypeError, ValueError), match=message):
         BAD[message]()
+
+
+@pytest.mark.parametrize(("unit", "power"), [(1, 3), (1, 20), (0.01, 6), (1e4, 4)])
+def test_a_plain_solve_is_accurate_at_any_power_and_in_any_unit(unit, power):
+    """At x = -1 and 1, u = 1/2 + w x scores 1/2 + w - gain(w). At the best w, the attacker pays
+    for a move of length 1, so the best score is 1/2 plus the cost of that move."""
+    data = atv.Samples([[-unit], [unit]], [0, 1])
+    space = atv.discretize(data, atv.TransportCost(4 * unit**power, power=power))
+    risk = atv.adversarial_risk(atv.Linear(cp.Variable(1), 0.5), space)
+    assert cp.Problem(cp.Minimize(risk)).solve("CLARABEL") == pytest.approx(1 / 4, abs=1e-5)
+
+
+def test_series_and_frames_are_read_by_name():
+    data = atv.Samples(pd.DataFrame({"a": [-1.0, 2], "b": [5.0, 7]}), ["no", "yes"])
+    space = atv.discretize(data, atv.Ball(0.5))
+    for w in pd.Series({"b": 0.0, "a": 1.0}), pd.Series([1.0, 0.0]):
+        assert atv.worst_margin(w, 0, space).value == pytest.approx([0.5, 1.5])
+    w = pd.DataFrame({"yes": {"b": 0.0, "a": 1.0}, "no": {"b": 0.0, "a": 0.0}})
+    b = pd.Series({"yes": 0.25, "no": 0.0})
+    assert atv.worst_margin(w, b, space).value == pytest.approx([0.25, 1.75])
+    assert atv.Linear(w, b).at_nodes(space).value == pytest.approx(
+        np.array([[0, -0.75], [0, 2.25]])
+    )
+    for wrong, message in [
+        ((w.rename(index={"a": "c"}), b), "w has the features"),
+        ((w.rename(columns={"no": "maybe"}), b), "w has the classes"),
+        ((w, b.rename({"no": "maybe"})), "b has the classes"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            atv.worst_margin(*wrong, space)
+
+
+@pytest.mark.parametrize(
+    "parts", [[cp.Variable(), 1.0], [cp.Variable(2), cp.Variable(2)], [[cp.Variable(), 1], [0, 1]]]
+)
+def test_a_list_of_expressions_must_be_joined(parts):
+    space = atv.discretize(blobs(2), atv.Ball(EPS))
+    with pytest.raises(TypeError, match=r"cp\.hstack"):
+        atv.worst_margin(parts, 0, space)
+    for function in (*ATOMS, atv.nonlocal_gradient, atv.walk_field):
+        with pytest.raises(TypeError, match=r"cp\.hstack"):
+            function(parts, space)

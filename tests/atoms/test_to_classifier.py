@@ -88,3 +88,12 @@ SPACE = atv.discretize(atv.Samples([0, 5], [0, 1]), atv.Ball(1))
 def test_bad_input(u, message):
     with pytest.raises((TypeError, ValueError), match=message):
         atv.to_classifier(u, SPACE)
+
+
+def test_only_the_domain_must_hold_probabilities():
+    grid = atv.Grid([[1, 0, 0], [0, 0, 1]], domain=[True, False, True])
+    space = atv.discretize(grid, atv.Ball(1))
+    for u in [0.25, 7, 1], [[0.75, 0.25], [-3, -3], [0, 1]]:
+        assert atv.to_classifier(u, space).risk_bound == pytest.approx(0.25 / 2)
+    with pytest.raises(ValueError, match="unlike its row 2"):
+        atv.to_classifier([0, 7, 7], space)

@@ -116,10 +116,54 @@ def test_the_grid_says_what_the_last_axis_is():
     assert tv(atv.Grid(np.ones((2, 1, 2))), step[..., :2]) == pytest.approx(1 / 4)
 
 
-@pytest.mark.parametrize("risk", [atv.clean_risk, atv.adversarial_risk])
-def test_an_image_has_no_risk(risk):
-    with pytest.raises(ValueError, match="needs a classifier"):
-        risk(image(2), atv.discretize(atv.Grid.uniform(SHAPE), BALL))
+@pytest.mark.parametrize("risk", [atv.clean_risk, atv.adversarial_risk, atv.to_classifier])
+@pytest.mark.parametrize("shape", [(*SHAPE, 1), (*SHAPE, 2), (*SHAPE, 3), (4, 2)])
+def test_an_image_has_no_risk(risk, shape):
+    grid, signal = atv.Grid.uniform(shape[:-1]), np.full(shape, 0.5)
+    own_space = atv.Denoising(grid, BALL, signal, WEIGHT).space
+    grey_space = atv.discretize(grid, BALL)
+    for u, space in (signal, grey_space), (signal, own_space), (signal.ravel(), own_space):
+        with pytest.raises(ValueError, match="needs a classifier"):
+            risk(u, space)
+
+
+@pytest.mark.parametrize("n_channels", [1, 2, 3])
+def test_the_tv_is_a_maximum_over_a_walk_for_each_channel(n_channels):
+    grid, signal = atv.Grid.uniform(SHAPE, SPACING, domain=HOLES), image(n_channels)
+    space, pixels = atv.discretize(grid, BALL), signal.reshape(20, -1)
+    tv, gradient = written_tv(pixels, grid).value, atv.nonlocal_gradient(signal, space)
+    psi, is_walk = atv.walk_variable(space, n_channels=n_channels)
+    field = atv.walk_field(psi, space)
+    divergence = atv.nonlocal_divergence(field, space)
+    for products in cp.multiply(field, gradient), cp.multiply(divergence, -pixels):
+        best = cp.Problem(cp.Maximize(cp.sum(products)), is_walk).solve("CLARABEL")
+        assert best == pytest.approx(tv, abs=1e-6)
+    steepest = atv.project_walk(1e12 * atv.walk_field(gradient, space), space)
+    divergence = atv.nonlocal_divergence(atv.walk_field(steepest, space), space)
+    assert -np.sum(divergence * pixels) == pytest.approx(tv)
+
+
+def test_walks_have_channels_only_where_images_do():
+    space = atv.discretize(atv.Grid(np.ones((2, *SHAPE))), BALL)
+    for of_walk in atv.walk_field, atv.nonlocal_divergence, atv.project_walk:
+        with pytest.raises(ValueError, match="takes no image"):
+            of_walk(np.ones((space.n_arcs, 2)), space)  # here 2 counts classes
+    for n_channels in 0, 2:
+        with pytest.raises(ValueError, match="takes no image"):
+            atv.walk_variable(space, n_channels=n_channels)
+    for of_walk in atv.walk_field, atv.nonlocal_divergence:
+        with pytest.raises(ValueError, match="an image has no classes"):
+            of_walk(np.ones((space.n_arcs, 3)), space, by_class=True)
+
+
+def test_a_group_holds_pixels_or_entries():
+    signal = image()
+    space = atv.Denoising(atv.Grid.uniform(SHAPE), BALL, signal, WEIGHT).space
+    at_sources, is_dark = signal.ravel()[space.sources.home], signal < 0.3
+    for rows in HOLES, HOLES.ravel():
+        assert space.group_weights(rows) @ at_sources == pytest.approx(signal[HOLES].mean())
+    for rows in is_dark, is_dark.ravel(), np.flatnonzero(is_dark):
+        assert space.group_weights(rows) @ at_sources == pytest.approx(signal[is_dark].mean())
 
 
 @pytest.mark.parametrize("n_channels", [2, 3])
@@ -139,12 +183,14 @@ def test_a_uniform_grid_has_two_equal_classes():
     assert grid.spacing.tolist() == [0.5, 2]
     assert atv.Grid.uniform(5).shape == (5,)
     assert atv.Grid.uniform((8, 8, 3), (1, 1, 1)).dimension == 3
+    assert atv.Grid.uniform((3, 8, 8), (1, 1, 1)).dimension == 3
 
 
 @pytest.mark.parametrize(
     ("shape", "message"),
     [
         ((8, 8, 3), r"include an image's channels. Pass \(8, 8\)"),
+        ((3, 8, 9), r"include an image's channels. Pass \(8, 9\)"),
         ((4, 0), "positive whole numbers"),
         ((), "positive whole numbers"),
         (np.ones((4, 4)), "positive whole numbers"),

@@ -198,7 +198,10 @@ def test_a_graph_without_edges(tmp_path):
     ("adjacency", "message"),
     [
         (np.ones((2, 3)), "must be square"),
+        (np.ones((2, 2, 2)), "must be square"),
         (np.ones((3, 3)), "has 2 nodes"),
+        (csr_array(np.ones((3, 3))), "has 2 nodes"),
+        (np.ma.masked_equal([[0, 9], [0, 0]], 9), "masked entries"),
         ([[0, -1], [0, 0]], "none negative"),
         ([[0, np.nan], [0, 0]], "none NaN"),
     ],
@@ -206,3 +209,36 @@ def test_a_graph_without_edges(tmp_path):
 def test_bad_edges_are_named(adjacency, message):
     with pytest.raises(ValueError, match=message):
         MetricSpace.from_graph(adjacency, np.eye(2))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda matrix: csr_array(matrix).tobsr((2, 2)),
+        lambda matrix: csr_array(matrix).tobsr((4, 4)),
+        lambda matrix: csr_array(matrix).todia(),
+        lambda matrix: matrix.astype(np.float16),
+        lambda matrix: matrix.astype(object),
+        lambda matrix: matrix.astype(">f8"),
+        np.ma.array,
+    ],
+    ids=["bsr", "one block", "dia", "float16", "object", "big-endian", "nothing masked"],
+)
+def test_zeros_that_only_fill_a_matrix_are_no_edges(convert):
+    two_parts = np.diag([1.0, 0, 2], k=1)
+    graph = MetricSpace.from_graph(convert(two_parts), [[1, 0, 0, 0], [0, 0, 0, 1]])
+    assert graph.distances[0].tolist() == [0, 1, np.inf, np.inf]
+    assert graph.distances[3].tolist() == [np.inf, np.inf, 2, 0]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_dense_lengths_keep_their_precision(dtype):
+    graph = MetricSpace.from_graph(np.array([[0, 0.1], [0, 0]], dtype), np.eye(2))
+    assert graph.precision == np.finfo(dtype).eps
+
+
+def test_entries_at_one_place_add_up():
+    by_rows = csr_array(([1.0, 2.0], [1, 1], [0, 2, 2]), shape=(2, 2))
+    for edges in (by_rows, by_rows.T, coo_array(([1.0, 2.0], ([0, 0], [1, 1])), shape=(2, 2))):
+        assert MetricSpace.from_graph(edges, np.eye(2)).distances[0, 1] == 3
+        assert edges.data.tolist() == [1, 2]

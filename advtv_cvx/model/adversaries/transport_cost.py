@@ -69,7 +69,9 @@ class TransportCost(Adversary):
                 "limit beyond: state that as a constraint, and use Ball(0)."
             )
         # The best move has the length r at which p r^(p - 1) / tau = |w|.
-        return LinearGain(self.norm or "l2", (p - 1) / self.tau, self.tau / p, p / (p - 1))
+        # With all of tau inside the power, a solver's cone holds numbers of the gain's size.
+        stretch = (self.tau / p) ** (1 / p)
+        return LinearGain(self.norm or "l2", (p - 1) / p, stretch, p / (p - 1))
 
     def description(self, in_norm: str) -> str:
         return f"pays distance^{self.power:g} / {self.tau:.12g}{in_norm} for a move"

@@ -43,13 +43,27 @@ def frame_columns(value: Any, name: str) -> dict[Any, Array] | None:
 
 
 def index_names(value: Any) -> list[Any] | None:
-    """The index of a series that has one. For one row of a frame, these are its column names."""
-    if isinstance(value, PLAIN) or (series := _series(value)) is None:
+    """The index of a series or frame that has one. For one row of a frame, its column names."""
+    if isinstance(value, PLAIN):
         return None
     import narwhals as nw
 
-    index = nw.maybe_get_index(series)
+    table = nw.from_native(value, allow_series=True, pass_through=True)
+    index = nw.maybe_get_index(table) if isinstance(table, nw.Series | nw.DataFrame) else None
     return None if index is None else list(index)
+
+
+def is_default_index(names: list[Any], known: list[Any] | None) -> bool:
+    """Whether these are 0, 1, ... only because nothing was named."""
+    return names == list(range(len(names))) and set(names) != set(known or ())
+
+
+def order_by_name(names: list[Any], known: list[Any], subject: str) -> list[int]:
+    """Where each of the known names is among ``names``, which must be the same in any order."""
+    if len(names) != len(known) or set(names) != set(known):
+        raise ValueError(f"{subject} {names}, but the data had {known}.")
+    place = {name: at for at, name in enumerate(names)}
+    return [place[name] for name in known]
 
 
 def missing(array: Array) -> Bools:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +14,15 @@ from advtv_cvx.geometry.graphs.priced import PricedPaths
 from advtv_cvx.geometry.neighbourhood import Lists, PowerCost
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.model.data.base import matrix_lists
-from advtv_cvx.model.data.frames import as_array
 from advtv_cvx.model.data.metric_space import MetricSpace, NearEps
 from advtv_cvx.model.data.move_matrices import make_symmetric
 from advtv_cvx.model.validation import real_array
 
+if TYPE_CHECKING:
+    from scipy.sparse import coo_array
+
 SURVEYED_ARCS = 2_000_000  # enough for a look at how the distances near eps were rounded
+PADDED_FORMATS = ("bsr", "dia")  # they store zeros to fill their blocks or diagonals
 NO_MATRIX = "A Ball and a TransportCost need no matrix of distances."
 
 
@@ -120,24 +123,45 @@ class Graph(MetricSpace):
 
 def _read_edges(adjacency: Any, n_nodes: int) -> tuple[Ints, Floats, float]:
     """The ends and the lengths of the edges, and the precision that the lengths came in."""
-    from scipy.sparse import csr_array, issparse
+    from scipy.sparse import issparse
 
-    if not issparse(adjacency):
-        adjacency = np.atleast_2d(as_array(adjacency, "adjacency"))
-    entries = csr_array(adjacency).tocoo()
-    lengths, precision = real_array(entries.data, "adjacency")
-    if entries.ndim != 2 or entries.shape[0] != entries.shape[1]:
-        raise ValueError(f"adjacency must be square, not of shape {entries.shape}.")
-    if entries.shape[0] != n_nodes:
-        raise ValueError(
-            f"adjacency has shape {entries.shape}, but masses, which is classes x nodes, has "
-            f"{n_nodes} nodes."
-        )
+    if issparse(adjacency):
+        _require_shape(adjacency.shape, n_nodes)
+        entries = _stored_entries(adjacency)
+        first, second = entries.row, entries.col
+        lengths, precision = real_array(entries.data, "adjacency")
+    else:
+        matrix, precision = real_array(adjacency, "adjacency")
+        matrix = np.atleast_2d(matrix)
+        _require_shape(matrix.shape, n_nodes)
+        first, second = np.nonzero(matrix)
+        lengths = matrix[first, second]
     if not (lengths >= 0).all():
         raise ValueError("adjacency must hold edge lengths: none negative and none NaN.")
-    is_edge = np.isfinite(lengths) & (entries.row != entries.col)
-    first, second = entries.row[is_edge], entries.col[is_edge]
-    return *_shortest_of_each_pair(first, second, lengths[is_edge], n_nodes), precision
+    is_edge = np.isfinite(lengths) & (first != second)
+    edges = _shortest_of_each_pair(first[is_edge], second[is_edge], lengths[is_edge], n_nodes)
+    return *edges, precision
+
+
+def _require_shape(shape: tuple[int, ...], n_nodes: int) -> None:
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"adjacency must be square, not of shape {shape}.")
+    if shape[0] != n_nodes:
+        raise ValueError(
+            f"adjacency has shape {shape}, but masses, which is classes x nodes, has "
+            f"{n_nodes} nodes."
+        )
+
+
+def _stored_entries(adjacency: Any) -> "coo_array":
+    """A sparse matrix without its padding. As in SciPy, entries at the same place add up."""
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(adjacency, copy=True)
+    matrix.sum_duplicates()
+    if adjacency.format in PADDED_FORMATS:
+        matrix.eliminate_zeros()
+    return matrix.tocoo()
 
 
 def _shortest_of_each_pair(

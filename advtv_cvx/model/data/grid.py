@@ -92,10 +92,11 @@ class Grid(NodeData):
         any length, is then a colour image.
         """
         cells = _cell_counts(np.atleast_1d(finite_array(shape, "shape")), shape, n_classes=2)
-        if np.ndim(spacing) == 0 and _looks_like_colour(cells):
+        if np.ndim(spacing) == 0 and (pixels := _pixels_if_colour(cells)):
             raise ValueError(
-                f"shape {cells} seems to include an image's channels. Pass {cells[:2]}; or for a "
-                "volume that is so thin, give a spacing for each of its three axes."
+                f"shape {cells} seems to include an image's channels. Pass {pixels}, and images "
+                "with their channels last; or for a volume that is so thin, give a spacing for "
+                "each of its three axes."
             )
         mask = domain_mask(domain, cells)
         grid = cls(np.array([mask, mask]), spacing, origin, domain=mask)
@@ -274,8 +275,14 @@ def _cell_counts(counts: Array, given: Any, n_classes: int) -> tuple[int, ...]:
     return cells
 
 
-def _looks_like_colour(cells: tuple[int, ...]) -> bool:
-    return len(cells) == 3 and cells[2] in USUAL_CHANNELS and min(cells[:2]) > max(USUAL_CHANNELS)
+def _pixels_if_colour(cells: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The height and width, if this looks like an image with its channels last or first."""
+    if len(cells) != 3:
+        return None
+    for channels, pixels in ((cells[2], cells[:2]), (cells[0], cells[1:])):
+        if channels in USUAL_CHANNELS and min(pixels) > max(USUAL_CHANNELS):
+            return pixels
+    return None
 
 
 def _layout(bounds: Any, shape: Any, n_classes: int) -> tuple[tuple[int, ...], Floats, Floats]:

@@ -65,8 +65,9 @@ class MetricSpace(NodeData):
     def from_graph(adjacency: Any, masses: Any, *, classes: Any = None) -> "MetricSpace":
         """Shortest-path distances in an undirected graph, which stays sparse.
 
-        ``adjacency`` is a dense or sparse matrix of edge lengths. In a dense one, 0 and inf mean
-        no edge; of two directions, the shorter counts. A node without a label has no mass.
+        ``adjacency`` is a dense or sparse matrix of edge lengths. Inf means no edge, and so does 0
+        unless a sparse matrix stores it, in another format than BSR or DIA. Entries at one place
+        add up; of two directions, the shorter counts. A node without a label has no mass.
         The result computes its ``distances`` only if they are asked for.
         """
         from advtv_cvx.model.data.graph import Graph  # a subclass of this one

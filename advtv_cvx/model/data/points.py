@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Floats
-from advtv_cvx.model.data.frames import as_array, frame_columns, index_names
+from advtv_cvx.model.data.frames import (
+    as_array,
+    frame_columns,
+    index_names,
+    is_default_index,
+    order_by_name,
+)
 from advtv_cvx.model.validation import real_array, require_finite
 
 
@@ -46,12 +52,10 @@ def query_points(X: Any, dimension: int, columns: list[Any] | None) -> Floats:
     points, _, names = read_points(X)
     if names is None and dimension > 1 and as_array(X, "X").ndim == 1:  # a single point
         points, names = points.T, index_names(X)
-        if names == list(range(dimension)) and set(names) != set(columns or ()):
-            names = None  # a default index names nothing
+        if names is not None and is_default_index(names, columns):
+            names = None
     if names is not None and columns is not None and names != columns:
-        if len(names) != len(columns) or set(names) != set(columns):
-            raise ValueError(f"X has the columns {names}, but the data had {columns}.")
-        points = np.ascontiguousarray(points[:, [names.index(name) for name in columns]])
+        points = np.ascontiguousarray(points[:, order_by_name(names, columns, "X has the columns")])
     if points.shape[1] != dimension:
         raise ValueError(f"X has {points.shape[1]} columns, but the data had {dimension}.")
     require_finite(points, "X", by_row=True)

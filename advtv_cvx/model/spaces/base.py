@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import ROUNDOFF, Array, Floats, FrozenArrays, Ints, frozen, sum_by
+from advtv_cvx._arrays import ROUNDOFF, Array, Bools, Floats, FrozenArrays, Ints, frozen, sum_by
 from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
@@ -61,6 +61,8 @@ class Space(ABC):
     is_finite = False
     n_channels = 1
     """How many nodes in a row belong to one place: for a colour image, one for each channel."""
+    is_of_image = False
+    """Whether the nodes are the entries of an image with channels, and so carry no classifier."""
     needs_free_u = False
     """Whether the attacker can land between the nodes, so that a formula's values there mislead."""
     merged: int = 1
@@ -159,8 +161,10 @@ class Space(ABC):
 
     def _masses_in(self, rows: Any) -> Floats:
         """How much of each source's mass is in the group."""
-        is_member = group_mask(rows, self.data.node_shape or (self.n_nodes,), "nodes")
-        return np.where(is_member[self.sources.home], self.sources.mass, 0.0)
+        return np.where(self._nodes_in(rows)[self.sources.home], self.sources.mass, 0.0)
+
+    def _nodes_in(self, rows: Any) -> Bools:
+        return group_mask(rows, self.node_shape or (self.n_nodes,), "nodes")
 
     def against(self, adversary: Adversary, ties: Ties | None = None) -> Self:
         """The same data against another adversary. ``ties`` takes the place of the tie rule."""

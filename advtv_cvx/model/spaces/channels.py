@@ -1,14 +1,15 @@
 """The space of a colour image: a copy of its grid for each channel, with no arcs between them."""
 
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from advtv_cvx._arrays import Array
+from advtv_cvx._arrays import Array, Bools
 from advtv_cvx._limits import MAX_CELLS, check_size
 from advtv_cvx.geometry.channels import PerChannel
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
+from advtv_cvx.model.data.frames import as_array
 from advtv_cvx.model.spaces.base import Sources, Space
 from advtv_cvx.model.spaces.nodes import NodeSpace
 
@@ -20,6 +21,8 @@ class ChannelSpace(NodeSpace):
 
     Each channel has all of the data's mass, so the TV here is the sum of the channels' TVs.
     """
+
+    is_of_image = True
 
     def __init__(self, grey: NodeSpace, n_channels: int) -> None:
         size = grey.data.masses.size * n_channels
@@ -42,6 +45,13 @@ class ChannelSpace(NodeSpace):
     def neighbourhood(self) -> FiniteNeighbourhood:
         return PerChannel(self._data_arcs(), self.n_channels)
 
+    def _nodes_in(self, rows: Any) -> Bools:
+        """A mask of pixels holds all of their channels."""
+        group = as_array(rows, "rows")
+        if group.dtype == bool and group.shape in (self.data.node_shape, (self.data.n_nodes,)):
+            return group.repeat(self.n_channels)
+        return super()._nodes_in(group)
+
     @property
     def notes(self) -> list[str]:
         return [*super().notes, f"The TV is summed over the image's channels: {self.n_channels}."]
@@ -49,7 +59,7 @@ class ChannelSpace(NodeSpace):
 
 def has_channels(shape: tuple[int, ...], space: Space) -> bool:
     """Whether an array of this shape is a colour image, for which the space has no nodes yet."""
-    return space.n_channels == 1 and shape != space.node_shape and space.data.is_colour(shape)
+    return not space.is_of_image and shape != space.node_shape and space.data.is_colour(shape)
 
 
 def space_for(shape: tuple[int, ...], space: S) -> S:

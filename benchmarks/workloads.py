@@ -133,7 +133,7 @@ denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial
 pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
 
 
-def restored(term, n, speedup, solvers, tol=1e-6, patience=90):
+def restored(term, n, speedup, solvers, tol=1e-6, patience=75):
     arrays, small = (partial(restoration.damaged, size, term) for size in (n, 8))
     options = {
         "CLARABEL": QDLDL | dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], tol),

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 import advtv_cvx as atv
 from advtv_cvx.atoms.internals import ConicForm
+from problems import moons_grid
 
 pytestmark = pytest.mark.usefixtures("large_path")
 SHAPE, N, EPS = (3, 4), 12, 1.5
@@ -188,15 +189,16 @@ def test_a_false_claim_of_no_optimum_proves_nothing_and_auto_goes_on(lying, clai
 
 
 def test_auto_solves_a_model_with_nearly_dependent_features():
-    problem = atv.AdversarialTraining(
-        atv.Grid(np.random.default_rng(0).random((2, 12, 12)) ** 3), atv.Ball(1)
-    )
-    space = problem.space
-    centres = space.nodes[::4]
-    features = np.exp(-cdist(space.nodes, centres, "sqeuclidean") / (2 * 3.0**2))
-    u = features @ cp.Variable(len(centres))
-    solution = atv.solve(cp.Problem(cp.Minimize(atv.adversarial_risk(u, space)), [u >= 0, u <= 1]))
-    assert solution.certified and problem.solve().lower <= solution.upper
+    space = moons_grid.problem(24, 2).space
+    features = np.exp(-cdist(space.nodes, moons_grid.grid(8).centres, "sqeuclidean") / 0.08)
+    u = cp.Variable(space.n_nodes)
+    model = [u == 0.5 + features @ cp.Variable(64), u >= 0, u <= 1]
+    problem = cp.Problem(cp.Minimize(atv.adversarial_risk(u, space)), model)
+    solution = atv.solve(problem)
+    # The same functions, in a basis that any solver can take.
+    model[0] = u == 0.5 + np.linalg.qr(features)[0] @ cp.Variable(64)
+    assert solution.certified
+    assert holds(solution, cp.Problem(problem.objective, model).solve("CLARABEL", **EXACT), 1e-7)
 
 
 @pytest.mark.parametrize(("term", "bounds"), [("squares", None), ("l1", [-3, 3])])
@@ -342,3 +344,13 @@ def test_an_infeasible_solve_leaves_nothing_to_the_next():
     assert not quietly(problem, "primal_dual", time_limit=0.5).certified
     cap.value = 0.05
     assert holds(atv.solve(problem, "primal_dual"), problem.solve("HIGHS"))
+
+
+@pytest.mark.parametrize("solver", ["CLARABEL", "primal_dual"])
+def test_tiny_masses_beside_free_variables_cost_no_certificate(solver):
+    x = np.linspace(-8, 8, 41)
+    masses = np.exp(-((x - [[-1], [1]]) ** 2) / 2)
+    u, space = cp.Variable(41), atv.discretize(atv.Grid(masses), atv.Ball(2))
+    misfit = cp.norm1(u[::2] - np.sin(x[::2]))
+    problem = cp.Problem(cp.Minimize(misfit + 100 * atv.nonlocal_tv(u, space)))
+    assert holds(atv.solve(problem, solver), problem.solve("HIGHS"), 1e-7)

@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from advtv_cvx._arrays import ROUNDOFF, TINY, Floats
 from advtv_cvx.certificates.conic.boxes import Box, Inequalities, under_objective
 from advtv_cvx.certificates.conic.program import ConeProgram
+from advtv_cvx.certificates.conic.sizes import sizes_that_matter
 
 SIZES = (1e4, 1e3, 1e2, 1e1, 3.0)
 """Solutions are covered up to one of these multiples of the size of x and of the data."""
@@ -56,7 +57,7 @@ class DualBounds:
             bounds = [Bound(lagrangian.least(box))]
             if bounds[0].value < wanted:
                 size = max(self.program.size_beside(x), seen)
-                sizes = np.maximum(size, self._sizes_that_matter(x, y))
+                sizes = np.maximum(size, sizes_that_matter(self.program, x, y))
                 bounds += [Bound(lagrangian.least(box.up_to(k * sizes)), k * size) for k in SIZES]
         finite = [bound for bound in bounds if bound.value > -math.inf] or bounds
         best = next((bound for bound in finite if bound.value >= wanted), finite[0])
@@ -78,18 +79,6 @@ class DualBounds:
             rest = Box(*(np.where(is_flat, 0.0, end) for end in self._box))
             value = lagrangian.least(rest)
             return value / max(float(sizes[is_flat].sum()), TINY) if value > 0 else 0.0
-
-    def _sizes_that_matter(self, x: Floats, y: Floats) -> Floats:
-        """For each variable, the size at which it is an average term of its priced rows.
-
-        In any units, this keeps a variable with tiny coefficients from passing as settled.
-        """
-        program, sizes = self.program, self._sizes_of_A
-        row_terms = (np.abs(program.b) + sizes @ np.abs(x)) / (np.diff(sizes.indptr) + 1)
-        objective_term = abs(program.value(x)) / len(x)
-        worth = sizes.sign().T @ (np.abs(y) * row_terms) + objective_term * (program.c != 0)
-        pull = sizes.T @ np.abs(y) + np.abs(program.c)
-        return np.nan_to_num(np.divide(worth, pull, out=np.zeros(len(x)), where=pull > 0))
 
     def _lagrangian(self, x: Floats, y: Floats) -> "_Lagrangian":
         """The coupled part of P is replaced by its tangent at x, which lies below it."""

@@ -17,6 +17,7 @@ from advtv_cvx.solvers.declared.goal import OwnProblem
 from advtv_cvx.solvers.declared.master import ConicAnswer
 
 ROUNDING = 1e-13  # of a value: for evaluating it, and for scaling the objective
+NEARLY_FEASIBLE = 0.01
 CAUTION = 2  # times what a violation is worth at its multiplier
 ALL_SIZES = "The bound from the dual holds for solutions of any size."
 UP_TO = "The bound from the dual holds for solutions with no entry larger than {:.3g}."
@@ -42,7 +43,7 @@ class Judge:
     def __init__(self, own: OwnProblem, flat: FlatProblem) -> None:
         self._own, self._flat = own, flat
         self.sign = -1.0 if isinstance(own.problem.objective, cp.Maximize) else 1.0
-        self._largest_seen = 0.0  # entry of a feasible point
+        self._seen: list[tuple[float, float]] = []  # the value and the size of earlier points
 
     def of_point(self, claim: Claim) -> Finding:
         """Judge the answer that was examined last."""
@@ -53,8 +54,10 @@ class Judge:
         if own.master.answer is None:
             return self._by_solvers_word(claim, atoms, checks)
         allowed = allowed_gap(own.tol, np.nan_to_num(own.value, posinf=0, neginf=0))
-        upper = self._upper(own.master.answer, allowed) if feasible.passed else math.inf
+        upper = self._upper(allowed) if feasible.passed else math.inf
         lower, size = self._lower(own.master.answer, upper, upper - allowed)
+        if own.violation.worst <= NEARLY_FEASIBLE:
+            self._seen.append((self.sign * own.value, float(np.abs(own.master.answer.x).max())))
         checks.insert(0, Check("duality gap", upper - lower, allowed))
         certificate = self._certificate(lower, upper, checks, _size_note(size))
         status = cp.OPTIMAL_INACCURATE if claim.status == cp.OPTIMAL else claim.status
@@ -76,11 +79,10 @@ class Judge:
     def _atom(self, atom: Any, scores: Any, number: int) -> AtomSolution:
         return atom_solution(atom, scores, number, self._own.tol)
 
-    def _upper(self, answer: ConicAnswer, allowed: float) -> float:
+    def _upper(self, allowed: float) -> float:
         value, doubt = self.sign * self._own.value, CAUTION * self._own.violation.worth
         if not math.isfinite(value) or doubt > allowed:
             return math.inf
-        self._largest_seen = max(self._largest_seen, float(np.abs(answer.x).max()))
         return value + doubt + ROUNDING * abs(value)
 
     def _lower(self, answer: ConicAnswer, upper: float, wanted: float) -> Bound:
@@ -89,10 +91,10 @@ class Judge:
         by_sign = Bound(min(0.0, upper) if (self.sign * objective).is_nonneg() else -math.inf)
         if by_sign.value >= wanted:
             return by_sign
+        # A point that did better, even if it was not quite feasible, must be covered.
+        seen = max((size for value, size in self._seen if value < wanted), default=0.0)
         bounds = DualBounds(answer.program, self._own.master.known_box(answer.form))
-        value, size = bounds.lower(
-            answer.x, answer.y, scale * upper, scale * wanted, self._largest_seen
-        )
+        value, size = bounds.lower(answer.x, answer.y, scale * upper, scale * wanted, seen)
         by_dual = Bound(value / scale * (1 - math.copysign(ROUNDING, value)), size)
         return by_dual if by_dual.value > by_sign.value else by_sign
 

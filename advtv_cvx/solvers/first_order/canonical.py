@@ -44,10 +44,8 @@ class CanonicalMaster:
         for probe in self.form.probes:
             is_probed[probe.matrix.indices] = True
         self.presolved = Presolved(self.form.program, is_probed)
-        self.base = replace(self.presolved.program, unit=master.scale / self.presolved.unit)
-        self._scale = (
-            master.scale / self.presolved.unit
-        )  # of the engine's objective, beside the user's
+        self._scale = master.scale / self.presolved.unit  # the engine's objective over the user's
+        self.base = replace(self.presolved.program, unit=self._scale)
         # Each of the scores comes with its g and its f, class by class, in terms of x.
         probes = self.form.probes
         self.parts = list(zip(master.scores, probes[::2], probes[1::2], strict=True))
@@ -69,9 +67,8 @@ class CanonicalMaster:
             limits=np.concatenate(limits),
             row_weights=np.concatenate(sizes),
         )
-        self._x, found, _ = self.engine(
-            program, ROOM * accuracy, Answer(self._x, np.concatenate(prices))
-        )
+        start = Answer(self._x, np.concatenate(prices))
+        self._x, found, _ = self.engine(program, ROOM * accuracy, start)
         self.engine.max_iterations = LEAST_ITERATIONS + int(GROWTH * self.engine.n_iterations)
         if not np.abs(self._x).max() < DIVERGED * self.form.program.size_beside(np.zeros(1)):
             self.master.status = backends.FAILED

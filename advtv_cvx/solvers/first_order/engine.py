@@ -5,6 +5,7 @@ eps and sign: the walk climbs the one while the classifier descends the other.
 """
 
 import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,7 @@ from advtv_cvx.solvers.settings import Stopwatch
 CHECK_EVERY = 64  # iterations
 ENTRIES_A_THREAD = 50_000
 # Threads meet twice an iteration. If one has to wait for a core, that costs more than they save.
-WORKERS_A_THREAD = 2
+LEAST_BUSY = 0.75  # of the threads' time
 
 # A restart is due once the residual is below a part of what it was after the last one,
 SUFFICIENT_DECAY = 0.2
@@ -45,16 +46,17 @@ class FirstOrderEngine:
     balance: float = 1.0  # of the dual step against the primal; it carries over between rounds
     error: float = math.inf  # of the latest answer; see Iteration.error
     n_iterations: int = 0  # in all rounds
+    has_free_cores: bool = True
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
         with self.stopwatch.running():
-            return self._solve(Iteration(program, start), accuracy)
+            return self._solve(Iteration(program, start, self.has_free_cores), accuracy)
 
     def _solve(self, iteration: "Iteration", accuracy: float) -> Answer:
         for done in range(CHECK_EVERY, self.max_iterations + CHECK_EVERY, CHECK_EVERY):
             if iteration.age == 0:
                 iteration.begin_run(self.balance)
-            iteration.advance(CHECK_EVERY)
+            self._advance(iteration)
             self.error, self.n_iterations = iteration.error(), self.n_iterations + CHECK_EVERY
             if self.error <= accuracy:
                 return iteration.answer("optimal")
@@ -65,11 +67,19 @@ class FirstOrderEngine:
                 iteration.restart()
         return iteration.answer("iteration_limit")
 
+    def _advance(self, iteration: "Iteration") -> None:
+        """Give up threads for this solve once they have been kept waiting."""
+        wall, busy = time.perf_counter(), time.process_time()
+        iteration.advance(CHECK_EVERY)
+        wall, busy = time.perf_counter() - wall, time.process_time() - busy
+        if iteration.n_threads > 1 and busy < LEAST_BUSY * iteration.n_threads * wall:
+            self.has_free_cores, iteration.n_threads = False, 1
+
 
 class Iteration:
     """The iterates of one program. They go in *runs*, each of which starts from a new anchor."""
 
-    def __init__(self, program: Program, start: Answer) -> None:
+    def __init__(self, program: Program, start: Answer, may_use_threads: bool) -> None:
         self.program = program
         self.transposed, self.sizes = program.matrix.T.tocsr(), abs(program.matrix)
         self.x = Unknowns.at(start.x, self.transposed, program.linear)
@@ -88,7 +98,7 @@ class Iteration:
         self.age = 0  # iterations in this run
         self.first_residual = self.last_residual = math.inf
         entries = len(self.x.entries)
-        self.n_threads = min(entries // ENTRIES_A_THREAD, n_workers() // WORKERS_A_THREAD)
+        self.n_threads = min(entries // ENTRIES_A_THREAD, n_workers() if may_use_threads else 1)
 
     def begin_run(self, balance: float) -> None:
         self.x.step[:] = self.primal_step / balance

@@ -106,11 +106,11 @@ def _ascend(
 ) -> None:
     """Raise the price of each violated row and lower the others. Only an equation's is signed."""
     start, stop = _share(len(prices.point), part, n_parts)
-    n_equations = np.uint64(terms.n_equations)
-    for row in range(start, stop):
-        violation = _product(prices, row, x) - prices.offset[row]
-        price = prices.point[row] + prices.step[row] * violation
-        _advance(prices, row, price if row < n_equations else max(price, 0.0), pull)
+    middle = min(max(np.uint64(terms.n_equations), start), stop)
+    for row in range(start, middle):
+        _advance(prices, row, _uphill(prices, row, x), pull)
+    for row in range(middle, stop):
+        _advance(prices, row, max(_uphill(prices, row, x), 0.0), pull)
 
 
 @inlined
@@ -136,6 +136,11 @@ def _product(unknowns: Unknowns, row: int, others: Floats) -> float:
 @inlined
 def _downhill(x: Unknowns, j: int, prices: Floats) -> float:
     return x.point[j] - x.step[j] * (x.offset[j] + _product(x, j, prices))
+
+
+@inlined
+def _uphill(prices: Unknowns, row: int, x: Floats) -> float:
+    return prices.point[row] + prices.step[row] * (_product(prices, row, x) - prices.offset[row])
 
 
 @inlined

@@ -195,13 +195,13 @@ WORKLOADS = [
     swept("Huber", 64),
     Workload(
         "denoise-clarabel",
-        "`Denoising` on that grid, Clarabel",
+        "`Denoising` on the 64² moons grid, Clarabel",
         ours(grid64, denoise, solver="CLARABEL"),
         (denoising_by_hand,),
         5,
     ),
     Workload(
-        "denoise", "`Denoising` on that grid", ours(grid64, denoise), (denoising_by_hand,), 100
+        "denoise", "`Denoising` on the same", ours(grid64, denoise), (denoising_by_hand,), 100
     ),
     Workload(
         "seeded",

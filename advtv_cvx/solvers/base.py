@@ -25,3 +25,6 @@ class Solver(ABC):
 
         ``ran`` ends with this solver's name. One that prepares its work is put before it.
         """
+
+    def _refusal_of_loss(self, statement: Statement) -> str:
+        return f"{self.name!r} cannot take the loss {statement.loss.name!r}."

@@ -1,6 +1,7 @@
 """The bracket and the checks of an answer to a user's own problem."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -47,8 +48,12 @@ class Judge:
 
     def of_point(self, claim: Claim) -> Finding:
         """Judge the answer that was examined last."""
-        own, uses = self._own, list(self._own.master.atoms.values())
-        atoms = tuple(self._atom(*use, number) for number, use in enumerate(uses, 1))
+        own = self._own
+        uses: Iterable[Any] = own.master.atoms.values()
+        atoms = tuple(
+            atom_solution(atom, scores, number, own.tol)
+            for number, (atom, scores) in enumerate(uses, 1)
+        )
         feasible = Check("constraints with every arc", own.violation.worst, own.tol)
         checks = [feasible, *(atom.check for atom in atoms)]
         if own.master.answer is None:
@@ -75,9 +80,6 @@ class Judge:
         value = self.sign * ray.value
         solution = ProblemSolution(ray.status, value, (), certificate, "", ray.size, ray.entries)
         return Finding(solution, None, ray.is_proven or self._own.master.is_integer)
-
-    def _atom(self, atom: Any, scores: Any, number: int) -> AtomSolution:
-        return atom_solution(atom, scores, number, self._own.tol)
 
     def _upper(self, allowed: float) -> float:
         value, doubt = self.sign * self._own.value, CAUTION * self._own.violation.worth

@@ -22,7 +22,7 @@ class FirstOrderSolver(Solver):
 
     def refusal(self, statement: Statement) -> str | None:
         if statement.loss.terms is None:
-            return f"{self.name!r} cannot take the loss {statement.loss.name!r}."
+            return self._refusal_of_loss(statement)
         return None
 
     def candidates(

@@ -15,7 +15,7 @@ class FlowSolver(Solver):
 
     def refusal(self, statement: Statement) -> str | None:
         if statement.loss.supplies(np.array([False, True])) is None:
-            return f"{self.name!r} cannot take the loss {statement.loss.name!r}."
+            return self._refusal_of_loss(statement)
         if len(statement.u_shape) > 1 or statement.caps or statement.space.has_costs:
             return (
                 f"{self.name!r} takes two classes, a Ball and no constraints, and for Denoising a "

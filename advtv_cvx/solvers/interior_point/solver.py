@@ -18,7 +18,7 @@ class InteriorPointSolver(Solver):
 
     def refusal(self, statement: Statement) -> str | None:
         if statement.loss.steepness is None:
-            return f"{self.name!r} cannot take the loss {statement.loss.name!r}."
+            return self._refusal_of_loss(statement)
         return None
 
     def candidates(

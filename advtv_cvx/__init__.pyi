@@ -18,6 +18,7 @@ from .formulations.denoising import tv_flow as tv_flow
 from .formulations.driver import NotCertifiedWarning as NotCertifiedWarning
 from .formulations.training import AdversarialTraining as AdversarialTraining
 from .model.adversaries.ball import Ball as Ball
+from .model.adversaries.box import Box as Box
 from .model.adversaries.custom_cost import CustomCost as CustomCost
 from .model.adversaries.transport_cost import TransportCost as TransportCost
 from .model.attack import Attack as Attack

@@ -422,4 +422,4 @@ def reach(norm, radius, tau=None):
     """Balls of exactly this radius, or the squared cost."""
     if tau is not None:
         return SquaredCost.of(float(tau), margin=0.0)
-    return Balls(norm, Radius(radius, radius, margin=0.0))
+    return Balls(norm, (Radius(radius, radius, margin=0.0),))

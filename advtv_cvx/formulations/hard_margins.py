@@ -10,9 +10,8 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.bounds import sum_rounding
-from advtv_cvx.geometry.reach.paid import PaidMoves
 from advtv_cvx.model.caps import CAP_SLACK
-from advtv_cvx.model.margins import MarginClassifier, rounding_length
+from advtv_cvx.model.margins import MarginClassifier, paid_moves, rounding_length
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.results.solution import TrainingSolution
 
@@ -40,9 +39,9 @@ def harden_margins(soft: TrainingSolution, time_limit: float) -> tuple[MarginCla
 class MarginSearch:
     def __init__(self, soft: TrainingSolution) -> None:
         space = soft.statement.space
-        assert isinstance(space, SampleSpace) and isinstance(space.reach, PaidMoves)
-        self.soft, self.space, self.price = soft, space, space.reach.price
-        self.rivals = space.conflicts.rivals
+        assert isinstance(space, SampleSpace)
+        self.soft, self.space, self.price = soft, space, paid_moves(space).price
+        self.rivals, self.longest_move = space.conflicts.rivals, paid_moves(space).longest_move
         self.class_rivals = [self.rivals.lists(members) for members in space.members]
 
     def judge(self, radii: Floats) -> tuple[float, float]:
@@ -66,14 +65,12 @@ class MarginSearch:
             keys = np.full(len(self.space.sources), np.inf)
             keys[kept] = 0
             radii = np.full(len(keys), GIVEN_UP)
-            radii[kept] = np.minimum(
-                self.rivals.minimum(keys)[kept] / 2, self.space.reach.longest_move()
-            )
+            radii[kept] = np.minimum(self.rivals.minimum(keys)[kept] / 2, self.longest_move)
             yield self._refitted(radii, last=0)
 
     def climb(self, radii: Floats) -> Floats:
         """Widen one class at a time at the cost of the others, wherever that ranks better."""
-        for step in np.repeat(STEPS, SWEEPS) * self.space.reach.longest_move():
+        for step in np.repeat(STEPS, SWEEPS) * self.longest_move:
             for k in range(self.space.n_classes):
                 if time_left() > 0:
                     radii = min(radii, *self._widened(radii, k, step), key=self.rank)
@@ -84,7 +81,7 @@ class MarginSearch:
         members = self.space.members[k]
         for own in (radii[members], np.maximum(radii[members], 0)):
             wider = radii.copy()
-            wider[members] = np.minimum(own + step, self.space.reach.longest_move())
+            wider[members] = np.minimum(own + step, self.longest_move)
             wider = np.minimum(wider, self._room_beside(wider, members))
             yield self._refitted(wider, last=k)
 
@@ -101,7 +98,7 @@ class MarginSearch:
 
     def _usable(self, room: Floats) -> Floats:
         is_usable = room > rounding_length(self.space)
-        return np.where(is_usable, np.minimum(room, self.space.reach.longest_move()), GIVEN_UP)
+        return np.where(is_usable, np.minimum(room, self.longest_move), GIVEN_UP)
 
     def _by_merit(self) -> Ints:
         """The heaviest source at each data point, the soft classifier's favourites first."""

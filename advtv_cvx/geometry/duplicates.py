@@ -22,16 +22,22 @@ def first_equal_row(points: Floats) -> Ints:
         for chunk in row_chunks(len(suspects), columns.shape[1]):
             rows = columns[suspects[chunk]] + 0.0  # adding zero turns -0.0 into 0.0
             hashes[chunk] = row_hashes(rows.view(np.uint64))
-        ordered = np.sort(hashes)
-        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        distinct, counts = np.unique(hashes, return_counts=True)
+        repeated = distinct[counts > 1]
         # NumPy 2.0 overflows on such large values with its other kind.
-        suspects = suspects[np.isin(hashes, repeated, kind="sort")]
+        is_repeated = np.isin(hashes, repeated, kind="sort")
+        suspects, hashes = suspects[is_repeated], hashes[is_repeated]
     first = np.arange(len(points))
-    rows = np.ascontiguousarray(points[suspects] + 0.0)
-    whole_rows = rows.view(f"V{8 * points.shape[1]}").ravel()
-    _, leader, group = np.unique(whole_rows, return_index=True, return_inverse=True)
-    first[suspects] = suspects[leader][group]
+    first[suspects] = suspects[_first_equal(hashes)]
+    if (points[suspects] != points[first[suspects]]).any():  # two rows share a hash by chance
+        rows = np.ascontiguousarray(points[suspects] + 0.0)
+        first[suspects] = suspects[_first_equal(rows.view(f"V{8 * points.shape[1]}").ravel())]
     return first
+
+
+def _first_equal(items: Array) -> Ints:
+    _, leader, group = np.unique(items, return_index=True, return_inverse=True)
+    return leader[group]
 
 
 def number_in_order(first: Ints) -> tuple[Ints, Ints]:

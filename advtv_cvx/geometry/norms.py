@@ -42,3 +42,8 @@ def safe_scale(length: float, largest: float) -> float:
         return 1.0
     exponent = min(-math.frexp(length)[1], 480 - math.frexp(largest)[1], 1000)
     return math.ldexp(1.0, exponent)
+
+
+def power_of_two_above(length: float) -> float:
+    """1 for a length of 0."""
+    return math.ldexp(1.0, math.frexp(length)[1])

@@ -5,12 +5,12 @@ All lengths here are in units of eps.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, row_chunks
+from advtv_cvx._arrays import Bools, Floats, Ints, row_chunks
 from advtv_cvx.geometry.norms import Norm, lengths
 from advtv_cvx.geometry.rounding import Rounding
 from advtv_cvx.geometry.ties import EARLIER_ARITHMETIC, TOO_COARSE, Blur
@@ -28,6 +28,15 @@ class _Need(NamedTuple):
     miss: float = np.inf
 
 
+class Scope(NamedTuple):
+    """Which distances are meant, where they are not all that there are."""
+
+    columns: Ints  # over which they are measured
+    limits: Floats  # rows that differ by more than its entry in any column do not meet
+    radii: Floats | None = None  # of each class, if they are not all eps
+    n_scopes: int = 1  # that share the work
+
+
 @dataclass(frozen=True)
 class RoundedRows:
     """``extent`` is the largest magnitude in each column, and ``names`` what to call it."""
@@ -37,13 +46,27 @@ class RoundedRows:
     extent: Floats
     rounding: Rounding
     names: list[str]
+    scope: Scope | None = None
+    whole_rows: Floats | None = None  # with a scope: the points in every column
+
+    def within(self, scope: Scope) -> "RoundedRows":
+        columns = scope.columns
+        return replace(
+            self,
+            points=self.points[:, columns],
+            extent=self.extent[columns],
+            rounding=Rounding(*(part[columns] for part in self.rounding)),
+            names=[self.names[column] for column in columns],
+            scope=scope,
+            whole_rows=self.points,
+        )
 
     def blur(self, eps: float, norm: Norm) -> Blur:
         at_origin = self._blurs(self.rounding.absolute, eps, norm)
         harmless = 2 * NEAR * self.rounding.relative.max() + at_origin
         harmless = float(np.clip(harmless, EARLIER_ARITHMETIC, TOO_COARSE))
         everywhere = float(self._blurs(self.extent, eps, norm))
-        if everywhere <= harmless:
+        if everywhere <= harmless or len(self.points) > self._work:
             return Blur(everywhere * eps, self._coarsest_column(self.extent))
         chunks = row_chunks(*self.points.shape)
         blurs = np.concatenate([self._blurs(self.points[chunk], eps, norm) for chunk in chunks])
@@ -53,6 +76,10 @@ class RoundedRows:
             most, miss = max(most, need), min(miss, need.miss)
         cause = self._coarsest_column(self.points[most.row])
         return Blur(most.slack * eps, cause, is_ambiguous=miss <= most.slack)
+
+    @property
+    def _work(self) -> int:
+        return WORK // self.scope.n_scopes if self.scope else WORK
 
     def _blurs(self, points: Floats, eps: float, norm: Norm) -> Floats:
         """Twice the length of the last places, which leaves room for a few operations."""
@@ -72,12 +99,12 @@ class RoundedRows:
         last = np.searchsorted(-falling, -falling + 2 * drift, side="right")
         changes = np.cumsum(np.diff(label, prepend=label[0]) != 0)
         contested = np.flatnonzero(changes[first] != changes[last - 1])
-        work = 0
+        work, width = 0, len(self.scope.limits) if self.scope else self.points.shape[1]
         for start in range(0, len(contested), ROWS_AT_ONCE):
             places = contested[start : start + ROWS_AT_ONCE]
             rows, others = order[places], order[first[places].min() : last[places].max()]
-            work += len(rows) * len(others) * (self.points.shape[1] + 4)
-            if work > WORK:
+            work += len(rows) * len(others) * (width + 4)
+            if work > self._work:
                 yield _Need(float(blurs[rows[0]]), int(rows[0]))
                 return
             yield self._need(rows, others, blurs, eps, norm)
@@ -86,11 +113,14 @@ class RoundedRows:
         with np.errstate(over="ignore"):
             distance = lengths((self.points[rows, None] - self.points[others]) / eps, norm)
         own = np.maximum(blurs[rows, None], blurs[others])
-        is_opponent = self.label[rows, None] != self.label[others]
-        could_meet = is_opponent & (distance / 2 <= 1 + own)
+        is_opponent = self._are_opponents(rows, others)
+        mine, theirs = self._radii(rows, eps)[:, None], self._radii(others, eps)
+        could_meet = is_opponent & (distance <= mine + theirs + 2 * own)
         # Two balls can touch. So can a ball and a row, which matters only where balls meet.
-        balls_off_by = np.where(is_opponent, abs(distance / 2 - 1), np.inf)
-        row_off_by = np.where(could_meet.any(axis=1, keepdims=True), abs(distance - 1), np.inf)
+        are_balls = is_opponent & (mine > 0) & (theirs > 0)
+        balls_off_by = np.where(are_balls, abs(distance - (mine + theirs)) / 2, np.inf)
+        row_off_by = np.minimum(_off_rim(distance, mine), _off_rim(distance, theirs))
+        row_off_by[~could_meet.any(axis=1)] = np.inf
         off_by = np.minimum(balls_off_by, row_off_by)
         is_tie = off_by <= own + EARLIER_ARITHMETIC
         needs = np.where(own > TOO_COARSE, own, off_by).max(axis=1, where=is_tie, initial=0)
@@ -101,3 +131,23 @@ class RoundedRows:
             needs[is_crowded] = np.maximum(needs, blurs[rows])[is_crowded]
         miss = float(off_by.min(where=~is_tie, initial=np.inf))
         return _Need(float(needs.max()), int(rows[needs.argmax()]), miss)
+
+    def _are_opponents(self, rows: Ints, others: Ints) -> Bools:
+        """Of distinct classes, and not kept apart by a column outside the scope."""
+        found = self.label[rows, None] != self.label[others]
+        if self.scope and self.whole_rows is not None:
+            outside = np.delete(np.arange(len(self.scope.limits)), self.scope.columns)
+            with np.errstate(over="ignore"):
+                gaps = self.whole_rows[rows][:, None, outside] - self.whole_rows[others][:, outside]
+            found &= (np.abs(gaps) <= self.scope.limits[outside]).all(axis=2)
+        return found
+
+    def _radii(self, rows: Ints, eps: float) -> Floats:
+        if self.scope is None or self.scope.radii is None:
+            return np.ones(len(rows))
+        return self.scope.radii[self.label[rows]] / eps
+
+
+def _off_rim(distance: Floats, radius: Floats) -> Floats:
+    """A row that stays where it is has no rim."""
+    return np.where(radius > 0, abs(distance - radius), np.inf)

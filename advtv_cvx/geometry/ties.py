@@ -25,10 +25,37 @@ class Ties:
 
     Where ``doubt`` names an input, that is too coarse to say so. Such a distance may then be
     either, and the bounds must hold for both readings.
+
+    An adversary with several limits has a slack for each: its entry of ``shares`` times the limit.
+    ``slack`` is then the largest share times eps, and the doubt is only about those ``doubted``.
     """
 
     slack: float = 0.0
     doubt: str | None = None
+    shares: tuple[float, ...] = ()
+    doubted: tuple[int, ...] = ()
+
+    @classmethod
+    def of_limits(cls, eps: float, limits: list[float], each: list["Ties"]) -> "Ties":
+        shares = [ties.slack and ties.slack / size for size, ties in zip(limits, each, strict=True)]
+        doubted = tuple(at for at, ties in enumerate(each) if ties.doubt)
+        doubt = each[doubted[0]].doubt if doubted else None
+        return cls(eps * max(shares, default=0.0), doubt, tuple(shares), doubted)
+
+    def of_limit(self, at: int, size: float) -> "Ties":
+        share = self.shares[at]
+        return Ties(share and share * size, self.doubt if at in self.doubted else None)
+
+    @property
+    def trusted(self) -> "Ties":
+        """Whatever is in doubt is a tie."""
+        return Ties(self.slack, shares=self.shares)
+
+    @property
+    def reversed(self) -> "Ties":
+        """The doubted limits count their ties the other way: a closed one is read as open."""
+        shares = [-share if at in self.doubted else share for at, share in enumerate(self.shares)]
+        return Ties(self.slack, shares=tuple(shares))
 
 
 @dataclass(frozen=True)
@@ -46,7 +73,7 @@ class Radius:
 
     @classmethod
     def of_ball(cls, eps: float, ties: Ties, margin: float, *, closed: bool) -> "Radius":
-        narrow, wide = max(eps - ties.slack, 0.0), eps + ties.slack
+        narrow, wide = max(eps - ties.slack, 0.0), max(eps + ties.slack, 0.0)
         if ties.doubt:
             return cls(narrow, wide, margin)
         return cls(wide, wide, margin) if closed else cls(narrow, narrow, margin)

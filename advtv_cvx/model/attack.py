@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
-from advtv_cvx.geometry.conflicts.witnesses import Witnesses
+from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.model.spaces.base import Space
 
 
@@ -84,12 +84,12 @@ class Attack(FrozenArrays):
         """The coordinates of these targets."""
         if not self.witnesses:
             return self.space.nodes[targets]
-        witness = targets - self.space.n_nodes
-        beyond = witness >= 0
-        nodes = targets.copy()
-        nodes[beyond] = self.space.sources.home[self.witnesses.anchor[witness[beyond]]]
-        points = self.space.nodes[nodes]
-        points[beyond] += self.witnesses.offset[witness[beyond]]
+        n_nodes = self.space.n_nodes
+        is_node, visits = targets < n_nodes, self.target >= n_nodes
+        points = np.empty((len(targets), self.space.data.dimension))
+        points[is_node] = self.space.nodes[targets[is_node]]
+        visitors = Visits(self.source[visits], self.target[visits] - n_nodes)
+        points[~is_node] = self.space.locate(self.witnesses, targets[~is_node] - n_nodes, visitors)
         return points
 
     def arrivals(self, weights: Floats | None = None) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
-from advtv_cvx.geometry.pairs.search import close_pairs
+from advtv_cvx.geometry.reach.paid import PaidMoves
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.spaces.samples import SampleSpace
@@ -38,7 +38,7 @@ class MarginClassifier(FrozenArrays):
 
     def sure_radii(self) -> Floats:
         """How far each source can move and surely keep its class, checked against every pair."""
-        space, radii = self.space, np.clip(self.radii, 0, self.space.reach.longest_move())
+        space, radii = self.space, np.clip(self.radii, 0, paid_moves(self.space).longest_move)
         first, second, distance = space.conflicts.pairs
         overlap = radii[first] + radii[second] - distance
         clash = (overlap > 0) & (radii[first] > 0) & (radii[second] > 0)
@@ -55,13 +55,11 @@ class MarginClassifier(FrozenArrays):
         """1 for the label at each point, and 0 for the others."""
         space = self.space
         points = query_points(X, space.data.X.shape[1], space.data.columns)
-        queries, kept = space.scaled(points), np.flatnonzero(self.radii > 0)
+        queries, kept = space.chart.points(points), np.flatnonzero(self.radii > 0)
         centres, radii = space.points[kept], self.radii[kept]
         label = np.full(len(points), -1)
         for chunk in row_chunks(len(queries), len(kept), MAX_PAIRS):
-            query, ball, distance = close_pairs(
-                queries[chunk], centres, space.reach.longest_move(), space.reach.norm
-            )
+            query, ball, distance = paid_moves(space).moves(0).pairs(queries[chunk], centres)
             inside = distance <= radii[ball]
             label[chunk.start + query[inside]] = space.sources.label[kept[ball[inside]]]
         soft = space.evaluate(self.soft.scores, self.soft.values, points[label < 0])
@@ -72,6 +70,11 @@ class MarginClassifier(FrozenArrays):
         return f"MarginClassifier(on {self.space.data!r})"
 
 
+def paid_moves(space: SampleSpace) -> PaidMoves:
+    assert isinstance(space.reach, PaidMoves)
+    return space.reach
+
+
 def rounding_length(space: SampleSpace) -> float:
     """How much of a radius the rounding of distances may take."""
-    return ROUNDINGS * space.margin * space.reach.longest_move()
+    return ROUNDINGS * space.margin * paid_moves(space).longest_move

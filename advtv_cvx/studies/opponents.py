@@ -18,6 +18,7 @@ from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import ORDER, lengths
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.geometry.stencil import Stencil
+from advtv_cvx.geometry.vicinities.within import Within
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.model.data.base import Data, NodeData
@@ -91,17 +92,22 @@ def _search_grid(data: Grid, space: Space, found: Opponents) -> None:
 
 @_search.register(Samples)
 def _search_samples(data: Samples, space: SampleSpace, found: Opponents) -> None:
-    if data.dimension <= TREE_DIMENSIONS:
-        _search_trees(space, found)
+    meeting = space.reach.meeting(0, 0)
+    if (
+        isinstance(meeting, Within)
+        and space.reach.kind is None
+        and data.dimension <= TREE_DIMENSIONS
+    ):
+        _search_trees(space, meeting, found)
     else:
         _search_pairs(space, found)
 
 
-def _search_trees(space: SampleSpace, found: Opponents) -> None:
+def _search_trees(space: SampleSpace, meeting: Within, found: Opponents) -> None:
     from scipy.spatial import KDTree
 
     rows = np.flatnonzero(space.row_source >= 0)
-    within, order = space.reach.rival_distance, ORDER[space.reach.norm]
+    within, order = min(space.reach.rival_distance, meeting.radius), ORDER[meeting.norm]
     bound = np.nextafter(PRUNING_FACTOR * within, math.inf)
     for k, members in enumerate(space.members):
         others = rows[space.sources.label[space.row_source[rows]] != k]

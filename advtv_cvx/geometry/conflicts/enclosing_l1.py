@@ -1,7 +1,7 @@
-"""A proven lower bound on the radius of an l1 ball around a few points.
+"""Proving that a few l1 balls share no point.
 
-Any weights of the points prove one by plain arithmetic, in ``_least_mean_distance``. The simplex
-method only suggests the weights, so a set is never ruled out on the word of an iteration.
+They share none if, under some weights, ``_least_mean_distance`` is above their mean radius. The
+simplex method only suggests the weights, so a set is never ruled out on the word of an iteration.
 """
 
 import numpy as np
@@ -14,32 +14,47 @@ WELL_INSIDE = 1 - 1e-9  # of the radius: a centre this close to all members surv
 
 
 @compiled(_nrt=True)  # it allocates, even for callers that cannot
-def l1_centre(points: Floats, members: Ints, radius: float, centre: Floats) -> float:
-    """Write a centre's offset from the first member, and return a bound below the least radius.
+def l1_centre(points: Floats, members: Ints, radii: Floats, centre: Floats) -> float:
+    """Write a centre's offset from the first member. Return how much all radii at least lack.
 
-    Stops early once the centre is well within ``radius`` of all members.
+    Stops early once the centre is well within every member's radius.
     """
     size, dimension = len(members), len(centre)
     offsets = np.empty((dimension, size))
     owners = np.empty((dimension, size), dtype=np.int64)
     _sort_offsets(points, members, offsets, owners)
-    weights = find_centre(offsets, owners, radius * WELL_INSIDE, centre)
-    return _least_mean_distance(offsets, owners, weights, np.empty(size + 1))
+    least = np.inf
+    for member in members:
+        least = min(least, radii[member])
+    leads = np.empty(size)  # how much longer each radius is than the least
+    for member in range(size):
+        leads[member] = radii[members[member]] - least
+    weights = find_centre(offsets, owners, leads, least * WELL_INSIDE, centre)
+    distance = _least_mean_distance(offsets, owners, weights, np.empty(size + 1))
+    return distance - (least + _mean(leads, weights))
 
 
-def l1_centres(points: Floats, conflicts: Ints, sizes: Ints, radius: float) -> Floats:
-    """For each row of members, the offset from the first of a point within ``radius`` of all."""
+def l1_centres(points: Floats, conflicts: Ints, radii: Floats) -> Floats:
+    """For each row of members, the offset from the first of a point within all their radii."""
     centres = np.empty((len(conflicts), points.shape[1]))
-    _write_centres(points, conflicts, sizes, float(radius), centres)
+    _write_centres(points, conflicts, radii, centres)
     return centres
 
 
 @compiled()
-def _write_centres(
-    points: Floats, conflicts: Ints, sizes: Ints, radius: float, centres: Floats
-) -> None:
+def _write_centres(points: Floats, conflicts: Ints, radii: Floats, centres: Floats) -> None:
     for row in range(len(conflicts)):
-        l1_centre(points, conflicts[row, : sizes[row]], radius, centres[row])
+        l1_centre(points, conflicts[row], radii, centres[row])
+
+
+@inlined
+def _mean(values: Floats, weights: Floats) -> float:
+    """Negative weights count as 0."""
+    total = mass = 0.0
+    for place in range(len(values)):
+        total += max(weights[place], 0.0) * values[place]
+        mass += max(weights[place], 0.0)
+    return total / mass
 
 
 @inlined
@@ -58,7 +73,7 @@ def _sort_offsets(points: Floats, members: Ints, offsets: Floats, owners: Ints) 
 
 @inlined
 def _least_mean_distance(offsets: Floats, owners: Ints, weights: Floats, above: Floats) -> float:
-    """The weighted mean distance from the weighted median. No ball around the points is smaller.
+    """The weighted mean distance from the weighted median. No point has a smaller one.
 
     Negative weights count as 0. ``above`` is scratch, for the weight from each place on an axis up.
     """

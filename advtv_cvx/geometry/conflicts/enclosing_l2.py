@@ -1,7 +1,8 @@
 """The smallest l2 ball around a few points. No bound rests on this.
 
 The centre is a weighted mean of the points, and the weights are found from the squared distances
-between them. The points that have any weight are the *support*.
+between them. The points that have any weight are the *support*. For balls of several radii,
+``write_powers`` gives what takes the place of those squares.
 """
 
 from typing import NamedTuple
@@ -26,6 +27,23 @@ class Hull(NamedTuple):
     @classmethod
     def empty(cls, size: int) -> "Hull":
         return cls(np.empty(size, dtype=np.int64), np.empty((size + 1, size + 1)), np.empty(size))
+
+
+@inlined
+def write_powers(squares: Floats, members: Ints, size: int, radii: Floats, powers: Floats) -> None:
+    """Add to each square what the squared radii at its ends lack of the largest one.
+
+    The farthest point from the centre is then the one whose squared distance most exceeds its
+    squared radius. Equal radii change nothing.
+    """
+    largest = 0.0
+    for member in range(size):
+        largest = max(largest, radii[members[member]])
+    for i in range(size):
+        for j in range(size):
+            lack_i = largest * largest - radii[members[i]] * radii[members[i]]
+            lack_j = largest * largest - radii[members[j]] * radii[members[j]]
+            powers[i, j] = squares[i, j] + (lack_i + lack_j)
 
 
 @inlined
@@ -104,7 +122,7 @@ def _project(squares: Floats, hull: Hull, count: int, point: int) -> float:
         i = support[row] if row < count else point
         for column in range(1, row + 1):
             j = support[column] if column < count else point
-            entry = (squares[base, i] + squares[base, j] - squares[i, j]) / 2
+            entry = (squares[base, i] + squares[base, j] - squares[i, j] - squares[base, base]) / 2
             for earlier in range(1, column):
                 entry -= factor[row, earlier] * factor[column, earlier]
             if column < row:
@@ -121,27 +139,29 @@ def _project(squares: Floats, hull: Hull, count: int, point: int) -> float:
     return factor[count, count] * factor[count, count]
 
 
-def l2_centres(points: Floats, conflicts: Ints, sizes: Ints) -> Floats:
+def l2_centres(points: Floats, conflicts: Ints, radii: Floats) -> Floats:
     """For each row of members, the centre's offset from the first."""
-    width = conflicts.shape[1]
+    size = conflicts.shape[1]
     weights, centres = np.zeros(conflicts.shape), np.zeros((len(conflicts), points.shape[1]))
-    _find_weights(points, conflicts, sizes, weights, np.zeros((width, width)), Hull.empty(width))
-    _add_means(points, conflicts, sizes, weights, centres)
+    _find_weights(points, conflicts, radii, weights, np.zeros((2, size, size)), Hull.empty(size))
+    _add_means(points, conflicts, weights, centres)
     return centres
 
 
 @compiled(_nrt=False)
 def _find_weights(
-    points: Floats, conflicts: Ints, sizes: Ints, weights: Floats, squares: Floats, hull: Hull
+    points: Floats, conflicts: Ints, radii: Floats, weights: Floats, scratch: Floats, hull: Hull
 ) -> None:
+    squares, powers, size = scratch[0], scratch[1], conflicts.shape[1]
     for row in range(len(conflicts)):
         members = conflicts[row]
-        for i in range(sizes[row]):
+        for i in range(size):
             for j in range(i):
                 square = _squared_distance(points[members[i]], points[members[j]])
                 squares[i, j] = squares[j, i] = square
+        write_powers(squares, members, size, radii, powers)
         weights[row, 0] = 1.0
-        improve_weights(squares, sizes[row], weights[row], hull)
+        improve_weights(powers, size, weights[row], hull)
 
 
 @compiled(fastmath={"reassoc", "contract"})
@@ -153,12 +173,10 @@ def _squared_distance(x: Floats, y: Floats) -> float:
 
 
 @compiled(_nrt=False)
-def _add_means(
-    points: Floats, conflicts: Ints, sizes: Ints, weights: Floats, centres: Floats
-) -> None:
+def _add_means(points: Floats, conflicts: Ints, weights: Floats, centres: Floats) -> None:
     for row in range(len(conflicts)):
         centre, anchor = centres[row], points[conflicts[row, 0]]
-        for member in range(1, sizes[row]):
+        for member in range(1, conflicts.shape[1]):
             point, weight = points[conflicts[row, member]], weights[row, member]
             for axis in range(len(centre)):
                 centre[axis] += weight * (point[axis] - anchor[axis])

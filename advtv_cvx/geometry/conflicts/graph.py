@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from advtv_cvx._arrays import Floats, Ints
 
-PAIRWISE, L2_BALLS, L1_BALLS, SQUARED_COST = range(4)
+PAIRWISE, L2_BALLS, L1_BALLS, SQUARED_COST, UNEQUAL_L2_BALLS = range(5)
 
 
 class ConflictGraph(NamedTuple):
@@ -16,5 +16,5 @@ class ConflictGraph(NamedTuple):
     nearest: Floats  # each row's least distance
     label: Ints
     points: Floats
-    kind: int  # PAIRWISE where every clique is a conflict
-    reach: float  # the radius of a ball, or tau; rounded up
+    shape: int  # PAIRWISE where every clique is a conflict
+    sizes: Floats  # of each source: the radius of its ball, or tau; rounded up

@@ -20,7 +20,7 @@ def search_roots(graph: ConflictGraph, batch: Batch, plan: Plan, rows: Ints) -> 
     degrees = graph.starts[batch.roots + 1] - graph.starts[batch.roots]
     state = Branching.empty(len(graph.label), n_classes, int(degrees.max(initial=1)))
     finds = Finds.empty(rows, graph.label, plan.tolerance, plan.keeps_all)
-    _search_each(graph, SHAPES[graph.kind](graph, n_classes), state, finds, batch, plan)
+    _search_each(graph, SHAPES[graph.shape](graph, n_classes), state, finds, batch, plan)
     return rows[: finds.tally["count"]]
 
 

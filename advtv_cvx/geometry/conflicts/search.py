@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -17,11 +18,11 @@ from advtv_cvx.geometry.conflicts.cliques import (
 )
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.scores import Search, round_down
-from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
-from advtv_cvx.geometry.pairs.found import Pairs, join_pairs
-from advtv_cvx.geometry.pairs.search import close_pairs, suits_tree
+from advtv_cvx.geometry.pairs.found import Block, Pairs
+from advtv_cvx.geometry.pairs.search import collect
 from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.vicinities.base import Vicinity
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,37 +46,58 @@ class Conflicts:
 
     @cached_property
     def pairs(self) -> Pairs:
-        """The pairs of distinct classes whose balls meet. The first is of the earlier class."""
+        """The pairs of distinct classes that meet. The first is of the earlier class."""
         return Pairs(*map(frozen, self._find_pairs()))
 
     def _find_pairs(self) -> Pairs:
-        distance = self.reach.meeting_distance
-        if distance == 0:
-            return self._coincident_pairs()
-        if self.wider is not None:
-            return self.wider.within(distance)
-        blocks = [
-            (self.members[k], np.concatenate(self.members[k + 1 :]))
-            for k in range(self.n_classes - 1)
-        ]
-        return close_pairs(self.points, self.points, distance, self.reach.norm, blocks)
+        parts = []
+        for (kind, other), blocks in self._blocks_by_kinds().items():
+            vicinity = self.reach.meeting(kind, other)
+            if self.wider is None:
+                parts.append(vicinity.pairs(self.points, self.points, blocks))
+            else:
+                parts.append(vicinity.among(self._wider_of_kinds(kind, other), self.points))
+        return parts[0] if len(parts) == 1 else collect(parts)
+
+    def _blocks_by_kinds(self) -> dict[tuple[int, int], list[Block]]:
+        """Each class against the later classes of each kind."""
+        kinds = [self.reach.kind_of(members) for members in self.members]
+        blocks = defaultdict(list)
+        for k, members in enumerate(self.members):
+            later = defaultdict(list)
+            for others, kind in zip(self.members[k + 1 :], kinds[k + 1 :], strict=True):
+                later[kind].append(others)
+            for kind, parts in later.items():
+                blocks[kinds[k], kind].append((members, np.concatenate(parts)))
+        return blocks
+
+    def _wider_of_kinds(self, kind: int, other: int) -> Pairs:
+        assert self.wider is not None
+        if self.reach.kind is None:
+            return self.wider
+        first, second, _ = self.wider
+        return self.wider.only(
+            (self.reach.kind[first] == kind) & (self.reach.kind[second] == other)
+        )
 
     @property
     def lists_pairs(self) -> bool:
         """Whether searches go through ``pairs``. Two large classes in low dimension use trees."""
-        if self.n_classes != 2 or not self.reach.suits_trees():
+        if self.n_classes != 2 or not self.reach.is_free:
             return True
-        return not suits_tree(len(self.members[0]) * len(self.members[1]), self.points.shape[1])
+        n_pairs = len(self.members[0]) * len(self.members[1])
+        return not self._meeting_of_two.suits_trees(n_pairs, self.points.shape[1])
+
+    @property
+    def _meeting_of_two(self) -> Vicinity:
+        return self.reach.meeting(*map(self.reach.kind_of, self.members))
 
     @cached_property
     def opponents(self) -> Neighbourhood:
         """For two classes: whom of ``members[1]`` each of ``members[0]`` conflicts with."""
         first, second = self.members
         if not self.lists_pairs:
-            from advtv_cvx.geometry.pairs.tree import Ranges
-
-            distance, norm = self.reach.meeting_distance, self.reach.norm
-            return Ranges(self.points[first], self.points[second], distance, norm)
+            return self._meeting_of_two.arcs(self.points[first], self.points[second])
         place = np.empty(len(self.label), dtype=np.int32)
         place[first], place[second] = np.arange(len(first)), np.arange(len(second))
         pairs = self.pairs
@@ -98,10 +120,10 @@ class Conflicts:
     def graph(self) -> ConflictGraph:
         lists = self.rivals
         assert lists.costs is not None
-        kind, size = self.reach.search_shape(self.points.shape[1])
+        shape, sizes = self.reach.search_shape(self.points)
         nearest = lists.minimum(np.zeros(len(self.label)))
         edges = (lists.starts, lists.columns, lists.costs)
-        return ConflictGraph(*edges, frozen(nearest), self.label, self.points, kind, size)
+        return ConflictGraph(*edges, frozen(nearest), self.label, self.points, shape, frozen(sizes))
 
     def costs(self, conflicts: Ints) -> Floats:
         """The least that the members of each conflict pay to meet."""
@@ -149,15 +171,6 @@ class Conflicts:
                 conflicts[:, 0], conflicts[:, 1] = first, second
             return conflicts[self.costs(conflicts) < 1]
         return list_cliques(self.graph, self.n_classes, way_out)
-
-    def _coincident_pairs(self) -> Pairs:
-        first = first_equal_row(self.points)
-        order = np.lexsort((self.label, first))
-        parts = []
-        for step in range(1, self.n_classes):  # a point holds at most one source of each class
-            same = np.flatnonzero(first[order[step:]] == first[order[:-step]])
-            parts.append(Pairs(order[same], order[same + step], np.zeros(len(same))))
-        return join_pairs(parts)
 
     def _is_plainly_safe(self, scores: Floats) -> bool:
         return sum(scores[members].max(initial=0) for members in self.members) <= 1

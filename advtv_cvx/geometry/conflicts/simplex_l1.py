@@ -1,8 +1,9 @@
 """The smallest l1 ball around a few points, by the simplex method. No bound rests on this.
 
-The problem is min t subject to |x_i - z|_1 + slack_i = t. Between two neighbouring coordinates of
-the points, each distance is linear in z_c with slope 1 or -1. So a basis has only such entries, and
-is well conditioned however nearly the points coincide.
+The problem is min t subject to |x_i - z|_1 - lead_i + slack_i = t, where a point's *lead* is how
+much farther than t it may be. Between two neighbouring coordinates of the points, each distance is
+linear in z_c with slope 1 or -1. So a basis has only such entries, and is well conditioned however
+nearly the points coincide.
 """
 
 from typing import NamedTuple
@@ -47,13 +48,15 @@ class Move(NamedTuple):
 
 
 @allocating
-def find_centre(offsets: Floats, owners: Ints, inside: float, centre: Floats) -> Floats:
+def find_centre(
+    offsets: Floats, owners: Ints, leads: Floats, inside: float, centre: Floats
+) -> Floats:
     """Write the best centre, or one within ``inside`` of all points. Return the points' weights."""
     dimension, size = offsets.shape
     values, distances = np.empty(dimension + size), np.empty(size)
     for axis in range(dimension):
         values[axis] = offsets[axis, size // 2]
-    farthest = _measure(offsets, owners, values, distances)
+    farthest = _measure(offsets, owners, leads, values, distances)
     place = np.empty(dimension, dtype=np.int64)
     row_of, basis = np.empty(len(values), dtype=np.int64), np.empty(size, dtype=np.int64)
     inverse, column, rates = np.empty((size, size)), np.empty(size), np.empty(size)
@@ -62,7 +65,7 @@ def find_centre(offsets: Floats, owners: Ints, inside: float, centre: Floats) ->
     )
     _start_with_slacks(simplex, distances)
     radius = _shrink(simplex, distances[farthest], inside)
-    _measure(offsets, owners, values, distances)
+    _measure(offsets, owners, leads, values, distances)
     _remove_drift(simplex, distances, radius)
     for axis in range(dimension):
         centre[axis] = values[axis]
@@ -73,9 +76,12 @@ def find_centre(offsets: Floats, owners: Ints, inside: float, centre: Floats) ->
 
 
 @inlined
-def _measure(offsets: Floats, owners: Ints, centre: Floats, distances: Floats) -> int:
-    """Write each point's distance from the centre, and return the first of the farthest."""
-    distances[:] = 0.0
+def _measure(
+    offsets: Floats, owners: Ints, leads: Floats, centre: Floats, distances: Floats
+) -> int:
+    """Write each point's distance from the centre, less its lead. Return the first farthest."""
+    for point in range(len(distances)):
+        distances[point] = -leads[point]
     for axis in range(len(offsets)):
         for place in range(len(distances)):
             distances[owners[axis, place]] += abs(offsets[axis, place] - centre[axis])

@@ -1,6 +1,12 @@
-"""Points that all members of a conflict can reach."""
+"""Points that all members of a conflict can reach.
 
+No bound rests on how they are found. Each ``*_offsets`` takes rows of equally many members, and
+returns the offset of a witness from the first of each.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +16,7 @@ from advtv_cvx.geometry.norms import Norm
 
 @dataclass(frozen=True, eq=False)
 class Witnesses(FrozenArrays):
-    """Witness j lies at the point of source ``anchor[j]``, plus ``offset[j]``.
+    """Witness j lies at the row of source ``anchor[j]``, plus ``offset[j]``.
 
     Far from the origin, that sum may not be a float, so the checker never forms it.
     """
@@ -22,37 +28,61 @@ class Witnesses(FrozenArrays):
         return len(self.anchor)
 
 
+class Visits(NamedTuple):
+    """Source ``source[j]`` moves to the witness ``witness[j]``."""
+
+    source: Ints
+    witness: Ints
+
+
 def find_witnesses(
-    points: Floats, conflicts: Ints, norm: Norm, radius: float | None
+    conflicts: Ints, dimension: int, offsets: Callable[[Ints], Floats], sizes: Floats | None = None
 ) -> tuple[Ints, Floats]:
     """The anchor and offset of each conflict's witness. Rows of members are padded with -1.
 
-    With a ``radius`` this is a point within it of all members; without, it is their mean, which
-    is where the squared l2 cost is least, and for a pair any convex cost of distance.
+    The anchor is a member whose reach has the least of ``sizes``. If that is 0, it is the witness.
     """
-    sizes = (conflicts >= 0).sum(axis=1)
+    counts = (conflicts >= 0).sum(axis=1)
     # Falling order puts the padding last.
-    members = -np.sort(-conflicts.astype(np.int64), axis=1)[:, : sizes.max(initial=1)]
-    offset = np.empty((len(members), points.shape[1]))
-    has_formula = (sizes <= 2) | (radius is None) | (norm == "linf")
-    for size in np.unique(sizes[has_formula]):
-        rows = np.flatnonzero(sizes == size)
-        for chunk in row_chunks(len(rows), size * points.shape[1]):
-            group = members[rows[chunk]]
-            gaps = points[group[:, 1:size]] - points[group[:, :1]]
-            if radius is None or size <= 2:
-                offset[rows[chunk]] = gaps.sum(axis=1) / size
-            else:  # the middle of the box around them
-                offset[rows[chunk]] = (gaps.max(1, initial=0) + gaps.min(1, initial=0)) / 2
-    rows = np.flatnonzero(~has_formula)
-    if radius is not None and len(rows):
-        offset[rows] = _centres(points, members[rows], sizes[rows], norm, radius)
+    members = -np.sort(-conflicts.astype(np.int64), axis=1)[:, : counts.max(initial=1)]
+    if sizes is not None:
+        order = np.argsort(np.where(members >= 0, sizes[members], np.inf), axis=1, kind="stable")
+        members = np.take_along_axis(members, order, axis=1)
+        counts[sizes[members[:, 0]] == 0] = 1
+    offset = np.zeros((len(members), dimension))
+    for count in np.unique(counts[counts > 1]):
+        rows = np.flatnonzero(counts == count)
+        for chunk in row_chunks(len(rows), count * dimension):
+            offset[rows[chunk]] = offsets(members[rows[chunk], :count])
     return members[:, 0].copy(), offset
 
 
-def _centres(points: Floats, members: Ints, sizes: Ints, norm: Norm, radius: float) -> Floats:
+def mean_offsets(points: Floats, members: Ints) -> Floats:
+    """Where the squared l2 cost is least, and for a pair any convex cost of distance."""
+    return (points[members[:, 1:]] - points[members[:, :1]]).sum(axis=1) / members.shape[1]
+
+
+def box_offsets(points: Floats, members: Ints, low: Floats, high: Floats) -> Floats:
+    """The middle of what all can reach between the members; whole, if they are and that is legal.
+
+    ``low`` and ``high`` limit the moves, by row, member and axis.
+    """
+    gaps = points[members] - points[members[:, :1]]
+    least = np.maximum((gaps + low).max(axis=1), gaps.min(axis=1))
+    most = np.minimum((gaps + high).min(axis=1), gaps.max(axis=1))
+    middle = least + (most - least) / 2
+    whole = np.rint(middle)
+    is_whole = (gaps == np.rint(gaps)).all(axis=1) & (least <= whole) & (whole <= most)
+    return np.where(is_whole, whole, middle)
+
+
+def ball_offsets(points: Floats, members: Ints, radii: Floats, norm: Norm) -> Floats:
+    """For l1 and l2 balls, with a radius for each point."""
+    if members.shape[1] == 2:
+        first, second = members.T
+        share = radii[first] / (radii[first] + radii[second])
+        return (points[second] - points[first]) * share[:, None]
     from advtv_cvx.geometry.conflicts import enclosing_l1, enclosing_l2  # they import Numba
 
-    if norm == "l2":
-        return enclosing_l2.l2_centres(points, members, sizes)
-    return enclosing_l1.l1_centres(points, members, sizes, radius)
+    find = enclosing_l2.l2_centres if norm == "l2" else enclosing_l1.l1_centres
+    return find(points, np.ascontiguousarray(members), radii)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
 
 FEWER_PAIRS = "Use fewer points or a smaller eps."
 
@@ -17,9 +17,15 @@ class Pairs(NamedTuple):
     second: Ints
     distance: Floats
 
+    def only(self, kept: Bools) -> "Pairs":
+        return Pairs(self.first[kept], self.second[kept], self.distance[kept])
+
     def within(self, radius: float) -> "Pairs":
-        keep = self.distance <= radius
-        return Pairs(self.first[keep], self.second[keep], self.distance[keep])
+        return self.only(self.distance <= radius)
+
+
+def count_pairs(blocks: list[Block]) -> int:
+    return sum(len(rows) * len(columns) for rows, columns in blocks)
 
 
 def join_pairs(parts: list[Pairs]) -> Pairs:

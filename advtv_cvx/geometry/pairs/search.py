@@ -5,16 +5,16 @@ computed in float64 from the differences of its coordinates.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_PAIRS, check_running_count, check_size, check_time
-from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs.direct import compare_all, is_small
-from advtv_cvx.geometry.pairs.found import FEWER_PAIRS, Block, Pairs, join_pairs
+from advtv_cvx.geometry.pairs.found import FEWER_PAIRS, Block, Pairs, count_pairs, join_pairs
 
 TREE_DIMENSIONS = 6
 # To estimate a count, one point in so many is drawn, within limits on the points and their pairs.
@@ -32,7 +32,7 @@ def close_pairs(
     if blocks is None:
         blocks = [(np.arange(len(a)), np.arange(len(b)))]
     blocks = [(rows, columns) for rows, columns in blocks if len(rows) and len(columns)]
-    n_pairs = sum(len(rows) * len(columns) for rows, columns in blocks)
+    n_pairs = count_pairs(blocks)
     if n_pairs > MAX_PAIRS:
         _refuse_hopeless_search(a, b, radius, norm, blocks)
     if is_small(n_pairs, a.shape[1]):
@@ -41,23 +41,29 @@ def close_pairs(
         search = _search_trees
     else:
         from advtv_cvx.geometry.pairs.tiles import search_tiles as search
-    parts, count = [], 0
-    for part in search(a, b, radius, norm, blocks):
-        parts.append(part)
+    return collect(search(a, b, radius, norm, blocks))
+
+
+def collect(parts: Iterable[Pairs]) -> Pairs:
+    """Join the parts of a search, within the limits on their number and on time."""
+    kept, count = [], 0
+    for part in parts:
+        kept.append(part)
         count += len(part.first)
         check_running_count(count, MAX_PAIRS, "close pairs", FEWER_PAIRS)
         check_time()
-    return join_pairs(parts)
+    return join_pairs(kept)
 
 
-def within_radius(queries: Floats, targets: Floats, radius: float, norm: Norm) -> Neighbourhood:
-    """The neighbourhood in which each query reaches the targets within ``radius``."""
-    if suits_tree(len(queries) * len(targets), queries.shape[1]):
-        from advtv_cvx.geometry.pairs.tree import Ranges
+def pairs_in_range(a: Floats, b: Floats, ruler: Any, blocks: list[Block]) -> Iterator[Pairs]:
+    """Search by trees. The pairs hold the ruler's gaps in place of distances."""
+    from advtv_cvx.geometry.pairs.ranges import Ranges
 
-        return Ranges(queries, targets, radius, norm)
-    pairs = close_pairs(queries, targets, radius, norm)
-    return Lists.from_pairs(pairs.first, pairs.second, (len(queries), len(targets)))
+    for rows, columns in blocks:
+        ranges = Ranges(a, b[columns], ruler)
+        for chunk in row_chunks(len(rows), 1, budget=4096):
+            starts, found, gaps = ranges.gaps(rows[chunk])
+            yield Pairs(np.repeat(rows[chunk], np.diff(starts)), columns[found], gaps)
 
 
 def _refuse_hopeless_search(
@@ -85,10 +91,7 @@ def _refuse_hopeless_search(
 def _search_trees(
     a: Floats, b: Floats, radius: float, norm: Norm, blocks: list[Block]
 ) -> Iterator[Pairs]:
-    from advtv_cvx.geometry.pairs.tree import Ranges
+    from advtv_cvx.geometry.pairs.rulers import NormRuler
 
-    for rows, columns in blocks:
-        ranges = Ranges(a, b[columns], radius, norm)
-        for chunk in row_chunks(len(rows), 1, budget=4096):
-            starts, found, distances = ranges.distances(rows[chunk])
-            yield Pairs(np.repeat(rows[chunk], np.diff(starts)), columns[found], distances)
+    for first, second, gaps in pairs_in_range(a, b, NormRuler.of(norm, [radius]), blocks):
+        yield Pairs(first, second, np.sqrt(gaps) if norm == "l2" else gaps)

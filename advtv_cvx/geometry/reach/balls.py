@@ -5,40 +5,87 @@ from typing import Self
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, PAIRWISE
-from advtv_cvx.geometry.conflicts.witnesses import find_witnesses
-from advtv_cvx.geometry.neighbourhood import Neighbourhood
-from advtv_cvx.geometry.norms import Norm, lengths
-from advtv_cvx.geometry.pairs.search import within_radius
-from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, PAIRWISE, UNEQUAL_L2_BALLS
+from advtv_cvx.geometry.conflicts.witnesses import ball_offsets, box_offsets, find_witnesses
+from advtv_cvx.geometry.norms import DUAL, ORDER, Norm, lengths
+from advtv_cvx.geometry.reach.base import Reach, size_ratio
 from advtv_cvx.geometry.ties import Radius
+from advtv_cvx.geometry.vicinities.within import Within, WithinGroup
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Balls(Reach):
+    """Each kind has one of ``radii``. With ``has_groups``, the last coordinate is the group's."""
+
     norm: Norm
-    radius: Radius
+    radii: tuple[Radius, ...]
+    kind: Ints | None = None
+    has_groups: bool = False
 
     def scaled(self, factor: float) -> Self:
-        return replace(self, radius=self.radius.scaled(factor))
+        return replace(self, radii=tuple(radius.scaled(factor) for radius in self.radii))
+
+    def moves(self, kind: int) -> Within:
+        return self._within(self.radii[kind].outer)
+
+    def meeting(self, kind: int, other: int) -> Within:
+        return self._within(self.radii[kind].outer + self.radii[other].outer)
 
     def move_costs(self, sources: Ints, steps: Floats) -> Floats:
-        return np.where(lengths(steps, self.norm) <= self.radius.inner, 0.0, np.inf)
+        return np.where(self._is_within(steps, self._inner[self.kinds(sources)]), 0.0, np.inf)
 
-    def arcs(self, queries: Floats, targets: Floats) -> Neighbourhood:
-        return within_radius(queries, targets, self.radius.outer, self.norm)
+    def is_nearby(self, sources: Ints, offsets: Floats) -> Bools:
+        return self._is_within(offsets, 2 * self._inner[self.kinds(sources)])
 
     def witnesses(self, points: Floats, conflicts: Ints) -> tuple[Ints, Floats]:
-        return find_witnesses(points, conflicts, self.norm, self.radius.inner)
+        radii = self._inner[self.kinds(np.arange(len(points)))]
 
-    def search_shape(self, dimension: int) -> tuple[int, float]:
+        def offsets(members: Ints) -> Floats:
+            if self.norm != "linf":
+                return ball_offsets(points, members, radii, self.norm)
+            limits = radii[members][:, :, None]
+            return box_offsets(points, members, -limits, limits)
+
+        return find_witnesses(conflicts, points.shape[1], offsets, radii)
+
+    def search_shape(self, points: Floats) -> tuple[int, Floats]:
+        outer = np.array([radius.outer for radius in self.radii])
+        sizes = outer[self.kinds(np.arange(len(points)))]
+        dimension = points.shape[1] - 1 if self.has_groups else points.shape[1]
         # Intervals and squares that meet in pairs share a point, and an l1 disc is a square.
         if self.norm == "l2" and dimension > 1:
-            return L2_BALLS, self.radius.outer
+            # A clique with a member that stays is a conflict, and passes the test at any radius.
+            return (L2_BALLS if len(set(outer) - {0.0}) <= 1 else UNEQUAL_L2_BALLS), sizes
         if self.norm == "l1" and dimension > 2:
-            return L1_BALLS, self.radius.outer
-        return PAIRWISE, self.radius.outer
+            return L1_BALLS, sizes
+        return PAIRWISE, sizes
 
-    def suits_trees(self) -> bool:
-        return self.radius.outer > 0
+    def gains(self, kind: int, slopes: Floats) -> Floats:
+        unit = np.abs(slopes).max() or 1.0
+        sizes = np.linalg.norm(slopes / unit, ORDER[DUAL[self.norm]], axis=1)
+        return self.radii[kind].value * unit * sizes
+
+    def coverage(self, needed: Reach) -> float:
+        if not isinstance(needed, Balls) or self.norm != needed.norm:
+            return 0.0
+        mine, theirs = np.broadcast_arrays(self._source_radii, needed._source_radii)
+        return size_ratio(mine, theirs)
+
+    @property
+    def _source_radii(self) -> Floats:
+        values = np.array([radius.value for radius in self.radii])
+        return values if self.kind is None else values[self.kind]
+
+    @property
+    def _inner(self) -> Floats:
+        return np.array([radius.inner for radius in self.radii])
+
+    def _within(self, radius: float) -> Within:
+        return (WithinGroup if self.has_groups else Within)(self.norm, radius)
+
+    def _is_within(self, steps: Floats, radii: Floats) -> Bools:
+        found = lengths(steps, self.norm) <= radii
+        stays = np.flatnonzero(radii == 0)
+        found[stays] = ~steps[stays].any(axis=1)  # a length may underflow
+        return found

@@ -7,41 +7,65 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
-from advtv_cvx.geometry.norms import DUAL, ORDER, Norm, lengths
-from advtv_cvx.geometry.ties import Radius
+from advtv_cvx.geometry.vicinities.base import Vicinity
 
 
 class Reach(ABC):
-    """The moves of every source, and what they cost.
+    """The moves of every source, in a chart's coordinates, and what they cost.
 
-    Each answer errs on the side that keeps its bound true. What the upper bound rests on (``arcs``,
-    ``search_shape``, ``pair_costs``) may allow a little too much, and what the lower bound rests on
-    (``move_costs``, ``witnesses``) a little too little.
+    Sources of one *kind* have the same moves, and all those of a class are of one kind. The chart
+    keeps apart the groups of sources that cannot meet at all.
+
+    Each answer errs on the side that keeps its bound true. What the upper bound rests on
+    (``moves``, ``meeting``, ``search_shape``, ``pair_costs``) may allow a little too much, and what
+    the lower bound rests on (``move_costs``, ``is_nearby``) a little too little.
     """
 
-    norm: Norm
-    radius: Radius
-    """No longer move is allowed, or worth its cost."""
+    kind: Ints | None = None
+    """Of each source; None if all are of kind 0."""
 
     @abstractmethod
     def scaled(self, factor: float) -> Self:
         """The same reach, for coordinates that were multiplied by ``factor``."""
 
     @abstractmethod
+    def moves(self, kind: int) -> Vicinity:
+        """No other move is allowed, or worth its cost."""
+
+    @abstractmethod
+    def meeting(self, kind: int, other: int) -> Vicinity:
+        """Where a source of the other kind lies, seen from one of this kind that it meets."""
+
+    @abstractmethod
     def move_costs(self, sources: Ints, steps: Floats) -> Floats:
         """What it costs each source to move by its row of ``steps``; inf unless surely legal."""
 
     @abstractmethod
-    def arcs(self, queries: Floats, targets: Floats) -> Neighbourhood:
-        """Which targets each query may reach, and at what cost."""
+    def is_nearby(self, sources: Ints, offsets: Floats) -> Bools:
+        """Whether a witness is so near its anchor that a source's margin covers its rounding."""
 
     @abstractmethod
     def witnesses(self, points: Floats, conflicts: Ints) -> tuple[Ints, Floats]:
         """The anchor and the offset of the point at which each conflict's members meet."""
 
     @abstractmethod
-    def search_shape(self, dimension: int) -> tuple[int, float]:
-        """The kind and the size by which the compiled search tests whether sources meet."""
+    def search_shape(self, points: Floats) -> tuple[int, Floats]:
+        """The shape by which the compiled search tests whether sources meet, and their sizes."""
+
+    @abstractmethod
+    def coverage(self, needed: "Reach") -> float:
+        """1 if it is the same as another, more if it holds that, and less if it does not."""
+
+    def kinds(self, sources: Ints) -> Ints:
+        return np.zeros(np.shape(sources), dtype=int) if self.kind is None else self.kind[sources]
+
+    def kind_of(self, members: Ints) -> int:
+        """The kind of some sources of one class."""
+        return int(self.kinds(members[:1]).sum())
+
+    def arcs(self, vicinity: Vicinity, queries: Floats, targets: Floats) -> Neighbourhood:
+        """The arcs along some ``moves``, or their reverse, with their costs."""
+        return vicinity.arcs(queries, targets)
 
     def pair_costs(self, distances: Floats) -> Floats | None:
         """The least that two sources so far apart pay to meet; None if moves are free."""
@@ -51,50 +75,29 @@ class Reach(ABC):
         """What each member of each conflict pays to get to its witness."""
         return np.zeros(conflicts.shape)
 
-    def suits_trees(self) -> bool:
-        """Whether a k-d tree can stand in for a list of pairs: moves are free within a distance."""
-        return False
+    @property
+    def is_free(self) -> bool:
+        """Whether no move has a cost."""
+        return True
 
-    def require_computable(self, extent: float, name: str) -> None:
-        """Refuse coordinates up to ``extent`` if costs would overflow on them."""
-        return
+    @property
+    def rival_distance(self) -> float:
+        """Within this, a pair meets for less than an error is worth."""
+        return np.inf
 
     def require_classes(self, n_classes: int) -> None:
         """Refuse so many classes if their conflicts cannot be decided exactly."""
         return
 
-    @property
-    def size(self) -> float:
-        """A typical move's length, by which coordinates are scaled."""
-        return self.radius.value
-
-    def longest_move(self, sources: Ints | None = None) -> float:
-        """None of these sources, or of all, goes farther."""
-        return self.radius.outer
-
-    @property
-    def meeting_distance(self) -> float:
-        """Sources that are farther apart do not meet."""
-        return 2 * self.longest_move()
-
-    @property
-    def rival_distance(self) -> float:
-        """Within this, two sources meet for less than an error is worth."""
-        return self.meeting_distance
-
-    def is_nearby(self, offsets: Floats) -> Bools:
-        """Whether a witness is close enough to its anchor for the margin to cover its rounding."""
-        return lengths(offsets, self.norm) <= 2 * self.radius.least
-
-    def gains(self, slopes: Floats) -> Floats:
+    def gains(self, kind: int, slopes: Floats) -> Floats:
         """The most that a move adds to a linear function, for each row of slopes."""
-        unit = np.abs(slopes).max() or 1.0
-        return self.size * unit * np.linalg.norm(slopes / unit, ORDER[DUAL[self.norm]], axis=1)
+        raise ValueError("A linear model has no closed form against this adversary.")
 
-    def coverage(self, needed: "Reach") -> float:
-        """How large this reach is beside another; 0 if it has another shape."""
-        if type(self) is not type(needed) or self.norm != needed.norm:
-            return 0.0
-        if self.size == needed.size:
-            return 1.0
-        return self.size / needed.size if needed.size else np.inf
+
+def size_ratio(sizes: Floats, needed: Floats) -> float:
+    """``Reach.coverage``, from the sizes of all limits."""
+    differ = sizes != needed
+    if not differ.any():
+        return 1.0
+    with np.errstate(divide="ignore"):
+        return float((sizes[differ] / needed[differ]).min())

@@ -1,15 +1,18 @@
 """What all transport costs on samples share: any move is legal, and its length sets its price."""
 
 from abc import abstractmethod
+from functools import partial
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, row_chunks
-from advtv_cvx.geometry.conflicts.witnesses import find_witnesses
+from advtv_cvx._arrays import Bools, Floats, Ints, row_chunks
+from advtv_cvx.geometry.conflicts.witnesses import find_witnesses, mean_offsets
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
-from advtv_cvx.geometry.norms import lengths
-from advtv_cvx.geometry.pairs.search import close_pairs
-from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.norms import Norm, lengths
+from advtv_cvx.geometry.reach.base import Reach, size_ratio
+from advtv_cvx.geometry.ties import Radius
+from advtv_cvx.geometry.vicinities.base import Vicinity
+from advtv_cvx.geometry.vicinities.within import Within
 
 COST_ROUNDING = 1e-13  # of a cost below 1, beside the scores that it is added to
 FARTHEST = 1e140  # coordinates, in units of the radius, whose squares can still be summed
@@ -17,6 +20,9 @@ FARTHEST = 1e140  # coordinates, in units of the radius, whose squares can still
 
 class PaidMoves(Reach):
     """A move as long as the radius costs 1, and a conflict meets most cheaply at its mean."""
+
+    norm: Norm
+    radius: Radius
 
     @abstractmethod
     def price(self, distances: Floats) -> Floats:
@@ -26,15 +32,42 @@ class PaidMoves(Reach):
     def least_price(self, steps: Floats) -> Floats:
         """The cost of each step along the last axis, never above the true one."""
 
+    @property
+    def size(self) -> float:
+        return self.radius.value
+
+    @property
+    def longest_move(self) -> float:
+        """No longer one is worth its cost."""
+        return self.radius.outer
+
+    @property
+    def is_free(self) -> bool:
+        return False
+
+    def moves(self, kind: int) -> Within:
+        return Within(self.norm, self.longest_move)
+
+    def meeting(self, kind: int, other: int) -> Within:
+        return Within(self.norm, 2 * self.longest_move)
+
+    def is_nearby(self, sources: Ints, offsets: Floats) -> Bools:
+        return lengths(offsets, self.norm) <= 2 * self.size
+
+    def coverage(self, needed: Reach) -> float:
+        if not isinstance(needed, type(self)) or self.norm != needed.norm:
+            return 0.0
+        return size_ratio(np.array([self.size]), np.array([needed.size]))
+
     def move_costs(self, sources: Ints, steps: Floats) -> Floats:
         return self.price(lengths(steps, self.norm))
 
-    def arcs(self, queries: Floats, targets: Floats) -> Neighbourhood:
-        query, target, distance = close_pairs(queries, targets, self.radius.outer, self.norm)
+    def arcs(self, vicinity: Vicinity, queries: Floats, targets: Floats) -> Neighbourhood:
+        query, target, distance = vicinity.pairs(queries, targets)
         return Lists.from_pairs(query, target, (len(queries), len(targets)), self.price(distance))
 
     def witnesses(self, points: Floats, conflicts: Ints) -> tuple[Ints, Floats]:
-        return find_witnesses(points, conflicts, self.norm, None)
+        return find_witnesses(conflicts, points.shape[1], partial(mean_offsets, points))
 
     def meeting_costs(self, points: Floats, conflicts: Ints) -> Floats:
         costs = np.zeros(conflicts.shape)
@@ -47,6 +80,7 @@ class PaidMoves(Reach):
         return costs
 
     def require_computable(self, extent: float, name: str) -> None:
+        """Refuse coordinates up to ``extent`` if costs would overflow on them."""
         if not extent < FARTHEST * self.size:
             raise ValueError(
                 f"{name} reaches {extent:g}, too far beside tau^(1/power) for costs to be "

@@ -53,7 +53,7 @@ class PowerCost(PaidMoves):
         if n_classes > 2:
             raise ValueError(ONLY_TWO_CLASSES)
 
-    def search_shape(self, dimension: int) -> tuple[int, float]:
+    def search_shape(self, points: Floats) -> tuple[int, Floats]:
         raise ValueError(ONLY_TWO_CLASSES)
 
     @property

@@ -33,8 +33,8 @@ class SquaredCost(PaidMoves):
     def least_price(self, steps: Floats) -> Floats:
         return np.square(steps).sum(axis=-1) / self._generous_tau
 
-    def search_shape(self, dimension: int) -> tuple[int, float]:
-        return SQUARED_COST, self._generous_tau
+    def search_shape(self, points: Floats) -> tuple[int, Floats]:
+        return SQUARED_COST, np.full(len(points), self._generous_tau)
 
     def pair_costs(self, distances: Floats) -> Floats:
         return distances**2 / (2 * self._generous_tau) - COST_ROUNDING

@@ -1,80 +1,199 @@
 """Free moves within a distance."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx._phrases import Argument, ArgumentError
+from advtv_cvx.geometry.charts.base import Chart
+from advtv_cvx.geometry.charts.likeness import Likeness
+from advtv_cvx.geometry.charts.plain import PlainChart
+from advtv_cvx.geometry.charts.table import Groups, TableChart
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
-from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.norms import Norm, power_of_two_above
 from advtv_cvx.geometry.reach.balls import Balls
-from advtv_cvx.geometry.rounding import FLOAT64, last_place, precision
-from advtv_cvx.geometry.ties import Blur, Radius, Ties, decide_ties
-from advtv_cvx.model.adversaries.base import Adversary, Measured, optional_norm
+from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.row_blur import Scope
+from advtv_cvx.geometry.ties import Radius, Ties
+from advtv_cvx.model.adversaries.base import Measured, optional_norm, refuse_categories
+from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.adversaries.gain import LinearGain
-from advtv_cvx.model.data.base import NodeData
-from advtv_cvx.model.validation import number
+from advtv_cvx.model.adversaries.naming import (
+    class_positions,
+    column_positions,
+    in_words,
+    names,
+    plain,
+)
+from advtv_cvx.model.data.base import Data, NodeData
+from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.validation import LARGEST_FACTOR, number
+
+GROUP_STEP = 4  # radii between the coordinates of two groups, of which two balls span 2
 
 
-@dataclass(frozen=True, init=False)
-class Ball(Adversary):
+@dataclass(frozen=True, init=False, repr=False)
+class Ball(Budgeted):
     """The attacker moves each point anywhere within distance ``eps``, for free.
 
     ``norm`` is ``"l1"``, ``"l2"`` (the default) or ``"linf"``, or 1, 2, inf; a ``MetricSpace``
     takes none. A move of exactly ``eps``, up to the rounding of the inputs, is legal when the ball
     is ``closed``.
+
+    ``eps`` may map each label to its own radius. The attribute ``eps``, by which the TV divides, is
+    then 1. The ``fixed`` columns never change, and may be categorical. If ``attackers`` lists some
+    labels, the other classes stay where they are. ``bounds`` is a (low, high) for every column that
+    moves, or gives columns their own; it must hold the data, and no move leaves it.
     """
 
-    eps: float
     norm: Norm | None
-    closed: bool
-    precision: float  # of the type that eps was passed in
+    radii: tuple[tuple[Any, float], ...] | None  # each label's, at an eps of 1
+    fixed: tuple[Any, ...]
 
-    has_costs = False
-
-    def __init__(self, eps: float, *, norm: str | float | None = None, closed: bool = True) -> None:
-        if not isinstance(closed, bool | np.bool_):
-            raise TypeError(f"closed must be True or False, not {closed!r}.")
-        self._set(eps=number(eps, "eps"), norm=optional_norm(norm), closed=bool(closed))
-        self._set(precision=precision(np.asarray(eps).dtype) or FLOAT64)
+    def __init__(
+        self,
+        eps: Any,
+        *,
+        norm: str | float | None = None,
+        closed: bool = True,
+        fixed: Any = (),
+        attackers: Any = None,
+        bounds: Any = None,
+    ) -> None:
+        if hasattr(eps, "items"):
+            given = dict(eps.items())
+            radii = tuple((plain(label), number(size, "eps")) for label, size in given.items())
+            self._set(eps=1.0, radii=radii)
+            self._set_shared(attackers, bounds, closed, given.values())
+            _require_like_sizes([size for _, size in radii if size])
+        else:
+            self._set(eps=number(eps, "eps"), radii=None)
+            self._set_shared(attackers, bounds, closed, [eps])
+        self._set(norm=optional_norm(norm), fixed=() if fixed is None else names(fixed))
         if self.eps == 0 and not closed:
             raise ValueError("An open ball with eps = 0 is empty. Use closed=True, or eps > 0.")
 
-    def ties(self, space: Measured) -> Ties:
-        if not self.eps:
-            return Ties()
-        own = Blur(last_place(self.eps, self.precision), "eps")
-        of_data = space.blur(self.eps)
-        return decide_ties(self.eps, of_data, own, space.margin, is_whole=space.is_whole)
+    @property
+    def is_plain(self) -> bool:
+        """Whether every point has the same whole ball."""
+        return not (self.radii or self.fixed or self.attackers or self.bounds)
 
-    def readings(self) -> tuple[Self, Self]:
-        ball = type(self)
-        return ball(self.eps, norm=self.norm, closed=False), ball(self.eps, norm=self.norm)
+    def moving_columns(self, data: Data) -> Bools:
+        moves = np.ones(data.dimension, dtype=bool)
+        moves[column_positions(self.fixed, data, "fixed")] = False
+        return moves
+
+    def class_radii(self, data: Data) -> Floats:
+        """The radius of each class, which is 0 for an honest one."""
+        attacks = self.attacking_classes(data)
+        if self.radii is None:
+            return np.where(attacks, self.eps, 0.0)
+        radii, given = np.full(len(attacks), np.nan), dict(self.radii)
+        radii[class_positions(given, data, "eps")] = list(given.values())
+        if (is_missing := attacks & np.isnan(radii)).any():
+            raise ArgumentError(
+                Argument("eps"),
+                f" has no radius for {in_words(data.classes[is_missing].tolist())}. "
+                "Give 0 to a class that does not move.",
+            )
+        return np.where(attacks, self.eps * radii, 0.0)
+
+    def require_fit(self, data: Data) -> None:
+        self.class_radii(data)
+        refuse_categories(data, self.moving_columns(data))
+
+    def ties(self, space: Measured) -> Ties:
+        radii, moves = self.class_radii(space.data), self.moving_columns(space.data)
+        longest = float(radii.max())
+        if not longest or (self.fixed and not moves.any()):
+            return Ties(shares=(0.0,) * len(radii) if self.radii else ())
+        scope = Scope(np.flatnonzero(moves), np.zeros(len(moves)), radii)
+        of_data = space.blur(longest, None if self.is_plain else scope)
+        if self.radii is None:
+            return self._ties_at(self.eps, of_data, space)
+        each = [self._ties_at(size, of_data, space) if size else Ties() for size in radii.tolist()]
+        return Ties.of_limits(self.eps, radii.tolist(), each)
+
+    def radii_by_class(self, data: Data, ties: Ties, margin: float) -> list[Radius]:
+        radii = self.class_radii(data)
+        if self.radii:
+            return self._radii(radii, ties, margin)
+        moving, honest = self.radius(ties, margin), Radius(0.0, 0.0, margin)
+        return [moving if size else honest for size in radii]
 
     def radius(self, ties: Ties, margin: float) -> Radius:
+        """That of the classes that move, if they have one."""
         return Radius.of_ball(self.eps, ties, margin, closed=self.closed)
 
     def longest_move(self, ties: Ties, margin: float) -> float:
         return self.radius(ties, margin).value
 
-    def on_samples(self, ties: Ties, margin: float) -> Balls:
+    def on_samples(
+        self, data: Samples, label: Ints, ties: Ties, margin: float
+    ) -> tuple[Chart, Reach]:
+        by_class = self.radii_by_class(data, ties, margin)
+        radii = tuple(dict.fromkeys(by_class))
+        kind = None
+        if len(radii) > 1:
+            kind = np.array([radii.index(radius) for radius in by_class])[label]
+        chart = self._chart(data, max(radius.value for radius in radii))
         # At eps 0 all norms agree, and linf cannot underflow.
         norm = (self.norm or "l2") if self.eps else "linf"
-        return Balls(norm, self.radius(ties, margin))
+        return chart, Balls(norm, radii, kind, bool(self.fixed)).scaled(chart.scale)
+
+    def _chart(self, data: Samples, longest: float) -> Chart:
+        moves = self.moving_columns(data)
+        extent = float(data.extent.max(where=moves, initial=0))
+        whole = PlainChart.for_length(longest, extent, self.norm or "l2")
+        if not self.fixed:
+            return whole
+        step = power_of_two_above(GROUP_STEP * longest * whole.scale)
+        groups = Groups.of(data.X, np.flatnonzero(~moves), step)
+        likeness = Likeness.of(data.X, data.categories, moves.astype(float))
+        return TableChart(whole, np.flatnonzero(moves), (groups,), likeness)
 
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
+        if not self.is_plain:
+            raise ValueError(f"{self!r} takes Samples.")
         return data.arcs_within(self.norm, self.longest_move(ties, margin))
 
     def linear_gain(self) -> LinearGain:
+        if not self.is_plain:
+            return super().linear_gain()
         return LinearGain(self.norm or "l2", self.eps)
 
     def description(self, in_norm: str) -> str:
         limit = "up to" if self.closed else "less than"
-        return f"may move each point by {limit} {self.eps:.12g}{in_norm}"
+        size = f"{self.eps:.12g}{in_norm}"
+        if self.radii:
+            sizes = [f"{self.eps * radius:.12g} for {label!r}" for label, radius in self.radii]
+            size = f"a distance{in_norm} of {', '.join(sizes)}"
+        fixed = f", but cannot change {in_words(self.fixed)}" if self.fixed else ""
+        return f"may move each point by {limit} {size}{fixed}{self._shared_description()}"
 
     def record(self) -> dict[str, Any]:
-        return {"eps": self.eps, "norm": self.norm, "closed": self.closed}
+        record = {"eps": self.eps, "norm": self.norm, "closed": self.closed} | self._options()
+        return record | {"radii": list(self.radii)} if self.radii else record
+
+    def _options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {"norm": self.norm} if self.norm else {}
+        if self.fixed:
+            options["fixed"] = list(self.fixed)
+        return options | self._shared_options()
 
     def __repr__(self) -> str:
-        norm = f", norm={self.norm!r}" if self.norm else ""
-        return f"Ball({self.eps!r}{norm}{'' if self.closed else ', closed=False'})"
+        if self.radii:
+            return self._call("Ball", dict(self.radii), self._options(), self.eps)
+        return self._call("Ball", self.eps, self._options(), 1)
+
+
+def _require_like_sizes(radii: list[float]) -> None:
+    """Their squares must be floats in one unit."""
+    if not radii:
+        raise ArgumentError(Argument("eps"), " gives no class a radius above 0. Use Ball(0).")
+    if max(radii) > LARGEST_FACTOR * min(radii):
+        raise ArgumentError(
+            Argument("eps"), f" has radii that differ by more than {LARGEST_FACTOR:g} times."
+        )

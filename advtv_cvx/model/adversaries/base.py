@@ -1,18 +1,30 @@
 """What every adversary answers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
+
+from advtv_cvx._arrays import Bools, Ints
+from advtv_cvx._phrases import Argument, ArgumentError
+from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm, parse_norm
 from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.row_blur import Scope
 from advtv_cvx.geometry.ties import Blur, Ties
+from advtv_cvx.model.adversaries.bounds import Corners
 from advtv_cvx.model.adversaries.gain import LinearGain
-from advtv_cvx.model.data.base import NodeData
+from advtv_cvx.model.adversaries.naming import column_name, in_words
+from advtv_cvx.model.data.base import Data, NodeData
+from advtv_cvx.model.data.samples import Samples
 
 
 class Measured(Protocol):
     """What the tie rule asks of a space."""
+
+    @property
+    def data(self) -> Data: ...
 
     @property
     def margin(self) -> float:
@@ -22,8 +34,15 @@ class Measured(Protocol):
     def is_whole(self) -> bool:
         """Whether the data came as integers."""
 
-    def blur(self, eps: float) -> Blur:
+    def blur(self, eps: float, scope: Scope | None = None) -> Blur:
         """How far the data's rounding may have moved a radius near ``eps``."""
+
+
+class Reading(NamedTuple):
+    """One way to settle the ties that are in doubt."""
+
+    adversary: "Adversary"
+    ties: Ties
 
 
 class Adversary(ABC):
@@ -37,20 +56,35 @@ class Adversary(ABC):
     power: float = 1.0
     """How much a cost magnifies the relative error of a distance."""
 
+    @property
+    def length_norm(self) -> Norm:
+        """The norm in which the tie rule measures."""
+        return self.norm or "l2"
+
     @abstractmethod
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         """The arcs between the nodes, among them a free one from each node to itself."""
 
-    def on_samples(self, ties: Ties, margin: float) -> Reach:
-        """Where each source can go in R^d."""
+    def on_samples(
+        self, data: Samples, label: Ints, ties: Ties, margin: float
+    ) -> tuple[Chart, Reach]:
+        """Coordinates, and where each source can go in them. ``label`` has each one's class."""
         raise ValueError(
-            "Samples take a Ball, or a TransportCost with a power of at least 1. "
+            "Samples take a Ball, a Box, or a TransportCost with a power of at least 1. "
             "For other costs, use a Grid (see Grid.from_samples) or a MetricSpace."
         )
 
     def linear_gain(self) -> LinearGain:
         """What the best move in R^d gains against a linear function."""
         raise ValueError(f"On samples, Linear has no closed form against {self!r}. Use a Grid.")
+
+    def require_fit(self, data: Data) -> None:
+        """Refuse data that lacks what it names, or has columns that it cannot move."""
+        refuse_categories(data, np.ones(data.dimension, dtype=bool))
+
+    def corners(self, data: Data) -> Corners | None:
+        """The bounds that no move leaves, if there are any."""
+        return None
 
     def fitted_to(self, data: NodeData) -> Self:
         """The form in which a space keeps it, which can be pickled and saved."""
@@ -59,9 +93,9 @@ class Adversary(ABC):
     def ties(self, space: Measured) -> Ties:
         return Ties()
 
-    def readings(self) -> tuple[Self, Self]:
-        """The adversaries that count every tie as out of reach, and as within it."""
-        return self, self
+    def readings(self, ties: Ties) -> tuple[Reading, Reading]:
+        """With every doubted tie out of reach, and with every one within it."""
+        return Reading(self, ties.trusted), Reading(self, ties.trusted)
 
     def longest_move(self, ties: Ties, margin: float) -> float:
         return float("inf")
@@ -76,6 +110,22 @@ class Adversary(ABC):
 
     def _set(self, **fields: object) -> None:
         vars(self).update(fields)
+
+
+def refuse_categories(data: Data, moves: Bools) -> None:
+    """A distance between the codes of two categories would mean nothing."""
+    if names := [column_name(data, column) for column in data.categories if moves[column]]:
+        subject = "The column {} holds" if len(names) == 1 else "The columns {} hold"
+        raise ArgumentError(
+            f"{subject.format(in_words(names))} categories, which have no distances. For a Ball, "
+            "list under ",
+            Argument("fixed"),
+            " what cannot change, or count the changed columns with ",
+            Argument("norm"),
+            " 'hamming'. For a Box, give each column its own entry in ",
+            Argument("budgets"),
+            ", where 'any' lets a category change. If the values are numbers, convert them.",
+        )
 
 
 def optional_norm(norm: object) -> Norm | None:

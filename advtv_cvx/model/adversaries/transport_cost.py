@@ -5,16 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx.geometry.charts.base import Chart
+from advtv_cvx.geometry.charts.plain import PlainChart
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.reach.paid import PaidMoves
 from advtv_cvx.geometry.reach.power_cost import PowerCost
 from advtv_cvx.geometry.reach.squared_cost import SquaredCost
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary, optional_norm
 from advtv_cvx.model.adversaries.gain import LinearGain
+from advtv_cvx.model.adversaries.naming import column_name
 from advtv_cvx.model.data.base import NodeData
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import number, require_moderate
 
 DEFAULT_POWER = 2
@@ -44,10 +49,19 @@ class TransportCost(Adversary):
         with np.errstate(over="ignore"):
             return distances**self.power / self.tau
 
-    def on_samples(self, ties: Ties, margin: float) -> Reach:
-        norm = self.norm or "l2"
+    def on_samples(
+        self, data: Samples, label: Ints, ties: Ties, margin: float
+    ) -> tuple[Chart, Reach]:
         if self.power < 1:
-            return super().on_samples(ties, margin)
+            return super().on_samples(data, label, ties, margin)
+        reach, extent = self._reach(margin), float(data.extent.max())
+        name = column_name(data, int(data.extent.argmax()))
+        reach.require_computable(extent, f"column {name!r} of X")
+        chart = PlainChart.for_length(reach.size, extent, reach.norm)
+        return chart, reach.scaled(chart.scale)
+
+    def _reach(self, margin: float) -> PaidMoves:
+        norm = self.norm or "l2"
         if self.power > LARGEST_POWER:
             raise ValueError(
                 f"On Samples, power is at most {LARGEST_POWER:g}, not {self.power:g}. "

@@ -2,6 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +30,7 @@ class Data(FrozenArrays, ABC):
 
     classes: Array
     columns: list[Any] | None = None
+    categories: Mapping[int, Array] = MappingProxyType({})
 
     @property
     def dimension(self) -> int:
@@ -48,6 +51,10 @@ class Data(FrozenArrays, ABC):
     def node_domain(self) -> Bools | None:
         """Which nodes can be reached, unless all can. The others have no mass, and take no part."""
         return None
+
+    def column_precision(self, column: int) -> float:
+        """The relative rounding of a column as it was passed."""
+        return self.coarsest_precision
 
     def is_colour(self, shape: tuple[int, ...]) -> bool:
         """Whether an array of this shape is an image on the nodes, with a last axis of channels."""

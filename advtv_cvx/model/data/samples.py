@@ -61,6 +61,9 @@ class Samples(Data):
         """The number of columns."""
         return self.X.shape[1]
 
+    def column_precision(self, column: int) -> float:
+        return float(self.precisions[column])
+
     @property
     def description(self) -> str:
         return f"{counted(len(self.X), 'row')}, {counted(self.dimension, 'feature')}"

@@ -10,7 +10,7 @@ import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Array, Bools, Floats, FrozenArrays, Ints, frozen, sum_by
 from advtv_cvx.geometry.conflicts.search import Conflicts
-from advtv_cvx.geometry.conflicts.witnesses import Witnesses
+from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary
@@ -106,6 +106,10 @@ class Space(ABC):
         """Where the members of each conflict meet."""
         return None
 
+    def locate(self, witnesses: Witnesses, which: Ints, visits: Visits) -> Floats:
+        """The coordinates of some witnesses."""
+        raise NotImplementedError("A space that has witnesses must locate them.")
+
     @property
     def original(self) -> "Space":
         """The space whose nodes this one lists. Its own nodes come first."""
@@ -174,8 +178,8 @@ class Space(ABC):
 
     def readings(self) -> tuple[Self, Self]:
         """Where the ties are in doubt: the narrowest reach that may be meant, and the widest."""
-        ties, (narrow, wide) = Ties(self.ties.slack), self.adversary.readings()
-        return self.against(narrow, ties), self.against(wide, ties)
+        narrow, wide = self.adversary.readings(self.ties)
+        return self.against(*narrow), self.against(*wide)
 
     def share_searches(self, others: list[Self]) -> None:
         """Search once, for this space and for the narrower ones among those made by ``against``."""
@@ -194,13 +198,18 @@ class Space(ABC):
     def notes(self) -> list[str]:
         """What a reader of the bounds must know about the question that they answer."""
         slack, doubt = self.ties.slack, self.ties.doubt
+        close = f"{slack:.2e} of eps"
+        if shares := self.ties.shares:
+            close = f"a share of {max(shares):.2e} of a limit"
         if doubt:
             return [
-                f"The rounding of {doubt} is too coarse to say which distances within {slack:.2e} "
-                "of eps are ties. The bounds hold either way."
+                f"The rounding of {doubt} is too coarse to say which distances within {close} "
+                "are ties. The bounds hold either way."
             ]
         if not self.eps:
             return []
+        if shares:
+            return [f"Slack: a distance within at most {close} counts as a tie."]
         return [f"Slack {slack:.2e}: a distance this close to eps counts as a tie."]
 
     @property

@@ -6,9 +6,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
-from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.pairs.nearest import nearest
-from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.geometry.reach.base import Reach
 
 KEPT_SCORE = 1e-3  # a source with less is not worth being near
@@ -22,14 +21,16 @@ class Extension:
     points, it follows the nearest of those instead.
     """
 
+    rows: Floats  # of the sources, in the user's columns
     points: Floats
-    label: Ints
-    n_classes: int
+    members: list[Ints]
     reach: Reach
-    norm: Norm
+    chart: Chart
 
     def at(self, queries: Floats, scores: Floats, known: tuple[Floats, Floats] | None) -> Floats:
-        f = np.column_stack([self._offers(queries, scores, k) for k in range(self.n_classes)])
+        """The queries and the known places are in the user's columns."""
+        points = self.chart.points(queries)
+        f = np.column_stack([self._offers(points, scores, own) for own in self.members])
         total = f.sum(axis=1)
         f /= np.maximum(total, 1)[:, None]  # only within rounding of the rim of a ball
         short = np.flatnonzero(total < 1)
@@ -44,27 +45,37 @@ class Extension:
 
     def favouring(self, favoured: int, queries: Floats, scores: Floats) -> Floats:
         """For two classes: the least f for the other class, and all the rest for this one."""
-        other = self._offers(queries, scores, 1 - favoured)
+        other = self._offers(self.chart.points(queries), scores, self.members[1 - favoured])
         return np.column_stack([other, 1 - other] if favoured == 1 else [1 - other, other])
 
-    def _offers(self, queries: Floats, scores: Floats, k: int) -> Floats:
-        members = np.flatnonzero((self.label == k) & (scores > 0))
+    def _offers(self, queries: Floats, scores: Floats, members: Ints) -> Floats:
+        members = members[scores[members] > 0]
         offers, centres = np.zeros(len(queries)), self.points[members]
         if not len(members):
             return offers
-        by_tree = self.reach.suits_trees() and queries.shape[1] <= TREE_DIMENSIONS
-        for chunk in row_chunks(len(queries), 1 if by_tree else len(members), MAX_PAIRS):
-            offers[chunk] = -self.reach.arcs(queries[chunk], centres).minimum(-scores[members])
+        origins = self.reach.moves(self.reach.kind_of(members)).reversed
+        n_pairs, dimension = len(queries) * len(members), queries.shape[1]
+        lists_few = origins.is_point or (
+            self.reach.is_free and origins.suits_trees(n_pairs, dimension)
+        )
+        for chunk in row_chunks(len(queries), 1 if lists_few else len(members), MAX_PAIRS):
+            arcs = self.reach.arcs(origins, queries[chunk], centres)
+            offers[chunk] = -arcs.minimum(-scores[members])
         return np.maximum(offers, 0)
 
     def _nearest_class(self, queries: Floats, scores: Floats) -> Floats:
         kept = np.flatnonzero(scores >= min(KEPT_SCORE, scores.max()))
-        closest = kept[nearest(queries, self.points[kept], self.norm)]
-        return np.eye(self.n_classes)[self.label[closest]]
+        label = np.empty(len(scores), dtype=int)
+        for k, members in enumerate(self.members):
+            label[members] = k
+        return np.eye(len(self.members))[label[kept[self._nearest(queries, self.rows[kept])]]]
+
+    def _nearest(self, queries: Floats, rows: Floats) -> Ints:
+        return nearest(self.chart.looks(queries), self.chart.looks(rows), self.chart.nearness)
 
     def _lacking(self, queries: Floats, offers: Floats, places: Floats, values: Floats) -> Floats:
         """At a known point no offer exceeds its values, so these shares fill f up to just those."""
-        wanted = values[nearest(queries, places, self.norm)]
+        wanted = values[self._nearest(queries, places)]
         lacking = np.maximum(wanted - offers, 0)
         total = lacking.sum(axis=1, keepdims=True)
         return np.divide(lacking, total, out=wanted, where=total > 0)

@@ -36,7 +36,7 @@ def make_space(
         )
     if not isinstance(adversary, Adversary):
         raise TypeError(
-            f"adversary must be a Ball, a TransportCost or a CustomCost, not {adversary!r}. "
+            f"adversary must be a Ball, a Box, a TransportCost or a CustomCost, not {adversary!r}. "
             "For a radius, pass Ball(eps)."
         )
     space = SPACES[kind](data, adversary, ties)

@@ -8,6 +8,7 @@ from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
+from advtv_cvx.geometry.row_blur import Scope
 from advtv_cvx.geometry.ties import Blur, Ties, arithmetic_margin
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.data.base import NodeData
@@ -32,6 +33,7 @@ class NodeSpace(Discretization):
         self._face(adversary, ties)
 
     def _face(self, adversary: Adversary, ties: Ties | None) -> None:
+        adversary.require_fit(self.data)
         self.adversary = adversary.fitted_to(self.data)
         self.ties = ties or adversary.ties(self)
 
@@ -43,7 +45,7 @@ class NodeSpace(Discretization):
     def is_whole(self) -> bool:
         return not self.data.precision
 
-    def blur(self, eps: float) -> Blur:
+    def blur(self, eps: float, scope: Scope | None = None) -> Blur:
         return self.data.blur(eps)
 
     @property

@@ -5,17 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, frozen, row_chunks, sum_by
+from advtv_cvx._arrays import ROUNDOFF, Floats, Ints, frozen, row_chunks, sum_by
 from advtv_cvx.geometry.conflicts.search import Conflicts
-from advtv_cvx.geometry.conflicts.witnesses import Witnesses
+from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
-from advtv_cvx.geometry.norms import safe_scale
 from advtv_cvx.geometry.pairs.found import Pairs
+from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.rounding import Rounding, column_rounding
-from advtv_cvx.geometry.row_blur import RoundedRows
+from advtv_cvx.geometry.row_blur import RoundedRows, Scope
+from advtv_cvx.geometry.stacked import stacked
 from advtv_cvx.geometry.ties import Blur, Ties, arithmetic_margin
 from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.adversaries.bounds import corners_around
 from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Sources, Space
@@ -23,14 +25,13 @@ from advtv_cvx.model.spaces.extension import Extension
 from advtv_cvx.model.spaces.groups import group_mask
 
 MOVE_ENTRIES = 2**15  # coordinates that are measured at once
-FARTHEST_QUERY = 1e149  # in scaled units; its square is finite
 
 
 class SampleSpace(Space):
     """The nodes are the distinct data points, and ``conflicts`` stands for the rest of R^d.
 
-    Geometry runs on coordinates times ``scale``, a power of two; ``points`` and ``reach`` are in
-    those units. ``node_row`` maps each node back to a first row of the data.
+    Geometry runs on the coordinates of ``chart``, in which ``points`` and ``reach`` are given.
+    ``node_row`` maps each node back to a first row of the data.
     """
 
     data: Samples
@@ -59,13 +60,14 @@ class SampleSpace(Space):
         self.sources = Sources(data.label[self.source_row], mass, home[source_rows])
 
     def _face(self, adversary: Adversary, ties: Ties | None) -> None:
-        self.adversary, extent = adversary, self.data.extent
+        data, self.adversary = self.data, adversary
+        adversary.require_fit(data)
+        corners = adversary.corners(data)
+        self.corners = corners and corners_around(corners, data.X, data.weights > 0, data)
         self.ties = ties or adversary.ties(self)
-        reach = adversary.on_samples(self.ties, self.margin)
-        reach.require_classes(int(np.count_nonzero(np.bincount(self.sources.label))))
-        reach.require_computable(float(extent.max()), self._names[extent.argmax()])
-        self.scale = safe_scale(reach.size, float(extent.max()))
-        self.reach = reach.scaled(self.scale)
+        label = data.label[self.source_row]
+        self.chart, self.reach = adversary.on_samples(data, label, self.ties, self.margin)
+        self.reach.require_classes(int(np.count_nonzero(np.bincount(label))))
 
     @property
     def source_row(self) -> Ints:
@@ -88,8 +90,9 @@ class SampleSpace(Space):
     def is_whole(self) -> bool:
         return not self.data.precisions.any()
 
-    def blur(self, eps: float) -> Blur:
-        return self._rounded_rows.blur(eps, self.adversary.norm or "l2")
+    def blur(self, eps: float, scope: Scope | None = None) -> Blur:
+        rows = self._rounded_rows
+        return (rows.within(scope) if scope else rows).blur(eps, self.adversary.length_norm)
 
     @cached_property
     def _rounded_rows(self) -> RoundedRows:
@@ -113,9 +116,12 @@ class SampleSpace(Space):
 
     @cached_property
     def points(self) -> Floats:
-        """The scaled point of each source."""
-        points = _take(self.data.X, self.source_row)
-        return frozen(points if self.scale == 1 else points * self.scale)
+        """The point of each source."""
+        return frozen(self.chart.points(_take(self.data.X, self.source_row)))
+
+    @property
+    def node_points(self) -> Floats:
+        return _take(self.points, self.row_source[self.node_row])
 
     @cached_property
     def conflicts(self) -> Conflicts:
@@ -129,15 +135,33 @@ class SampleSpace(Space):
 
     @cached_property
     def neighbourhood(self) -> Neighbourhood:
-        nodes = self.nodes * self.scale
-        return self.reach.arcs(nodes, nodes)
+        """It has a row for each source, kind by kind."""
+        reach, nodes, by_kind = self.reach, self.node_points, self._sources_by_kind
+        parts = [
+            reach.arcs(reach.moves(reach.kind_of(sources)), _take(self.points, sources), nodes)
+            for sources in by_kind
+        ]
+        return stacked(parts, [len(sources) for sources in by_kind])
+
+    @cached_property
+    def origin_of(self) -> Ints:
+        return frozen(np.argsort(np.concatenate(self._sources_by_kind), kind="stable"))
+
+    @property
+    def n_origins(self) -> int:
+        return len(self.sources)
+
+    @property
+    def _sources_by_kind(self) -> list[Ints]:
+        kinds = self.reach.kinds(np.arange(len(self.sources)))
+        return [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
 
     def against(self, adversary: Adversary, ties: Ties | None = None) -> Self:
         space = self._copy()
         if ties is None:
             space._rounded_rows = self._rounded_rows
         space._face(adversary, ties)
-        if space.scale == self.scale:
+        if space.chart == self.chart:
             space.points = self.points
         return space
 
@@ -150,13 +174,25 @@ class SampleSpace(Space):
         if not self.conflicts.lists_pairs:
             return
         for space in others:
-            if space.scale == self.scale and self.reach.coverage(space.reach) >= 1:
+            if space.chart.scale == self.chart.scale and self._coverage(space) >= 1:
                 space._wider_pairs = self.conflicts.pairs
 
     def witnesses(self, conflicts: Ints) -> Witnesses:
         anchor, offset = self.reach.witnesses(self.points, conflicts)
-        offset /= self.scale
-        return Witnesses(anchor, offset)
+        return Witnesses(anchor, self.chart.offsets_of_rows(offset))
+
+    def locate(self, witnesses: Witnesses, which: Ints, visits: Visits) -> Floats:
+        """Each is within the bounds, and has a visitor's very value wherever it is meant to."""
+        wanted, again = np.unique(which, return_inverse=True)
+        offsets = witnesses.offset[wanted]
+        rows = self.chart.moved(self.data.X[self.source_row[witnesses.anchor[wanted]]], offsets)
+        for moves in self._in_chunks(np.flatnonzero(np.isin(visits.witness, wanted))):
+            at = np.searchsorted(wanted, visits.witness[moves])
+            starts = self.data.X[self.source_row[visits.source[moves]]]
+            rounding = 2 * ROUNDOFF * (np.abs(offsets[at]) + np.abs(starts))
+            move, column = np.nonzero((np.abs(rows[at] - starts) <= rounding) & (offsets[at] != 0))
+            rows[at[move], column] = starts[move, column]
+        return (np.clip(rows, *self.corners) if self.corners else rows)[again]
 
     def move_costs(self, source: Ints, target: Ints, witnesses: Witnesses | None = None) -> Floats:
         costs = np.zeros(len(source))
@@ -169,12 +205,12 @@ class SampleSpace(Space):
         for moves in self._in_chunks(np.flatnonzero(to_witness)):
             assert witnesses is not None
             witness = target[moves] - self.n_nodes
-            offsets = witnesses.offset[witness] * self.scale
+            offsets = self.chart.offsets_of_points(witnesses.offset[witness])
             steps = self.points[witnesses.anchor[witness]]
             steps -= self.points[source[moves]]
             steps += offsets
             found = self.reach.move_costs(source[moves], steps)
-            costs[moves] = np.where(self.reach.is_nearby(offsets), found, np.inf)
+            costs[moves] = np.where(self.reach.is_nearby(source[moves], offsets), found, np.inf)
         return costs
 
     def _in_chunks(self, moves: Ints) -> list[Ints]:
@@ -185,24 +221,16 @@ class SampleSpace(Space):
     ) -> Floats:
         """Between the nodes, a ``favoured`` class gets all that the others' scores leave."""
         points = query_points(X, self.data.dimension, self.data.columns)
-        norm, nodes = self.adversary.norm or "l2", self.nodes * self.scale
-        extension = Extension(self.points, self.sources.label, self.n_classes, self.reach, norm)
+        rows = _take(self.data.X, self.source_row)
+        extension = Extension(rows, self.points, self.members, self.reach, self.chart)
         if favoured is None:
-            f = extension.at(
-                self.scaled(points), scores, None if values is None else (nodes, values)
-            )
+            f = extension.at(points, scores, None if values is None else (self.nodes, values))
         else:
-            f = extension.favouring(favoured, self.scaled(points), scores)
+            f = extension.favouring(favoured, points, scores)
         if values is not None:  # exactly, though very close points may be taken for each other
             node = first_equal_row(np.concatenate([self.nodes, points]))[self.n_nodes :]
             f[node < self.n_nodes] = values[node[node < self.n_nodes]]
         return f
-
-    def scaled(self, points: Floats) -> Floats:
-        """Query points in the units of ``points``."""
-        farthest = max(FARTHEST_QUERY, 2 * float(self.data.extent.max()) * self.scale)
-        with np.errstate(over="ignore"):  # a point out there is beyond every ball either way
-            return np.clip(points * self.scale, -farthest, farthest)
 
     def linear_scores(self, slopes: Floats, intercepts: Floats, meaning: Ints) -> Floats:
         values = self.nodes @ slopes.T + intercepts
@@ -211,17 +239,26 @@ class SampleSpace(Space):
             members = self.members[meaning[row]]
             at_home = values[self.sources.home[members]]
             # Margins first: the slack would vanish in a sum with the values themselves.
-            gains = self.reach.scaled(1 / self.scale).gains(slopes - slopes[row])
+            gains = self._unscaled_reach.gains(self.reach.kind_of(members), slopes - slopes[row])
             scores[members] = ((at_home - at_home[:, [row]]) + gains).argmax(axis=1) == row
         return scores
 
     def uncovered_share(self, scores: Floats, needed: Space) -> float:
         if not isinstance(needed, SampleSpace):
             return 0.0
-        coverage = self.reach.scaled(1 / self.scale).coverage(needed.reach.scaled(1 / needed.scale))
+        coverage = self._coverage(needed)
         if coverage > 1:  # its wider balls must not overlap, or it would not keep its scores
             return float(min(1.0, self.conflicts.search(np.clip(scores, 0, 1)).excess))
         return 1 - coverage
+
+    def _coverage(self, needed: "SampleSpace") -> float:
+        if not self.chart.has_columns_of(needed.chart):
+            return 0.0
+        return self._unscaled_reach.coverage(needed._unscaled_reach)
+
+    @property
+    def _unscaled_reach(self) -> Reach:
+        return self.reach.scaled(1 / self.chart.scale)
 
 
 def _take(points: Floats, rows: Ints) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, frozen
 from advtv_cvx._limits import MAX_NODE_COORDINATES, check_size
-from advtv_cvx.geometry.conflicts.witnesses import Witnesses
+from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary
@@ -75,9 +75,15 @@ class WitnessSpace(Discretization):
 
     @property
     def nodes(self) -> Floats:
-        witnesses, points = self.listed_witnesses, self.samples.nodes
-        anchors = points[self.sources.home[witnesses.anchor]]
-        return from_nodes(np.concatenate([points, anchors + witnesses.offset]))
+        between = self.samples.locate(
+            self.listed_witnesses, np.arange(len(self.listed)), self._visits
+        )
+        return from_nodes(np.concatenate([self.samples.nodes, between]))
+
+    @property
+    def _visits(self) -> Visits:
+        conflict, column = np.nonzero(self.listed >= 0)
+        return Visits(self.listed[conflict, column], conflict)
 
     @property
     def source_row(self) -> Ints:
@@ -97,10 +103,10 @@ class WitnessSpace(Discretization):
 
     @cached_property
     def neighbourhood(self) -> Lists:
-        homes = self.samples.neighbourhood.lists(self.sources.home)
-        conflict, column = np.nonzero(self.listed >= 0)
-        source = np.append(homes.rows, self.listed[conflict, column])
-        node = np.append(homes.columns, self.samples.n_nodes + conflict)
+        homes = self.samples.neighbourhood.lists(self.samples.origin_of)
+        visits = self._visits
+        source = np.append(homes.rows, visits.source)
+        node = np.append(homes.columns, self.samples.n_nodes + visits.witness)
         costs = None
         if self.has_costs:
             costs = self.samples.move_costs(source, node, self.listed_witnesses)

@@ -4,12 +4,12 @@ from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.statements.base import Statement
-from advtv_cvx.model.validation import number
+from advtv_cvx.model.validation import number, whole_number
 from advtv_cvx.results.files.codecs.adversaries import decode_adversary, encode_adversary
 from advtv_cvx.results.files.codecs.base import Arrays, Json
 from advtv_cvx.results.files.codecs.data_kinds import decode_data, encode_data
 from advtv_cvx.results.files.codecs.statements import STATEMENT_CODECS, StatementCodec
-from advtv_cvx.results.files.rules import rules_of_format_1
+from advtv_cvx.results.files.rules import encode_ties, rules_of_format_1
 
 
 def encode_problem(statement: Statement, arrays: Arrays) -> Json:
@@ -17,7 +17,7 @@ def encode_problem(statement: Statement, arrays: Arrays) -> Json:
     header = {
         "data": encode_data(space.data, arrays),
         "adversary": encode_adversary(space.adversary, arrays),
-        "ties": vars(space.ties),
+        "ties": encode_ties(space.ties),
         "empty_classes": space.n_classes == len(space.data.classes),
     }
     return header | STATEMENT_CODECS.of(statement).encode(statement, arrays)
@@ -37,4 +37,6 @@ def _decode_ties(header: Json, adversary: Adversary) -> Ties:
     slack, doubt = number(header["slack"], "slack"), header["doubt"]
     if (slack or doubt) and not adversary.eps:
         raise ValueError("Only a ball with eps > 0 has ties.")
-    return Ties(slack, str(doubt) if doubt else None)
+    shares = tuple(number(share, "shares") for share in header.get("shares", []))
+    doubted = tuple(whole_number(at, "doubted") for at in header.get("doubted", []))
+    return Ties(slack, str(doubt) if doubt else None, shares, doubted)

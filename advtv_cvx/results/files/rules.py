@@ -37,12 +37,17 @@ class Finding(NamedTuple):
     is_forged: bool = False
 
 
+def encode_ties(ties: Ties) -> Json:
+    header = {"slack": ties.slack, "doubt": ties.doubt}
+    return header | {"shares": ties.shares, "doubted": ties.doubted} if ties.shares else header
+
+
 def rules_of_format_1(data: Data, adversary: Adversary) -> Json:
     """The entries that format 2 added to a problem, as they were for every file of format 1."""
     slack = _format_1_slack(data, adversary)
     if slack is None:
         raise ValueError("Its precisions are too coarse for its eps.")
-    return {"ties": vars(Ties(slack)), "empty_classes": True, "leniency": FORMAT_1_LENIENCY}
+    return {"ties": encode_ties(Ties(slack)), "empty_classes": True, "leniency": FORMAT_1_LENIENCY}
 
 
 def was_scaled(header: Json) -> bool:
@@ -70,7 +75,8 @@ def findings(statement: Statement, *, is_vouched_for: bool) -> Iterator[Finding]
 def _format_1_slack(data: Data, adversary: Adversary) -> float | None:
     """The slack from the dtypes alone; None for data that format 1 refused as too coarse."""
     eps = adversary.eps
-    if not eps:
+    of_eps = ADVERSARY_CODECS.of(adversary).format_1_precision(adversary)
+    if not eps or of_eps is None:
         return 0.0
     last_places, n_terms = DATA_CODECS.of(data).format_1_rounding(data, eps)
     of_data = 0.0
@@ -78,17 +84,32 @@ def _format_1_slack(data: Data, adversary: Adversary) -> float | None:
         of_data = 2 * largest * float(lengths(last_places / largest, adversary.norm or "l2"))
     if of_data > TOO_COARSE * eps:
         return None
-    of_eps = ADVERSARY_CODECS.of(adversary).eps_precision(adversary)
     return of_data + (FORMAT_1_MARGINS * arithmetic_margin(n_terms) + of_eps) * eps
 
 
 def _about_slack(space: Space) -> Iterator[Finding]:
+    """An adversary with several limits has a share of slack for each, and is judged on each."""
     stored, today = space.ties, make_space(space.data, space.adversary).ties
-    in_format_1 = _format_1_slack(space.data, space.adversary) or 0.0
+    if len(stored.shares) != len(today.shares):
+        raise ValueError("Its ties do not fit its adversary.")
+    if not today.shares:
+        in_format_1 = _format_1_slack(space.data, space.adversary) or 0.0
+        yield from _about_one_slack(stored, today, space.eps, in_format_1)
+    found = (
+        finding
+        for at in range(len(today.shares))
+        for finding in _about_one_slack(stored.of_limit(at, 1.0), today.of_limit(at, 1.0), 1.0)
+    )
+    yield from sorted(found, key=lambda finding: finding.is_forged)[-1:]
+
+
+def _about_one_slack(
+    stored: Ties, today: Ties, eps: float, in_format_1: float = 0.0
+) -> Iterator[Finding]:
     # Bounds for both readings are true of the wider one too, so only a decided tie can mislead.
     explained = in_format_1 if today.doubt else max(in_format_1, today.slack)
-    negligible = NEGLIGIBLE_OF_EPS * space.eps + NEGLIGIBLE_OF_SLACK * today.slack
-    if not stored.doubt and stored.slack > SPARE_FACTOR * explained + SPARE_OF_EPS * space.eps:
+    negligible = NEGLIGIBLE_OF_EPS * eps + NEGLIGIBLE_OF_SLACK * today.slack
+    if not stored.doubt and stored.slack > SPARE_FACTOR * explained + SPARE_OF_EPS * eps:
         note = f"The file asks for a slack of {stored.slack:.2e}, which its data does not explain."
         yield Finding(note, is_forged=True)
     elif abs(stored.slack - today.slack) > negligible or bool(stored.doubt) != bool(today.doubt):

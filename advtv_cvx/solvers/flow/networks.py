@@ -17,7 +17,7 @@ from advtv_cvx._limits import MAX_FLOW_VERTICES, check_size
 from advtv_cvx.geometry.channels import PerChannel
 from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.neighbourhood import Lists
-from advtv_cvx.geometry.norms import ORDER
+from advtv_cvx.geometry.pairs.rulers import Ruler
 from advtv_cvx.geometry.pairs.tree import build_forest
 from advtv_cvx.geometry.stencil import Stencil
 from advtv_cvx.model.spaces.base import Space
@@ -82,21 +82,15 @@ def _trees(space: SampleSpace, needs_nodes: bool) -> Wiring:
     first, second = space.members
     parts = [space.points[second], space.points[first]]
     if needs_nodes:
-        parts.insert(1, space.nodes * space.scale)
-    tree, roots = build_forest(parts)
-    moves = [space.reach.longest_move(second), space.reach.longest_move(first)]
-    if needs_nodes:
-        moves.insert(1, 0.0)
-    reach = np.add.outer(moves, moves)
-    if space.reach.norm == "l2":  # the tree leaves those distances squared
-        reach **= 2
+        parts.insert(1, space.node_points)
+    ruler = _ruler_between_layers(space, needs_nodes)
+    tree, roots = build_forest(parts, ruler.units(space.points))
     n_leaves = len(tree.leaf_starts) - 1
     leaf_of = np.repeat(np.arange(n_leaves, dtype=np.int32), np.diff(tree.leaf_starts))
     finder = TreeFinder(
         tree,
         roots,
-        reach,
-        ORDER[space.reach.norm],
+        ruler,
         leaf_of,
         np.zeros(2 * n_leaves, np.int16),
         np.zeros((2, 3, N_BUCKETS), np.int64),
@@ -109,6 +103,22 @@ def _trees(space: SampleSpace, needs_nodes: bool) -> Wiring:
     return Wiring(
         finder, layer, source_vertex, vertex[len(second) : -len(first)] if needs_nodes else None
     )
+
+
+def _ruler_between_layers(space: SampleSpace, needs_nodes: bool) -> Ruler:
+    reach = space.reach
+    first, second = (reach.kind_of(members) for members in space.members)
+    meeting = reach.meeting(second, first)
+    unused = meeting  # no arc stays within a layer
+    links = [[unused, meeting], [meeting.reversed, unused]]
+    if needs_nodes:
+        of_first, of_second = reach.moves(first), reach.moves(second)
+        links = [
+            [unused, of_second, meeting],
+            [of_second.reversed, unused, of_first.reversed],
+            [meeting.reversed, of_first, unused],
+        ]
+    return meeting.ruler([link for row in links for link in row])
 
 
 def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiring:

@@ -1,4 +1,4 @@
-"""l1 balls of one radius. Any three that meet in pairs share their median; more need an LP."""
+"""l1 balls. Any three that meet in pairs share a point; more need an LP."""
 
 from typing import NamedTuple
 
@@ -15,20 +15,20 @@ MOST_REFUSALS = 3
 
 
 class L1Balls(NamedTuple):
-    radius: float
+    radii: Floats  # of each source
     points: Floats
     centre: Floats  # scratch
 
     @classmethod
     def of(cls, graph: ConflictGraph, n_classes: int) -> "L1Balls":
-        return cls(float(graph.reach), graph.points, np.empty(graph.points.shape[1]))
+        return cls(graph.sizes, graph.points, np.empty(graph.points.shape[1]))
 
     def may_meet(self, path: Path, depth: int) -> bool:
         size = depth + 1
         if size <= ALWAYS_MEET:
             return True
-        least_radius = l1_centre(self.points, path.members[:size], self.radius, self.centre)
-        return not least_radius > self.radius  # NaN proves nothing
+        shortfall = l1_centre(self.points, path.members[:size], self.radii, self.centre)
+        return not shortfall > 0  # NaN proves nothing
 
     def steps_to_test(self, depth: int) -> int:
         return 0 if depth + 1 <= ALWAYS_MEET else STEPS_AN_LP

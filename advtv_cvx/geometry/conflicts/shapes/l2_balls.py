@@ -1,7 +1,7 @@
 """l2 balls of one radius.
 
 Under any weights, the variance of some points is at most the squared radius of a ball around them.
-So a set is ruled out by ``_variance`` alone, and never on the word of the search for good weights.
+So a set is ruled out by ``variance_of`` alone, never on the word of the search for good weights.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class L2Balls(NamedTuple):
 
     @classmethod
     def of(cls, graph: ConflictGraph, n_classes: int) -> "L2Balls":
-        radius, weights = float(graph.reach), np.zeros((n_classes, n_classes))
+        radius, weights = float(graph.sizes.max()), np.zeros((n_classes, n_classes))
         return cls(radius * radius, weights, np.zeros(n_classes), Hull.empty(n_classes))
 
     def may_meet(self, path: Path, depth: int) -> bool:
@@ -37,7 +37,7 @@ class L2Balls(NamedTuple):
                 weights[member] = self.weights[depth - 1, member]
             weights[depth] = 0.0
             improve_weights(path.squares, size, weights, self.hull)
-        self.variance[depth] = _variance(path.squares, weights, size)
+        self.variance[depth] = variance_of(path.squares, weights, size)
         is_too_wide = size > 2 and self.variance[depth] > self.squared_radius
         return not is_too_wide
 
@@ -59,7 +59,7 @@ class L2Balls(NamedTuple):
 
 
 @inlined
-def _variance(squares: Floats, weights: Floats, size: int) -> float:
+def variance_of(squares: Floats, weights: Floats, size: int) -> float:
     """The weighted variance of the points: a lower bound on the squared radius."""
     total = mass = 0.0
     for point in range(size):

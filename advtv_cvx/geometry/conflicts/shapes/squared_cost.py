@@ -28,7 +28,7 @@ class SquaredCostShape(NamedTuple):
     @classmethod
     def of(cls, graph: ConflictGraph, n_classes: int) -> "SquaredCostShape":
         pair_sum, variance, credit = np.zeros((3, n_classes))
-        return cls(float(graph.reach), graph.nearest, pair_sum, variance, credit)
+        return cls(float(graph.sizes.max()), graph.nearest, pair_sum, variance, credit)
 
     def meeting_cost(self, path: Path, depth: int) -> float:
         size, pair_sum = depth + 1, self.pair_sum[depth - 1]

@@ -1,15 +1,27 @@
 """A codec for each kind of adversary."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.adversaries.box import Box
 from advtv_cvx.model.adversaries.custom_cost import CostTable, CustomCost
+from advtv_cvx.model.adversaries.naming import ByColumn
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
-from advtv_cvx.results.files.codecs.base import PRECISION_NAMES, Arrays, Codec, Codecs, Json
+from advtv_cvx.results.files.codecs.base import (
+    PRECISION_NAMES,
+    Arrays,
+    Codec,
+    Codecs,
+    Json,
+    not_storable,
+)
+from advtv_cvx.results.files.codecs.names import decode_name, encode_name
 
 FLOAT_TYPES: Json = {"float64": np.float64, "float32": np.float32, "float16": np.float16}
 
@@ -22,27 +34,73 @@ class AdversaryCodec(Codec, ABC):
     @abstractmethod
     def decode(self, header: Json, arrays: Arrays) -> Adversary: ...
 
-    def eps_precision(self, adversary: Any) -> float:
-        """The relative rounding of its eps, if it has one."""
-        return 0.0
+    def format_1_precision(self, adversary: Any) -> float | None:
+        """The relative rounding of its eps; None unless format 1 gave such an adversary ties."""
+        return None
 
 
-class BallCodec(AdversaryCodec):
+class BudgetedCodec(AdversaryCodec):
+    """Entries that are at their defaults are left out."""
+
+    def encode(self, adversary: Any, arrays: Arrays) -> Json:
+        precision = PRECISION_NAMES[adversary.precision]
+        header = {"eps": adversary.eps, "closed": adversary.closed, "precision": precision}
+        if adversary.attackers:
+            header["attackers"] = _encode_labels(adversary.attackers)
+        if bounds := adversary.bounds:
+            by_column = bounds.by_column and _encode_intervals(bounds.by_column)
+            header["bounds"] = by_column or {"of_all": _encode_ends(bounds.of_all)}
+        return header
+
+    def _options(self, header: Json) -> Json:
+        options = {"closed": header["closed"]}
+        if "attackers" in header:
+            options["attackers"] = list(map(decode_name, header["attackers"]))
+        if bounds := header.get("bounds"):
+            of_all = bounds.get("of_all")
+            options["bounds"] = tuple(map(float, of_all)) if of_all else _decode_intervals(bounds)
+        return options
+
+    def _as_passed(self, header: Json, value: Any) -> Any:
+        """A limit in the coarsest type that any was passed in, if that holds it."""
+        narrow = FLOAT_TYPES[header["precision"]](value)
+        return narrow if float(narrow) == value else value
+
+
+class BallCodec(BudgetedCodec):
     kind, stores = "ball", Ball
 
     def encode(self, adversary: Ball, arrays: Arrays) -> Json:
-        precision = PRECISION_NAMES[adversary.precision]
-        return {"eps": adversary.eps, "closed": adversary.closed, "precision": precision}
+        header = super().encode(adversary, arrays)
+        if adversary.radii:
+            labels, radii = zip(*adversary.radii, strict=True)
+            header |= {"labels": _encode_labels(labels), "radii": radii}
+        if adversary.fixed:
+            header["fixed"] = list(map(encode_name, adversary.fixed))
+        return header
+
+    def format_1_precision(self, adversary: Ball) -> float | None:
+        return adversary.precision if adversary.is_plain else None
 
     def decode(self, header: Json, arrays: Arrays) -> Ball:
-        eps = FLOAT_TYPES[header["precision"]](header["eps"])
-        ball = Ball(eps, norm=header["norm"], closed=header["closed"])
-        if ball.eps != header["eps"]:
-            raise ValueError(f"eps is not a {header['precision']} number.")
-        return ball
+        fixed = list(map(decode_name, header.get("fixed", [])))
+        options: Json = self._options(header) | {"norm": header["norm"], "fixed": fixed}
+        if "radii" not in header:
+            return Ball(self._as_passed(header, header["eps"]), **options)
+        radii = [self._as_passed(header, radius) for radius in header["radii"]]
+        labels = map(decode_name, header["labels"])
+        return Ball(dict(zip(labels, radii, strict=True)), **options).scaled(header["eps"])
 
-    def eps_precision(self, adversary: Ball) -> float:
-        return adversary.precision
+
+class BoxCodec(BudgetedCodec):
+    kind, stores = "box", Box
+
+    def encode(self, adversary: Box, arrays: Arrays) -> Json:
+        return super().encode(adversary, arrays) | {"budgets": _encode_intervals(adversary.budgets)}
+
+    def decode(self, header: Json, arrays: Arrays) -> Box:
+        budgets = _decode_intervals(header["budgets"], partial(self._as_passed, header))
+        return Box(budgets, **self._options(header)).scaled(header["eps"])
 
 
 class TransportCostCodec(AdversaryCodec):
@@ -92,7 +150,8 @@ class CostTableCodec(AdversaryCodec):
 
 
 ADVERSARY_CODECS = Codecs(
-    "adversary", [BallCodec(), TransportCostCodec(), CostMatrixCodec(), CostTableCodec()]
+    "adversary",
+    [BallCodec(), BoxCodec(), TransportCostCodec(), CostMatrixCodec(), CostTableCodec()],
 )
 
 
@@ -103,3 +162,28 @@ def encode_adversary(adversary: Adversary, arrays: Arrays) -> Json:
 
 def decode_adversary(header: Json, arrays: Arrays) -> Adversary:
     return ADVERSARY_CODECS.named(header["kind"]).decode(header, arrays)
+
+
+def _encode_labels(labels: tuple[Any, ...]) -> list[Any]:
+    encoded = list(map(encode_name, labels))
+    for label, stored in zip(labels, encoded, strict=True):
+        if decode_name(stored) != label:
+            raise not_storable("adversary's label", label)
+    return encoded
+
+
+def _encode_ends(interval: Any) -> list[str]:
+    """As text, since JSON has no infinity."""
+    return [repr(end) for end in interval]
+
+
+def _encode_intervals(intervals: ByColumn[Any]) -> Json:
+    columns = None if intervals.is_sequence else list(map(encode_name, intervals.keys))
+    return {"columns": columns, "ends": list(map(_encode_ends, intervals.values))}
+
+
+def _decode_intervals(header: Json, convert: Callable[[float], Any] = float) -> Any:
+    ends = [tuple(convert(float(end)) for end in interval) for interval in header["ends"]]
+    if header["columns"] is None:
+        return ends
+    return dict(zip(map(decode_name, header["columns"]), ends, strict=True))

@@ -15,14 +15,14 @@ def encode_classes(classes: Array, arrays: Arrays) -> Json:
     if classes.dtype.kind in PLAIN_DTYPE_KINDS:
         arrays["classes"] = classes
         return {}
-    header = {"classes": [_encode_name(label) for label in classes.tolist()]}
+    header = {"classes": [encode_name(label) for label in classes.tolist()]}
     decode_classes(header, arrays, len(classes))  # never write what cannot be read
     return header
 
 
 def decode_classes(header: Json, arrays: Arrays, count: int) -> Array:
     if "classes" in header:
-        classes = np.fromiter(map(_decode_name, header["classes"]), object)
+        classes = np.fromiter(map(decode_name, header["classes"]), object)
     else:
         classes = arrays["classes"].copy()
     if classes.shape != (count,) or len(set(classes.tolist())) != count:
@@ -31,23 +31,23 @@ def decode_classes(header: Json, arrays: Arrays, count: int) -> Array:
 
 
 def encode_columns(columns: list[Any] | None) -> list[Any] | None:
-    return [_encode_name(name) for name in columns] if columns else None
+    return [encode_name(name) for name in columns] if columns else None
 
 
 def decode_columns(header: Json) -> list[Any] | None:
     names = header.get("columns")
-    return [_decode_name(name) for name in names] if names else None
+    return [decode_name(name) for name in names] if names else None
 
 
-def _encode_name(name: Any) -> Any:
+def encode_name(name: Any) -> Any:
     """An object that JSON cannot hold becomes its text."""
     if isinstance(name, tuple):
-        return [_encode_name(part) for part in name]
+        return [encode_name(part) for part in name]
     if isinstance(name, np.generic):
         name = name.item()
     is_plain = name is None or isinstance(name, str | int)
     return name if is_plain or (isinstance(name, float) and math.isfinite(name)) else str(name)
 
 
-def _decode_name(name: Any) -> Any:
-    return tuple(map(_decode_name, name)) if isinstance(name, list) else name
+def decode_name(name: Any) -> Any:
+    return tuple(map(decode_name, name)) if isinstance(name, list) else name

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._jit import inlined
-from advtv_cvx.geometry.pairs.tree import NO_BOX, Tree, box_gap, count_leaves, next_box, point_gap
+from advtv_cvx.geometry.pairs.rulers import Ruler, box_gap, point_gap
+from advtv_cvx.geometry.pairs.tree import NO_BOX, Tree, count_leaves, next_box
 from advtv_cvx.solvers.flow.finders.interface import (
     ABSENT,
     FORWARD,
@@ -22,8 +23,7 @@ class TreeFinder(NamedTuple):
 
     tree: Tree
     roots: Ints
-    reach: Floats  # between each two layers
-    order: float
+    ruler: Ruler  # with a link from each layer to each
     leaf_of: Ints
     buckets: Array  # for each box, a bit for each bucket of labels within it
     recent: Ints  # ways x layers x buckets: the cursor of the last answer
@@ -34,7 +34,7 @@ class TreeFinder(NamedTuple):
         # Vertices are served in the tree's order, so the leaf of the last answer may have another.
         if cursor == FRESH and self.recent[kind] != FRESH:
             box, target = self.recent[kind] // MOST_LAYERS, self.recent[kind] % MOST_LAYERS
-            other = _find_in_leaf(self, labels, query, self.reach[layer, target], box)
+            other = _find_in_leaf(self, labels, query, _link(self, layer, target), box)
             if other != NOBODY:
                 return other, FRESH
         first, stop = (layer + 1, len(self.roots)) if query.way == FORWARD else (0, layer)
@@ -62,19 +62,26 @@ class TreeFinder(NamedTuple):
 
 
 @inlined
+def _link(finder: TreeFinder, layer: int, target: int) -> int:
+    return layer * len(finder.roots) + target
+
+
+@inlined
 def _find_in_layer(
     finder: TreeFinder, labels: Ints, query: Query, target: int, box: int
 ) -> tuple[int, int]:
     """Go through a layer's tree depth first, from ``box`` on. Returns an answer and its leaf."""
-    tree, root, reach = finder.tree, finder.roots[target], finder.reach[query.layer, target]
+    tree, ruler, root = finder.tree, finder.ruler, finder.roots[target]
+    link = _link(finder, query.layer, target)
+    reach = ruler.reach[link]
     bit = 1 << bucket_of(query.label)
     while box != NO_BOX:
         has_bucket = finder.buckets[box] & bit
-        if has_bucket and box_gap(tree, box, tree.points, query.vertex, finder.order) <= reach:
+        if has_bucket and box_gap(ruler, link, tree, box, tree.points, query.vertex) <= reach:
             if box < count_leaves(tree):
                 box *= 2
                 continue
-            other = _find_in_leaf(finder, labels, query, reach, box)
+            other = _find_in_leaf(finder, labels, query, link, box)
             if other != NOBODY:
                 return other, box
         box = next_box(box, root)
@@ -82,13 +89,13 @@ def _find_in_layer(
 
 
 @inlined
-def _find_in_leaf(finder: TreeFinder, labels: Ints, query: Query, reach: float, box: int) -> int:
-    tree = finder.tree
-    leaf = box - count_leaves(tree)
+def _find_in_leaf(finder: TreeFinder, labels: Ints, query: Query, link: int, box: int) -> int:
+    tree, ruler = finder.tree, finder.ruler
+    leaf, reach = box - count_leaves(tree), ruler.reach[link]
     for other in range(tree.leaf_starts[leaf], tree.leaf_starts[leaf + 1]):
         if (
             labels[other] == query.label
-            and point_gap(tree, other, tree.points, query.vertex, finder.order) <= reach
+            and point_gap(ruler, link, tree, other, tree.points, query.vertex) <= reach
         ):
             return other
     return NOBODY

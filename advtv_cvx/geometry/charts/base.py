@@ -1,0 +1,42 @@
+"""What every chart answers."""
+
+from abc import ABC, abstractmethod
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx.geometry.norms import Norm
+
+
+class Chart(ABC):
+    """It takes *rows*, in the user's columns, to *points*. Both bounds rest on its being exact.
+
+    A witness keeps its offset in the user's columns, so it outlives the chart that made it.
+    """
+
+    scale: float
+    """The power of two by which lengths are multiplied."""
+    nearness: Norm
+    """The norm in which to compare ``looks``."""
+
+    @abstractmethod
+    def points(self, rows: Floats) -> Floats:
+        """The point of each row, of the data or not."""
+
+    @abstractmethod
+    def offsets_of_points(self, of_rows: Floats) -> Floats:
+        """Offsets in the chart. One that is not 0 where no witness's needs to be becomes NaN."""
+
+    @abstractmethod
+    def offsets_of_rows(self, of_points: Floats) -> Floats:
+        """The inverse of ``offsets_of_points``."""
+
+    @abstractmethod
+    def has_columns_of(self, other: "Chart") -> bool:
+        """Whether both make the same use of each column, whatever their scales."""
+
+    def moved(self, rows: Floats, offsets: Floats) -> Floats:
+        """Where these offsets take the rows, to the nearest float."""
+        return rows + offsets
+
+    def looks(self, rows: Floats) -> Floats:
+        """Coordinates in which rows that are near are alike. No bound rests on these."""
+        return self.points(rows)

@@ -1,0 +1,44 @@
+"""Every column as it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx.geometry.charts.base import Chart
+from advtv_cvx.geometry.norms import Norm, safe_scale
+
+FARTHEST_QUERY = 1e149  # in scaled units; its square is finite
+
+
+@dataclass(frozen=True)
+class PlainChart(Chart):
+    scale: float
+    nearness: Norm
+    farthest: float  # a coordinate beyond this is out of every reach either way
+
+    @classmethod
+    def for_length(cls, length: float, extent: float, norm: Norm) -> "PlainChart":
+        """For distances near ``length`` between coordinates up to ``extent``."""
+        scale = safe_scale(length, extent)
+        return cls(scale, norm, max(FARTHEST_QUERY, 2 * extent * scale))
+
+    @classmethod
+    def unscaled(cls) -> "PlainChart":
+        """For a reach that squares nothing."""
+        return cls(1.0, "l2", np.inf)
+
+    def points(self, rows: Floats) -> Floats:
+        if self.scale == 1 and max(rows.max(initial=0), -rows.min(initial=0)) <= self.farthest:
+            return rows
+        with np.errstate(over="ignore"):
+            return np.clip(rows * self.scale, -self.farthest, self.farthest)
+
+    def offsets_of_points(self, of_rows: Floats) -> Floats:
+        return of_rows * self.scale
+
+    def offsets_of_rows(self, of_points: Floats) -> Floats:
+        return of_points if self.scale == 1 else of_points / self.scale
+
+    def has_columns_of(self, other: Chart) -> bool:
+        return type(other) is type(self)

@@ -83,6 +83,7 @@ class Linear:
         return w, b
 
     def _require_fit(self, space: Discretization) -> None:
+        space.data.require_numeric("Linear")
         dimension, n_classes = space.data.dimension, space.n_classes
         if not dimension:
             raise ValueError(

@@ -9,6 +9,7 @@ from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.geometry.conflicts.scores import SCORE_STEPS, round_down
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.data.queries import Coded
 from advtv_cvx.model.statements.training import Training
 
 
@@ -41,7 +42,7 @@ def repair_classifier(statement: Training, candidate: Candidate) -> tuple[Classi
     if scores.min() < floor / (2 * space.n_classes):  # mix in a little of the uniform classifier
         scores = round_down((1 - floor) * scores + floor / (2 * space.n_classes))
     if f is None and statement.uses_homes:
-        f = to_simplex(space.evaluate(scores, None, space.nodes))
+        f = to_simplex(space.evaluate(scores, None, Coded(space.nodes)))
     if f is not None:
         scores = np.minimum(scores, round_down(space.response(f)))
     return Classifier(space, scores, f), search.excess

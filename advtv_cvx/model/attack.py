@@ -1,13 +1,16 @@
 """The attack: a random walk from the sources, and the measures that follow from it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
 from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.model.spaces.base import Space
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Measure(NamedTuple):
@@ -158,6 +161,22 @@ class Attack(FrozenArrays):
                 covers = (end >= np.arange(len(cuts))) & (at[end] == at)
                 members[covers, k] = source[cuts[end[covers]]]
         return members[mass > 0], at[mass > 0], mass[mass > 0]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Which row becomes what: a line for each row of the samples and each place that it goes.
+
+        The index is the data's, and the first columns are its own, with the values after the move.
+        Then come ``row`` (its position in the data), ``label``, ``share`` (of the row), ``mass``
+        (of all the data), ``moved`` and ``meeting``: a number for each point at which classes
+        meet, and NA elsewhere. If the data has one of these names, ours gets a final underscore.
+        A share below 1e-6 is a solver's rounding, and goes to the row's other lines.
+
+        On a grid or a metric space, the index is the node at which mass starts and ``target``, in
+        place of ``row``, that at which it ends. A grid's first columns are the target's centre.
+        """
+        from advtv_cvx.model.attack_table import attack_table  # which loads pandas
+
+        return attack_table(self.space.data, self)
 
     def on_original(self) -> "Attack":
         """A walk on a discretization of samples, as a walk in R^d."""

@@ -14,7 +14,7 @@ from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.reach.paid import PaidMoves
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.data.points import query_points
+from advtv_cvx.model.data.queries import Coded
 from advtv_cvx.model.spaces.samples import SampleSpace
 
 ROUNDINGS = 6  # margins of arithmetic: two for a pair's distance, one for a query's, and spare
@@ -54,7 +54,7 @@ class MarginClassifier(FrozenArrays):
     def predict_proba(self, X: Any) -> Floats:
         """1 for the label at each point, and 0 for the others."""
         space = self.space
-        points = query_points(X, space.data.X.shape[1], space.data.columns)
+        points = space.data.query(X)
         queries, kept = space.chart.points(points), np.flatnonzero(self.radii > 0)
         centres, radii = space.points[kept], self.radii[kept]
         label = np.full(len(points), -1)
@@ -62,7 +62,7 @@ class MarginClassifier(FrozenArrays):
             query, ball, distance = paid_moves(space).moves(0).pairs(queries[chunk], centres)
             inside = distance <= radii[ball]
             label[chunk.start + query[inside]] = space.sources.label[kept[ball[inside]]]
-        soft = space.evaluate(self.soft.scores, self.soft.values, points[label < 0])
+        soft = space.evaluate(self.soft.scores, self.soft.values, Coded(points[label < 0]))
         label[label < 0] = soft.argmax(axis=1)
         return space.with_every_class(np.eye(space.n_classes)[label])
 

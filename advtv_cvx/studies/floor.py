@@ -52,6 +52,7 @@ def linear_robust_error(model: Any, data: Data, ball: Ball) -> float:
         raise TypeError(f"data must be Samples(X, y) or a Grid, not {type(data).__name__}.")
     if type(ball) is not Ball:  # a subclass may move otherwise
         raise TypeError(f"ball must be a Ball, not {ball!r}. For a radius, pass Ball(eps).")
+    data.require_numeric("linear_robust_error")
     space = make_space(data, ball, empty_classes=True)
     readings = space.readings() if space.ties.doubt else [space]
     errors = {_linear_error(model, reading) for reading in readings}
@@ -122,7 +123,10 @@ def _predict(model: Any, points: Array, data: Data) -> Array:
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"model must have a predict method, and a {type(model).__name__} has none.")
     queries: Any = points
-    if data.columns is not None:
+    if isinstance(data, Samples) and data.categories:
+        frame = data.to_frame(points).iloc[:, _fitted_columns(model, data)]
+        queries = frame if data.columns else frame.to_numpy(dtype=object)
+    elif data.columns is not None:
         import pandas as pd
 
         queries = pd.DataFrame(points, columns=data.columns).iloc[:, _fitted_columns(model, data)]

@@ -559,7 +559,7 @@ def test_the_slack_adds_the_rounding_of_the_data_of_eps_and_of_the_arithmetic(cl
     space = atv.AdversarialTraining(data, ball).statement.space
     slack = 2 * length * 2.0**-23 + ball.eps * (2.0**-23 + 1e-11 + 6 * 8 * 2.0**-53)
     assert space.ties.slack == pytest.approx(slack, rel=1e-12, abs=0)
-    radius = space.reach.radius
+    (radius,) = space.reach.radii
     assert radius.value == ball.eps + (space.ties.slack if closed else -space.ties.slack)
     assert radius.inner < radius.value < radius.outer
 
@@ -573,7 +573,7 @@ def test_a_move_on_the_rim_of_the_slack_is_open_to_neither_side(unit):
     witnesses = Witnesses(np.array([0, 0, 1]), np.array([[unit], [rim], [-4 * unit]]))
     costs = space.move_costs(np.zeros(4, dtype=int), np.array([2, 3, 4, 1]), witnesses)
     assert costs.tolist() == [0, np.inf, np.inf, np.inf]  # the third has too far an anchor
-    assert space.reach.longest_move() > rim * space.scale
+    assert space.reach.moves(0).radius > rim * space.chart.scale
 
 
 def test_no_float_is_more_precise_than_the_float64_that_holds_it():
@@ -583,4 +583,4 @@ def test_no_float_is_more_precise_than_the_float64_that_holds_it():
 
 def test_the_search_for_conflicts_underprices_moves_by_more_than_a_square_can_err():
     space = two_points(atv.TransportCost(2)).statement.space
-    assert 2 * (1 + 2 * space.margin) < space.reach.search_shape(1)[1] < 2 + 1e-13
+    assert 2 * (1 + 2 * space.margin) < space.reach.search_shape(space.points)[1].max() < 2 + 1e-13

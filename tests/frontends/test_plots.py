@@ -168,3 +168,12 @@ def test_bad_input(ax):
     for plot in (atv.plot_risk_curve, atv.plot_profile):
         with pytest.raises(TypeError, match="must come from"):
             plot(solution, ax)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("axis", [1, -1], ids=["first", "last"])
+def test_images_are_drawn_in_the_shape_that_they_came_in(ax, channels, axis):
+    images = np.random.default_rng(0).integers(0, 2, (2, 5, 6, channels))
+    data = atv.Samples(np.moveaxis(images, -1, axis), [0, 1])
+    atv.plot_conflicts(solve(data, atv.Ball(1, norm="linf")), ax)
+    assert np.array_equal([image.get_array() for image in ax.images[1:]], images.squeeze())

@@ -54,7 +54,7 @@ def heaviest(request):
         spots = tuple(map(tuple, graph.points[group].astype(int).tolist()))
         if scores[group].sum() > weights[root] and (
             request.param == "linf"
-            or brute_force.squared_radius(spots, request.param) <= graph.reach**2
+            or brute_force.squared_radius(spots, request.param) <= graph.sizes[0] ** 2
         ):
             weights[root] = scores[group].sum()
     return graph, scores, weights
@@ -98,7 +98,7 @@ def test_a_new_shape_is_one_class_and_one_line(monkeypatch):
     # The cache on disk must not name a class that only the tests can import.
     monkeypatch.setattr(roots, "_search_each", njit(roots._search_each.py_func))
     graph, cliques = lattice_graph("linf")
-    found = list_cliques(graph._replace(kind=-1), N_CLASSES, "")
+    found = list_cliques(graph._replace(shape=-1), N_CLASSES, "")
     assert max(map(len, cliques)) > 3
     assert sorted(tuple(sorted(row[row >= 0])) for row in found) == sorted(
         group for group in cliques if len(group) <= 3
@@ -116,5 +116,7 @@ def test_the_l1_bound_and_centre_meet_at_the_least_radius(seed):
     objective = np.append(np.zeros(dimension), 1)
     radius = linprog(objective, rows, -(points @ signs.T).ravel(), bounds=(None, None)).fun
     centre = np.empty(dimension)
-    assert l1_centre(points, np.arange(size), 0.0, centre) == pytest.approx(radius, abs=1e-9)
+    assert l1_centre(points, np.arange(size), np.zeros(size), centre) == pytest.approx(
+        radius, abs=1e-9
+    )
     assert np.abs(points - points[0] - centre).sum(axis=1).max() == pytest.approx(radius, abs=1e-9)

@@ -8,10 +8,10 @@ import pytest
 import advtv_cvx as atv
 from advtv_cvx._limits import time_budget
 from advtv_cvx.geometry.conflicts.search import Conflicts
-from advtv_cvx.geometry.conflicts.witnesses import find_witnesses
 from advtv_cvx.geometry.duplicates import first_equal_row
+from advtv_cvx.geometry.pairs.ranges import Ranges
+from advtv_cvx.geometry.pairs.rulers import NormRuler
 from advtv_cvx.geometry.pairs.search import close_pairs
-from advtv_cvx.geometry.pairs.tree import Ranges
 from tests import brute_force
 from tests.instances import NORMS, reach
 
@@ -46,7 +46,7 @@ def test_a_tree_finds_the_lowest_key_in_range(n_targets, norm):
     rng = np.random.default_rng(n_targets)
     queries, targets = (rng.integers(12, size=(n, 3)) * 1.0 for n in (80, n_targets))
     keys, inside = rng.integers(20, size=n_targets) * 1.0, distances(queries, targets, norm) <= 3
-    ranges = Ranges(queries, targets, 3.0, norm)
+    ranges = Ranges(queries, targets, NormRuler.of(norm, [3.0]))
     least, at = ranges.argmin(keys)
     assert np.array_equal(least, np.where(inside, keys, np.inf).min(axis=1))
     rows = np.flatnonzero(inside.any(axis=1))
@@ -86,7 +86,7 @@ def test_witnesses_are_centres_of_smallest_balls_of_degenerate_sets(norm):
         size, dimension = rng.integers(3, 7), rng.integers(2, 6)
         lattice = rng.integers(rng.integers(2, 5), size=(size, dimension))
         exact = float(brute_force.squared_radius(tuple(map(tuple, lattice.tolist())), norm)) ** 0.5
-        anchor, offset = find_witnesses(lattice * 1.0, np.arange(size)[None], norm, exact)
+        anchor, offset = reach(norm, exact).witnesses(lattice * 1.0, np.arange(size)[None])
         assert distances(lattice[anchor] + offset, lattice, norm).max() <= exact * (1 + 1e-14)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
+from advtv_cvx.geometry.pairs.ranges import Ranges
+from advtv_cvx.geometry.pairs.rulers import NormRuler
 from advtv_cvx.geometry.pairs.search import close_pairs
-from advtv_cvx.geometry.pairs.tree import Ranges
 
 
 @pytest.mark.parametrize("eps", [0.02, 0.1, 1.0])
@@ -36,7 +37,7 @@ def test_the_limit_is_exact_and_a_partial_count_is_not_called_the_total(monkeypa
 
 def test_a_tree_stops_counting_at_the_limit():
     points = np.random.default_rng(0).random((300_000, 2))
-    everything = Ranges(points, points, 2.0, "l2")
+    everything = Ranges(points, points, NormRuler.of("l2", [2.0]))
     assert len(everything.lists(np.arange(1)).columns) == len(points)
     start = time.process_time()
     with pytest.raises(atv.TooLargeError, match="more than 30,000,000 close pairs"):

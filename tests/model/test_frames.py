@@ -96,10 +96,13 @@ def test_labels_never_merge(labels):
 def test_numbers_of_any_kind(kind):
     x = np.float32([0.1, 0.4])
     data = atv.Samples(kind(x), [0, 1], weights=kind(np.array([1, 3])))
-    assert data.X[:, 0].tolist() == x.tolist() and data.precisions.tolist() == [FLOAT32]
+    is_categorical = kind in (VECTORS["category"], VECTORS["categorical"], VECTORS["dictionary"])
+    assert data.to_frame()[0].tolist() == x.tolist() and bool(data.categories) == is_categorical
+    assert data.precisions.tolist() == [0 if is_categorical else FLOAT32]
     assert data.weights.tolist() == [0.25, 0.75]
-    classifier = atv.AdversarialTraining(data, atv.Ball(0.1)).solve().classifier
-    assert classifier.predict(kind(x)).tolist() == [0, 1]
+    assert np.array_equal(data.query(kind(x)), data.X)
+    numeric = atv.AdversarialTraining(atv.Samples(x, [0, 1]), atv.Ball(0.1))
+    assert numeric.solve().classifier.predict(kind(x)).tolist() == [0, 1]
 
 
 @kinds(FRAMES)

@@ -56,6 +56,7 @@ def plot_classifier(
     place of the solution's own.
     """
     data = require_training(solution, "plot_classifier").statement.space.data
+    data.require_numeric("plot_classifier")
     picture = picture_of(data, int(number(max_points, "max_points")))
     if picture is None or data.dimension not in PIXELS:
         raise ValueError(

@@ -20,6 +20,7 @@ ANNOTATED_CLASSES = 12
 LEVEL_CHARACTERS = 40  # that fit side by side under the matrix
 FAINT, DARK = 0.005, 0.6  # of the largest entry: one without a number, and one with a white one
 CHANNELS = ((), (3,))  # the last axis of a grey image, and of a colour one
+DRAWN_CHANNELS = (1, 3, 4)  # grey; red, green and blue; those and opacity
 # In units of an image's width.
 COLUMN_PITCH, CAPTION_HEIGHT, CAPTION_GAP = 1.15, 0.45, 0.06
 COLUMN_INCHES, ROW_INCHES, LEAST_COLUMNS = 1.25, 1.55, 3
@@ -86,14 +87,15 @@ def plot_conflicts(
     """Draw ``count`` conflicts that the attack uses: a column of images under their witness.
 
     The attacker can turn every image of a column into the one at its top. ``shape`` is (height,
-    width) or (height, width, 3), and is square by default. The most confused sets of classes come
-    first.
+    width), with any 1, 3 or 4 channels last or first. By default it is the shape in which the
+    images were passed, or else square. The most confused sets of classes come first.
     """
     space = require_training(solution, "plot_conflicts").statement.space
     data = space.data
     if not isinstance(data, Samples):
         raise ValueError(f"plot_conflicts needs Samples of images, not {data!r}.")
-    shape = _image_shape(shape, data.dimension)
+    data.require_numeric("plot_conflicts")
+    pixels = _pixels(data.image_shape if shape is None else tuple(shape), data.dimension)
     groups, targets = _examples(solution, math.ceil(number(count, "count", positive=True)))
     n_rows = 1 + max(map(len, groups), default=0)
     ax = axes(ax, (COLUMN_INCHES * max(len(groups), LEAST_COLUMNS), ROW_INCHES * n_rows))
@@ -102,25 +104,38 @@ def plot_conflicts(
         ax.text(0.5, 0.5, "No conflicts", ha="center", va="center", transform=ax.transAxes)
         return ax
     black, span = data.X.min(), np.ptp(data.X) or 1.0
-    row_pitch = shape[0] / shape[1] + CAPTION_HEIGHT
+    row_pitch = pixels.shape[0] / pixels.shape[1] + CAPTION_HEIGHT
     for column, witness in enumerate(solution.attack.locate(targets)):
         rows = space.source_row[groups[column]]
         captions = [f"{plain(data.y[row], CAPTION_CHARACTERS)}\nrow {row}" for row in rows]
-        images = (np.vstack([witness, data.X[rows]]).reshape(-1, *shape) - black) / span
+        images = (np.vstack([witness, data.X[rows]])[:, pixels] - black) / span
         for at, caption in enumerate(["witness", *captions]):
             _draw_image(ax, images[at], caption, left=column * COLUMN_PITCH, top=at * row_pitch)
     ax.set(xlim=(-0.05, len(groups) * COLUMN_PITCH - 0.1), ylim=(n_rows * row_pitch - 0.4, -0.3))
     return ax
 
 
-def _image_shape(given: tuple[int, ...] | None, n_features: int) -> tuple[int, ...]:
-    shape = (square_shape(n_features) or ()) if given is None else tuple(given)
-    if len(shape) < 2 or shape[2:] not in CHANNELS or math.prod(shape) != n_features:
+def pixel_columns(shape: tuple[int, ...]) -> Ints | None:
+    """The column of each pixel, with any channels last; None if images so shaped cannot be drawn.
+
+    If either end could count the channels, the shorter one does.
+    """
+    columns = np.arange(math.prod(shape)).reshape(shape)
+    if len(shape) == 2:
+        return columns
+    ends = [axis for axis in (-1, 0) if len(shape) == 3 and shape[axis] in DRAWN_CHANNELS]
+    return np.moveaxis(columns, min(ends, key=shape.__getitem__), -1) if ends else None
+
+
+def _pixels(given: tuple[int, ...] | None, n_features: int) -> Ints:
+    shape = (square_shape(n_features) or ()) if given is None else given
+    pixels = pixel_columns(shape) if math.prod(shape) == n_features else None
+    if pixels is None:
         raise ValueError(
             f"plot_conflicts needs the images' shape: pass shape=(height, width) or "
             f"(height, width, 3), whose product is the data's {n_features} columns."
         )
-    return shape
+    return pixels
 
 
 def _draw_image(ax: "Axes", image: Floats, caption: str, *, left: float, top: float) -> None:

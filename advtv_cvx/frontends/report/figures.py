@@ -10,7 +10,7 @@ import numpy as np
 
 from advtv_cvx._extras import require
 from advtv_cvx.frontends.plots import plot_classifier, plot_conflicts, plot_confusion
-from advtv_cvx.frontends.plots.conflicts import square_shape
+from advtv_cvx.frontends.plots.conflicts import pixel_columns, square_shape
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.results.solution import TrainingSolution
 
@@ -53,6 +53,8 @@ def _image_shape(data: Data) -> tuple[int, ...] | None:
     rows = data.some_rows(ROWS_LOOKED_AT)
     if rows is None:
         return None
+    if data.image_shape:
+        return None if pixel_columns(data.image_shape) is None else data.image_shape
     shape = square_shape(rows.shape[1])
     if shape is None or shape[0] < SMALLEST_IMAGE:
         return None

@@ -1,7 +1,7 @@
 """Free moves within a distance."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm, power_of_two_above
 from advtv_cvx.geometry.reach.balls import Balls
 from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.geometry.row_blur import Scope
 from advtv_cvx.geometry.ties import Radius, Ties
 from advtv_cvx.model.adversaries.base import Measured, optional_norm, refuse_categories
@@ -99,6 +100,10 @@ class Ball(Budgeted):
                 "Give 0 to a class that does not move.",
             )
         return np.where(attacks, self.eps * radii, 0.0)
+
+    def scaled(self, factor: float) -> Self:
+        ball = super().scaled(factor)
+        return ball if self.radii or factor == 1 else ball._with(precision=FLOAT64)
 
     def require_fit(self, data: Data) -> None:
         self.class_radii(data)

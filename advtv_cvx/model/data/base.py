@@ -15,7 +15,7 @@ from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood, Lists, PowerCo
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.geometry.ties import Blur
-from advtv_cvx.model.data.points import query_points
+from advtv_cvx.model.data.queries import query_points
 from advtv_cvx.model.validation import first_rows
 
 
@@ -31,6 +31,12 @@ class Data(FrozenArrays, ABC):
     classes: Array
     columns: list[Any] | None = None
     categories: Mapping[int, Array] = MappingProxyType({})
+    """The values of each categorical column, by their codes."""
+    image_shape: tuple[int, ...] | None = None
+
+    def require_numeric(self, user: str) -> None:
+        """Refuse categorical columns on behalf of ``user``, which would take codes for numbers."""
+        return
 
     @property
     def dimension(self) -> int:

@@ -1,6 +1,6 @@
 """Reading the frames, series and tensors of any library as NumPy arrays."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,18 @@ from advtv_cvx._arrays import Array, Bools
 
 PLAIN = np.ndarray | np.generic | list | tuple | int | float
 """These need no narwhals, which takes a while to import."""
+CATEGORY, ORDERED = "category", "ordered"
+
+
+class Cells(NamedTuple):
+    """A column as it came. If its dtype is one for categories, ``category_type`` says which.
+
+    Where that dtype lists its ``levels``, the ``values`` are places among them, or -1 at a gap.
+    """
+
+    values: Array
+    category_type: str = ""
+    levels: list[Any] | None = None
 
 
 def as_array(value: Any, name: str) -> Array:
@@ -23,8 +35,31 @@ def as_array(value: Any, name: str) -> Array:
 
 def frame_columns(value: Any, name: str) -> dict[Any, Array] | None:
     """A frame's columns by name, each in its own dtype; None for anything but a frame."""
+    return {key: _series_values(part) for key, part in _frame_series(value, name).items()} or None
+
+
+def frame_cells(value: Any, name: str) -> dict[Any, Cells]:
+    """A frame's columns by name, with their categories. Anything but a frame has none."""
+    return {key: _series_cells(part) for key, part in _frame_series(value, name).items()}
+
+
+def vector_cells(value: Any) -> Cells | None:
+    """A series or another vector with a dtype for categories; None for anything else."""
     if isinstance(value, PLAIN):
         return None
+    if (series := _series(value)) is not None:
+        cells = _series_cells(series)
+        return cells if cells.category_type else None
+    if hasattr(value, "categories"):  # pandas' Categorical, or an index of one
+        return _pandas_categories(value)
+    if hasattr(value, "dictionary"):  # Arrow's
+        return Cells(np.fromiter(value.to_pylist(), dtype=object), CATEGORY)
+    return None
+
+
+def _frame_series(value: Any, name: str) -> dict[Any, Any]:
+    if isinstance(value, PLAIN):
+        return {}
     import narwhals as nw
 
     try:
@@ -38,19 +73,24 @@ def frame_columns(value: Any, name: str) -> dict[Any, Array] | None:
     elif hasattr(frame, "column_names") and hasattr(frame, "__arrow_c_stream__"):  # a record batch
         frame = nw.from_arrow(frame, backend="pyarrow")
     if not isinstance(frame, nw.DataFrame):
-        return None
-    return dict(zip(frame.columns, map(_series_values, frame.iter_columns()), strict=True))
+        return {}
+    return dict(zip(frame.columns, frame.iter_columns(), strict=True))
 
 
 def index_names(value: Any) -> list[Any] | None:
-    """The index of a series or frame that has one. For one row of a frame, its column names."""
+    """The index as a list. For one row of a frame, its column names."""
+    index = index_of(value)
+    return None if index is None else list(index)
+
+
+def index_of(value: Any) -> Any:
+    """The index of a series or frame that has one, or else None."""
     if isinstance(value, PLAIN):
         return None
     import narwhals as nw
 
     table = nw.from_native(value, allow_series=True, pass_through=True)
-    index = nw.maybe_get_index(table) if isinstance(table, nw.Series | nw.DataFrame) else None
-    return None if index is None else list(index)
+    return nw.maybe_get_index(table) if isinstance(table, nw.Series | nw.DataFrame) else None
 
 
 def is_default_index(names: list[Any], known: list[Any] | None) -> bool:
@@ -86,6 +126,24 @@ def _series(value: Any) -> Any:
 
     series = nw.from_native(value, series_only=True, pass_through=True)
     return series if isinstance(series, nw.Series) else None
+
+
+def _series_cells(series: Any) -> Cells:
+    import narwhals as nw
+
+    if series.dtype not in (nw.Categorical, nw.Enum):
+        return Cells(_series_values(series))
+    native = series.to_native()
+    if series.implementation.is_pandas() and hasattr(native, "cat"):
+        return _pandas_categories(native.array)
+    if series.implementation.is_polars() and series.dtype == nw.Enum:
+        codes = native.to_physical().cast(int).fill_null(-1).to_numpy()
+        return Cells(codes, ORDERED, list(series.dtype.categories))
+    return Cells(np.fromiter(series.to_list(), dtype=object), CATEGORY)
+
+
+def _pandas_categories(values: Any) -> Cells:
+    return Cells(values.codes, ORDERED if values.ordered else CATEGORY, values.categories.tolist())
 
 
 def _series_values(series: Any) -> Array:

@@ -17,7 +17,7 @@ from advtv_cvx.geometry.ties import Blur
 from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.data.domains import domain_mask, nearest_within, require_masses_within
 from advtv_cvx.model.data.frames import as_array
-from advtv_cvx.model.data.points import query_points
+from advtv_cvx.model.data.queries import query_points
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import (
     class_labels,
@@ -133,6 +133,7 @@ class Grid(NodeData):
         """Bin samples into cells, keeping column names. ``bounds`` defaults to the bounding box."""
         if not isinstance(samples, Samples):
             raise TypeError("samples must be Samples(X, y).")
+        samples.require_numeric("Grid.from_samples")
         n_classes, has_mass = len(samples.classes), samples.weights > 0
         points = np.where(has_mass[:, None], samples.X, samples.X[has_mass.argmax()])
         if bounds is None:

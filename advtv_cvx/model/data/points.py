@@ -1,62 +1,65 @@
-"""Reading a user's points."""
+"""Reading a user's points: a table, an array or images."""
 
-from typing import Any
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
-from advtv_cvx.model.data.frames import (
-    as_array,
-    frame_columns,
-    index_names,
-    is_default_index,
-    order_by_name,
-)
-from advtv_cvx.model.validation import real_array, require_finite
+from advtv_cvx._arrays import Array, Floats
+from advtv_cvx.model.data.categories import column_title
+from advtv_cvx.model.data.columns import Column, read_column, read_numbers
+from advtv_cvx.model.data.frames import Cells, as_array, frame_cells, vector_cells
+from advtv_cvx.model.validation import real_array
 
 
-def read_points(X: Any) -> tuple[Floats, Floats, list[Any] | None]:
-    """Points as rows of float64, the precision of each column, and a frame's column names."""
-    if columns := frame_columns(X, "X"):
-        parts = [_read_numbers(part, f"Column {name!r} of X") for name, part in columns.items()]
-        if any(part[0].ndim != 1 for part in parts):
-            raise ValueError("X must have one number a cell. Pass a column of arrays by itself.")
-        points = np.ascontiguousarray(np.array([part[0] for part in parts]).T)
-        return points, np.array([part[1] for part in parts]), list(columns)
-    points, rounding = _read_numbers(X, "X")
-    if points.ndim == 1:
-        points = points[:, None]
-    if points.ndim != 2:
-        raise ValueError(
-            f"X must have one row a point, but its shape is {points.shape}. "
-            "For images, pass X.reshape(len(X), -1)."
-        )
-    return points, np.full(points.shape[1], rounding), None
+class Table(NamedTuple):
+    """``points`` are rows of float64, with codes in the columns that have ``categories``."""
+
+    points: Floats
+    dtypes: list[str]
+    categories: dict[int, Array]
+    columns: list[Any] | None = None
+    image_shape: tuple[int, ...] | None = None
 
 
-def _read_numbers(value: Any, name: str) -> tuple[Floats, float]:
-    array, rounding = real_array(value, name)
-    given = as_array(value, name)
-    if given.dtype.kind in "iuO" and given.dtype.itemsize == 8:
-        large = np.abs(array) >= 2.0**53
-        if given[large].tolist() != array[large].tolist():
-            raise ValueError(
-                f"{name} has integers beyond 2^53, which floats cannot hold exactly. Subtract an "
-                "offset first, or convert it to float yourself."
-            )
-    return array, rounding
+def read_table(X: Any) -> Table:
+    if columns := frame_cells(X, "X"):
+        return table_of_columns(list(columns.values()), list(columns))
+    if (cells := vector_cells(X)) is not None:
+        return table_of_columns([cells], None)
+    return table_of_array(cell_array(X))
 
 
-def query_points(X: Any, dimension: int, columns: list[Any] | None) -> Floats:
-    """Points as rows, with any named columns in the order of the data's."""
-    points, _, names = read_points(X)
-    if names is None and dimension > 1 and as_array(X, "X").ndim == 1:  # a single point
-        points, names = points.T, index_names(X)
-        if names is not None and is_default_index(names, columns):
-            names = None
-    if names is not None and columns is not None and names != columns:
-        points = np.ascontiguousarray(points[:, order_by_name(names, columns, "X has the columns")])
-    if points.shape[1] != dimension:
-        raise ValueError(f"X has {points.shape[1]} columns, but the data had {dimension}.")
-    require_finite(points, "X", by_row=True)
-    return points
+def cell_array(X: Any) -> Array:
+    """An array of numbers, text or objects, in which a number beside text is still a number."""
+    is_refused = hasattr(X, "toarray") or (np.ma.isMaskedArray(X) and np.ma.is_masked(X))
+    if not is_refused:
+        with suppress(TypeError, ValueError, OverflowError, RuntimeError):
+            array = as_array(X, "X")
+            became_text = array.dtype.kind in "US" and not isinstance(X, np.ndarray)
+            return np.array(X, dtype=object) if became_text else array
+    return real_array(X, "X")[0]  # which says what is wrong
+
+
+def table_of_array(array: Array) -> Table:
+    if not array.ndim:
+        raise ValueError("X must have one row a point, but its shape is ().")
+    image_shape = array.shape[1:] if array.ndim > 2 else None
+    rows = array.reshape(len(array), math.prod(array.shape[1:]))
+    if rows.dtype.kind in "OUSTMm" and rows.shape[1]:
+        table = table_of_columns([Cells(values) for values in rows.T], None)
+        return table._replace(image_shape=image_shape)
+    points, dtype, _ = read_numbers(rows, "X")
+    return Table(points, [dtype] * rows.shape[1], {}, None, image_shape)
+
+
+def table_of_columns(cells: list[Cells], names: list[Any] | None) -> Table:
+    parts: list[Column] = [
+        read_column(column, column_title(names, at)) for at, column in enumerate(cells)
+    ]
+    points = np.ascontiguousarray(np.array([part.numbers for part in parts]).T)
+    categories = {
+        at: part.categories for at, part in enumerate(parts) if part.categories is not None
+    }
+    return Table(points, [part.dtype for part in parts], categories, names)

@@ -18,7 +18,6 @@ from advtv_cvx.geometry.stacked import stacked
 from advtv_cvx.geometry.ties import Blur, Ties, arithmetic_margin
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.bounds import corners_around
-from advtv_cvx.model.data.points import query_points
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Sources, Space
 from advtv_cvx.model.spaces.extension import Extension
@@ -220,7 +219,7 @@ class SampleSpace(Space):
         self, scores: Floats, values: Floats | None, X: object, *, favoured: int | None = None
     ) -> Floats:
         """Between the nodes, a ``favoured`` class gets all that the others' scores leave."""
-        points = query_points(X, self.data.dimension, self.data.columns)
+        points = self.data.query(X)
         rows = _take(self.data.X, self.source_row)
         extension = Extension(rows, self.points, self.members, self.reach, self.chart)
         if favoured is None:

@@ -10,11 +10,13 @@ import numpy as np
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.box import Box
+from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.adversaries.custom_cost import CostTable, CustomCost
 from advtv_cvx.model.adversaries.naming import ByColumn
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.results.files.codecs.base import (
     PRECISION_NAMES,
+    PRECISIONS,
     Arrays,
     Codec,
     Codecs,
@@ -52,6 +54,15 @@ class BudgetedCodec(AdversaryCodec):
             header["bounds"] = by_column or {"of_all": _encode_ends(bounds.of_all)}
         return header
 
+    def decode(self, header: Json, arrays: Arrays) -> Budgeted:
+        adversary = self._made(header, self._options(header))
+        if adversary.precision != PRECISIONS[header["precision"]]:
+            raise ValueError(f"No limit of the adversary is a {header['precision']} number.")
+        return adversary
+
+    @abstractmethod
+    def _made(self, header: Json, options: Json) -> Budgeted: ...
+
     def _options(self, header: Json) -> Json:
         options = {"closed": header["closed"]}
         if "attackers" in header:
@@ -82,9 +93,9 @@ class BallCodec(BudgetedCodec):
     def format_1_precision(self, adversary: Ball) -> float | None:
         return adversary.precision if adversary.is_plain else None
 
-    def decode(self, header: Json, arrays: Arrays) -> Ball:
+    def _made(self, header: Json, options: Json) -> Ball:
         fixed = list(map(decode_name, header.get("fixed", [])))
-        options: Json = self._options(header) | {"norm": header["norm"], "fixed": fixed}
+        options = options | {"norm": header["norm"], "fixed": fixed}
         if "radii" not in header:
             return Ball(self._as_passed(header, header["eps"]), **options)
         radii = [self._as_passed(header, radius) for radius in header["radii"]]
@@ -98,9 +109,9 @@ class BoxCodec(BudgetedCodec):
     def encode(self, adversary: Box, arrays: Arrays) -> Json:
         return super().encode(adversary, arrays) | {"budgets": _encode_intervals(adversary.budgets)}
 
-    def decode(self, header: Json, arrays: Arrays) -> Box:
+    def _made(self, header: Json, options: Json) -> Box:
         budgets = _decode_intervals(header["budgets"], partial(self._as_passed, header))
-        return Box(budgets, **self._options(header)).scaled(header["eps"])
+        return Box(budgets, **options).scaled(header["eps"])
 
 
 class TransportCostCodec(AdversaryCodec):

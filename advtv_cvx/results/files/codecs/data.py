@@ -7,6 +7,7 @@ import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Array, Bools, Floats, frozen
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.categories import recoded
 from advtv_cvx.model.data.graph import Graph
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.metric_space import MetricSpace
@@ -19,6 +20,7 @@ from advtv_cvx.results.files.codecs.base import (
     Codec,
     Json,
 )
+from advtv_cvx.results.files.codecs.layout import decode_layout, encode_layout
 from advtv_cvx.results.files.codecs.names import (
     decode_columns,
     encode_columns,
@@ -76,12 +78,14 @@ class SamplesCodec(DataCodec):
     def encode(self, data: Samples, arrays: Arrays) -> Json:
         arrays.update(X=data.X, label=data.label, masses=data.weights)
         precisions = [PRECISION_NAMES[value] for value in data.precisions]
-        return {"precision": precisions, "columns": encode_columns(data.columns)}
+        header = {"precision": precisions, "columns": encode_columns(data.columns)}
+        return header | encode_layout(data, arrays)
 
     def decode(self, header: Json, arrays: Arrays) -> Samples:
         precisions = np.array([PRECISIONS[name] for name in header["precision"]])
         X, label, masses = arrays.floats("X"), arrays.ints("label"), arrays.floats("masses")
-        data = measured_samples(X, label, masses, precisions, decode_columns(header))
+        columns, layout = decode_columns(header), decode_layout(header, arrays)
+        data = measured_samples(X, label, masses, precisions, columns, **layout)
         if not np.array_equal(data.classes, np.arange(len(data.classes))):
             raise ValueError("The labels do not number the classes.")
         if any((data.X[:, column] % 1).any() for column in np.flatnonzero(precisions == 0)):
@@ -90,9 +94,12 @@ class SamplesCodec(DataCodec):
         return data
 
     def differences(self, stored: Samples, given: Samples) -> dict[str, Bools]:
+        is_of_other_kind = np.zeros(stored.dimension, dtype=bool)
+        is_of_other_kind[list(stored.categories.keys() ^ given.categories.keys())] = True
         return {
+            "kinds of column (numeric or categorical)": is_of_other_kind,
             "labels": _label_texts(stored)[stored.label] != _label_texts(given)[given.label],
-            "coordinates": _apart(stored.X, given.X, LENGTH_ROUNDING),
+            "coordinates": _cells_apart(stored, given),
             "weights": _apart(stored.weights, given.weights, MASS_ROUNDING),
         }
 
@@ -201,6 +208,15 @@ def _stored_masses(arrays: Arrays) -> Floats:
 def _label_texts(data: Data) -> Array:
     """A text file does not tell the label 1 from 1.0 or "1"."""
     return np.array([str(label).removesuffix(".0") for label in data.classes.tolist()])
+
+
+def _cells_apart(stored: Samples, given: Samples) -> Bools:
+    """Categories go by value, whatever their codes."""
+    apart = _apart(stored.X, given.X, LENGTH_ROUNDING)
+    for at in stored.categories.keys() & given.categories.keys():
+        codes = recoded(given.X[:, at], given.categories[at], stored.categories[at])
+        apart[:, at] = codes != stored.X[:, at]
+    return apart
 
 
 def _apart(stored: Floats, given: Floats, rounding: float) -> Bools:

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from advtv_cvx._arrays import Floats
+from advtv_cvx._phrases import Argument, ArgumentError
 
 Norm = Literal["l1", "l2", "linf"]
 
@@ -22,7 +23,9 @@ def parse_norm(norm: object) -> Norm:
                 return name
         elif isinstance(norm, Real) and not isinstance(norm, bool) and norm == order:
             return name
-    raise ValueError(f"norm must be 'l1', 'l2' or 'linf' (or 1, 2, inf), not {norm!r}.")
+    raise ArgumentError(
+        Argument("norm"), f" must be 'l1', 'l2' or 'linf' (or 1, 2, inf), not {norm!r}."
+    )
 
 
 def lengths(vectors: Floats, norm: Norm) -> Floats:

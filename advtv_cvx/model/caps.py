@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from advtv_cvx._arrays import Floats
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import number
 
@@ -23,7 +24,9 @@ class Cap(ABC):
     def __post_init__(self) -> None:
         limit = number(self.limit, "limit")
         if limit > 1:
-            raise ValueError(f"limit is a fraction between 0 and 1, not {limit:g}.")
+            raise ArgumentError(
+                Argument("limit"), f" is a fraction between 0 and 1, not {limit:g}."
+            )
         object.__setattr__(self, "limit", limit)
 
     @abstractmethod

@@ -41,7 +41,7 @@ def number(value: Any, name: str, *, positive: bool = False, finite: bool = True
 
 def whole_number(value: Any, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 0:
-        raise ValueError(f"{name} must be a non-negative whole number, not {value!r}.")
+        raise ArgumentError(Argument(name), f" must be a non-negative whole number, not {value!r}.")
     return int(value)
 
 
@@ -154,5 +154,7 @@ def class_labels(classes: Any, n_classes: int) -> Array:
     """The labels of data that gives one array of masses a class; by default 0, 1, ..."""
     labels = np.arange(n_classes) if classes is None else label_array(classes, "classes")
     if labels.shape != (n_classes,) or len(set(labels.tolist())) != n_classes:
-        raise ValueError(f"classes must hold {n_classes} distinct labels, not {classes!r}.")
+        raise ArgumentError(
+            Argument("classes"), f" must hold {n_classes} distinct labels, not {classes!r}."
+        )
     return plain_classes(labels)

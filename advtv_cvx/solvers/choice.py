@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.model.statements.base import Rescaling, Statement
 from advtv_cvx.solvers.base import Solver
@@ -46,13 +47,19 @@ def _automatic(statement: Statement, own: list[str]) -> list[str]:
 
 def _checked_own(solver: Solver, statement: Statement, settings: Settings) -> str:
     if settings.needs_cvxpy:
-        raise ValueError(
-            f"{solver.name!r} solves the primal and the dual together, and has no options. "
-            "Leave out form and solver_options, or use a CVXPY solver such as CLARABEL."
+        raise ArgumentError(
+            f"{solver.name!r} solves the primal and the dual together, and has no options. ",
+            "Leave out ",
+            Argument("form" if settings.form == "dual" else "solver_options"),
+            ", or use a CVXPY solver such as CLARABEL.",
         )
     if reason := solver.refusal(statement):
         able = [repr(name) for name, other in OWN_SOLVERS.items() if not other.refusal(statement)]
-        raise ValueError(f"{reason} {', '.join([*able, 'CLARABEL'])} and SCS take this problem.")
+        raise ArgumentError(
+            f"{reason} As the ",
+            Argument("solver"),
+            f", {', '.join([*able, 'CLARABEL'])} and SCS take this problem.",
+        )
     return solver.name
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.validation import number, seconds
 
@@ -47,7 +48,7 @@ class Settings:
         solver_options: Mapping[str, Any] | None = None,
     ) -> "Settings":
         if form not in ("primal", "dual"):
-            raise ValueError(f"form must be 'primal' or 'dual', not {form!r}.")
+            raise ArgumentError(Argument("form"), f" must be 'primal' or 'dual', not {form!r}.")
         if not isinstance(solver_options, Mapping | None):
             raise TypeError(f"solver_options must be a dict, not {solver_options!r}.")
         tol = number(tol, "tol", positive=True)

@@ -10,7 +10,10 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import OutOfTimeError, time_budget
+from advtv_cvx._phrases import Argument, ArgumentError
+from advtv_cvx._text_table import TextTable
 from advtv_cvx._threads import n_workers, run_tasks
+from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations import driver
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.base import Data
@@ -24,6 +27,8 @@ from advtv_cvx.studies.radii import survey
 
 if TYPE_CHECKING:
     import pandas as pd
+
+BOUND_DIGITS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,23 @@ class RiskCurve(FrozenArrays):
         return self.solutions[index]
 
     def __repr__(self) -> str:
-        return self.to_frame().to_string(index=False)
+        return "\n".join(self._table().lines())
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self) -> TextTable:
+        rows = [
+            (
+                f"{eps:.6g}",
+                round_text(solution.lower, BOUND_DIGITS, up=False),
+                round_text(solution.upper, BOUND_DIGITS, up=True),
+                solution.certified,
+                solution.solver,
+            )
+            for eps, solution in zip(self.radii, self.solutions, strict=True)
+        ]
+        return TextTable(("eps", "lower", "upper", "certified", "solver"), rows)
 
 
 def risk_curve(
@@ -108,7 +129,9 @@ def risk_curve(
     elif np.ndim(radii) == 1 and len(radii):
         solutions = sweep.solve([ball(eps) for eps in np.asarray(radii)])
     else:
-        raise ValueError(f"radii must be a sequence of one or more numbers, not {radii!r}.")
+        raise ArgumentError(
+            Argument("radii"), f" must be a sequence of one or more numbers, not {radii!r}."
+        )
     return RiskCurve(data, plain.norm, np.array(list(map(_eps, solutions))), tuple(solutions))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
@@ -93,7 +94,7 @@ def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> f
     """
     statement = require_training(solution, "population_lower_bound").statement
     if not 0 < number(delta, "delta") < 1:
-        raise ValueError(f"delta must lie strictly between 0 and 1, not {delta}.")
+        raise ArgumentError(Argument("delta"), f" must lie strictly between 0 and 1, not {delta}.")
     data = statement.space.data
     if not isinstance(data, Samples):
         raise ValueError(f"The population bound needs Samples, not a {type(data).__name__}.")

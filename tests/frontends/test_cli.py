@@ -4,6 +4,7 @@ import csv
 import html
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import cvxpy  # noqa: F401 - once here, and not in every child process
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.datasets import load_breast_cancer, load_iris
@@ -98,7 +100,8 @@ def test_no_time_is_status_1_and_strict_json():
         (f"solve {PAIR} --eps 1/0", "8/255"),
         (f"solve {PAIR} --eps nan", "8/255"),
         (f"solve {PAIR} --eps 1 --tau 1", "either"),
-        (f"solve {PAIR} --eps 1 --solver nobody", "nobody"),
+        (f"solve {PAIR} --eps 1 --solver nobody", "missing --solver 'nobody'"),
+        (f"solve {PAIR} --eps 1 --solver interior_point", "As the --solver, 'flow'"),
         (f"solve {PAIR} --eps 1 --max-class-error c=0.1", "'a', 'b'"),
         (f"solve {PAIR} --eps 1 --max-class-error a=0 --max-class-error b=0", "cannot be met"),
         (f"solve {PAIR} --eps 1 --out ./pair.csv", "overwrite the input"),
@@ -107,7 +110,7 @@ def test_no_time_is_status_1_and_strict_json():
         (f"solve {PAIR} --eps 1 --loss power", "power:ALPHA"),
         (f"solve {PAIR} --eps 1 --population 0.05 --loss cross_entropy", "does not hold"),
         (f"solve {PAIR} --tau 1 --tv-weight 1", "--tv-weight needs a Ball"),
-        (f"curve {PAIR} --eps 1 --solver nobody", "nobody"),
+        (f"curve {PAIR} --eps 1 --solver nobody", "missing --solver 'nobody'"),
         (f"solve {PAIR} --eps 1 --classes time_limit,a", "--classes 'time_limit' is not"),
         (f"solve {PAIR} --eps 1 --solver no.time_limit", "no.time_limit"),
         (f"verify {FIXTURES.as_posix()}/samples.advtv --max-bytes 9", "raise --max-bytes."),
@@ -187,9 +190,56 @@ def test_the_report_and_verify_say_what_the_command_said():
     assert "99% confidence the population's floor is at least 34.8%" in page
 
 
+# The lines for which JSON has fields: headlines, the bounds, and the rows of tables.
+FIGURES = re.compile(
+    r"$|(Data|Attacker|Solver|Certified|NOT certified):|The (least|.* is at least|.* reaches) "
+    r"|.*\S  +\S"
+)
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("solve odd.csv {} --eps 0.2 --population 0.1", 0),
+        ("solve odd.csv {} --eps 0.2 --time-limit 0 --solver clarabel", 1),
+        ("curve odd.csv {} --eps 0.1,0.2", 0),
+        ("compare odd.csv {} --eps 0.2 --solver clarabel", 0),
+        ("verify s --data odd.csv", 0),
+    ],
+)
+def test_json_carries_every_note_of_the_text(line, status):
+    Path("odd.csv").write_text("u,v,big,kind\n?,0,0,a\n0,0,0,a\n0.1,0.1,0,b\n1,1,5000,b\n")
+    reading = "--label kind --drop-missing"
+    run(f"solve odd.csv {reading} --eps 0.2 --out s")
+    found = answer(line.format(reading), status)
+    notes = (found[0] if line.startswith("compare") else found)["notes"]
+    printed = run(line.format(reading), status).output.splitlines()
+    said = [text.strip() for text in printed if not FIGURES.match(text)]
+    assert set(said) == set(notes)
+    for words in ("missing values", "dominates"):
+        assert words in " ".join(notes)
+
+
+def test_a_workbook_is_verified_by_its_recorded_sheet():
+    with pd.ExcelWriter("book.xlsx") as book:
+        for sheet, x in (("far", [0, 9]), ("near", [0, 1])):
+            pd.DataFrame({"x": x, "y": ["a", "b"]}).to_excel(book, sheet_name=sheet)
+    found = answer("solve book.xlsx --label y --sheet near --eps 0.5 --out s")
+    assert found["upper"] == pytest.approx(0.5, abs=1e-6)
+    assert answer("verify s --data book.xlsx")["certified"]
+    assert not answer("verify s --data book.xlsx --sheet far", 1)["certified"]
+
+
+def test_verify_takes_the_same_data_in_another_format():
+    run(f"solve {PAIR} --eps 0.2 --delimiter , --out s")
+    pd.read_csv("pair.csv").to_parquet("pair.parquet")
+    assert answer("verify s --data pair.parquet")["certified"]
+
+
 def test_an_option_that_would_do_nothing_is_refused():
     np.savez("pair.npz", X=[0, 1], y=[0, 1])
     assert "--skip-rows is for" in run("compare pair.npz --eps 1 --skip-rows 1", 2).output
+    assert "--sheet is for" in run(f"solve {PAIR} --eps 1 --sheet a", 2).output
 
 
 def test_curve():

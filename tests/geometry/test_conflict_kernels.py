@@ -54,7 +54,7 @@ def heaviest(request):
         spots = tuple(map(tuple, graph.points[group].astype(int).tolist()))
         if scores[group].sum() > weights[root] and (
             request.param == "linf"
-            or brute_force.squared_radius(spots, request.param) <= graph.sizes[0] ** 2
+            or brute_force.squared_radius(spots, request.param) <= float(graph.sizes[0]) ** 2
         ):
             weights[root] = scores[group].sum()
     return graph, scores, weights

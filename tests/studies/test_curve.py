@@ -130,3 +130,12 @@ def test_default_open_balls_on_degenerate_data(data, top):
 def test_bad_radii(radii):
     with pytest.raises(ValueError, match=r"radii|eps"):
         atv.risk_curve(atv.Samples([0, 1], [0, 1]), radii)
+
+
+def test_a_curve_prints_as_a_table_whose_bounds_are_rounded_outwards():
+    data = atv.Samples([[0], [1], [9]], [0, 1, 1])
+    curve = atv.risk_curve(data, [0.25, 0.5], solver="flow")
+    assert repr(curve).splitlines()[0].split() == ["eps", "lower", "upper", "certified", "solver"]
+    last = ["0.5", "0.33333333", "0.33333334", "True", "flow"]
+    assert repr(curve).splitlines()[-1].split() == last
+    assert "<td>0.33333334</td>" in curve._repr_html_()

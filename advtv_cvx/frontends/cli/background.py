@@ -14,7 +14,7 @@ import click
 
 from advtv_cvx._child import CAN_FORK, Child, ChildDiedError, Tether
 from advtv_cvx._phrases import ArgumentError, Phrase, phrase_of
-from advtv_cvx.frontends.cli.terminal import in_command_words, say
+from advtv_cvx.frontends.cli.terminal import in_command_words
 
 POLL_SECONDS = 0.05
 
@@ -29,13 +29,12 @@ class Ending:
     interrupted: bool = False
 
     def explain(self, *, has_answer: bool) -> list[str]:
-        """Tell the user, on standard error, why the work fell short. Returns what was said."""
+        """Why the work fell short. Without an answer, that ends the command."""
         if not has_answer:
             raise click.ClickException(f"{self.stopped} There is no result yet.")
         remarks = [in_command_words(warning) for warning in self.warnings]
         if self.stopped:
             remarks.append(f"{self.stopped} These are the true bounds so far.")
-        say(remarks, err=True)
         return remarks
 
 

@@ -42,8 +42,8 @@ def _run(name: str, options: dict[str, Any]) -> None:
 def main() -> None:
     """The lowest error that any classifier can reach under attack, with a certificate.
 
-    Data is CSV, TSV, Parquet or NPZ. The exit status is 0 if the answer is certified, 1 if it is
-    not, and 2 for bad input.
+    Data is text such as CSV, or XLSX, ARFF, LIBSVM, Parquet or NPZ. The exit status is 0 if the
+    answer is certified, 1 if it is not, and 2 for bad input.
 
     \b
     Examples:
@@ -72,8 +72,9 @@ def main() -> None:
 def solve(**options: Any) -> None:
     """Find the lowest error that any classifier can reach on FILE under attack.
 
-    FILE is CSV, TSV or Parquet with a --label column, or NPZ with the arrays X and y, or with the
-    densities of a grid. Ctrl-C prints, and saves to --out, the best true bracket so far.
+    FILE is text such as CSV, or XLSX, ARFF or Parquet, with a --label column; or LIBSVM. Any of
+    these may be compressed. Or it is NPZ with the arrays X and y, or with the densities of a grid.
+    Ctrl-C prints, and saves to --out, the best true bracket so far.
 
     \b
     Examples:

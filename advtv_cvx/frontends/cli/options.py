@@ -58,7 +58,7 @@ reading = together(
     option("--weights", "COLUMN", str.strip, "A column of weights for the rows."),
     names("--columns", "Use only these feature columns."),
     names("--drop", "Leave these columns out."),
-    names("--keep", "These columns are features, though they look like IDs."),
+    names("--keep", "These columns are features, though they look like IDs or codes."),
     names("--classes", "Use only the rows with these labels."),
     option(
         "--scale",
@@ -68,12 +68,14 @@ reading = together(
     ),
     flag("--drop-missing", "Leave out rows with missing values."),
     flag("--merge-labels", "Labels such as Dog and dog, or 1 and 1.0, are one class."),
-    option("--delimiter", "CHAR", delimiter, "Between cells. Default: the header's , ; | or tab."),
+    option("--delimiter", "CHAR", delimiter, "Between cells. Default: , ; | tab or space."),
     choice("--decimal", ["point", "comma"], "The decimal mark, where the numbers leave it open."),
     option("--skip-rows", "N", click.IntRange(0, 2**31), "Skip the first N lines.", default=0),
     flag("--no-header", "The first row is data. Columns are called 1, 2, ..."),
     option("--encoding", "NAME", encoding, "The encoding of a text file. Default: UTF-8."),
-    option("--max-bytes", "N", positive, "The most that an archive may unpack to. Default: 2 GiB."),
+    choice("--format", ["text", "xlsx", "arff", "libsvm", "parquet"], "Default: by the suffix."),
+    option("--sheet", "NAME", str, "The sheet of a workbook that has several."),
+    option("--max-bytes", "N", positive, "The most that a file may unpack to. Default: 2 GiB."),
 )
 ball = together(
     choice("--norm", ["l1", "l2", "linf"], "How distance is measured. Default: l2."),

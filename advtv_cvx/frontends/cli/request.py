@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import advtv_cvx as atv
 from advtv_cvx.frontends.cli.outputs import check_outputs
-from advtv_cvx.frontends.readers.datasets import Dataset, read_dataset, refuse_idle_options
+from advtv_cvx.frontends.readers.datasets import Dataset, read_dataset
+from advtv_cvx.frontends.readers.formats import refuse_idle_options
 from advtv_cvx.frontends.readers.labels import find_label
 from advtv_cvx.frontends.readers.reading import Reading
 from advtv_cvx.model.adversaries.base import Adversary
@@ -38,8 +39,9 @@ class Request(SimpleNamespace):
     def dataset(self, *outputs: str) -> Dataset:
         """Read the data, once it is clear that these options' files can be written."""
         check_outputs(self.file, {f"--{name}": getattr(self, name) for name in outputs})
-        refuse_idle_options(self.file, self.reading)
-        return read_dataset(self.file, self.reading, self.size_limit)
+        dataset = read_dataset(self.file, self.reading, self.size_limit)
+        refuse_idle_options(self.reading, dataset.format)
+        return dataset
 
     def adversaries(self, radii: list[float]) -> dict[str, Adversary]:
         """A ball for each radius, or else the transport cost, by name."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from advtv_cvx._text import for_terminal, listing
 from advtv_cvx._text_table import TextTable
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.frontends import wording
+from advtv_cvx.frontends.cli.printout import Printout
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.results.solution import Solution
@@ -20,9 +22,12 @@ DOMINANT_RANGE = 100  # times the median range of the features
 LISTED_LABELS = 3
 
 
-def data_lines(data: Data, notes: Sequence[str] = ()) -> list[str]:
-    details = [*_range_lines(data), *notes, *data_warnings(data)]
-    return [wording.about_data(data), *(INDENT + line for line in details)]
+def about_data(data: Data, notes: Sequence[str]) -> Printout:
+    """The start of every command's answer."""
+    printout = Printout()
+    printout.add_figures([wording.about_data(data), *(INDENT + x for x in _range_lines(data))])
+    printout.add_notes([*notes, *data_warnings(data)], INDENT)
+    return printout
 
 
 def _range_lines(data: Data) -> list[str]:
@@ -53,15 +58,12 @@ def data_warnings(data: Data) -> list[str]:
     return notes
 
 
-def solution_lines(solution: Solution) -> list[str]:
-    return [
-        *wording.about_problem(solution.statement),
-        "",
-        *wording.about_bounds(solution, partial(round_text, digits=BOUND_DIGITS)),
-        *wording.remarks(solution),
-        "",
-        *str(solution.certificate).splitlines(),
-    ]
+def add_solution(printout: Printout, solution: Solution) -> None:
+    bounds = wording.about_bounds(solution, partial(round_text, digits=BOUND_DIGITS))
+    printout.add_figures([*wording.about_problem(solution.statement), "", *bounds])
+    printout.add_notes(wording.remarks(solution))
+    printout.add_figures(["", *str(replace(solution.certificate, notes=())).splitlines()])
+    printout.add_notes(solution.certificate.notes)
 
 
 def curve_lines(solutions: Sequence[Solution]) -> list[str]:

@@ -28,13 +28,27 @@ def choose_features(table: Table, reading: Reading, label: str, weights: str | N
                 raise ValueError(f"--{option} {name!r} is not among the columns {listing(names)}.")
     if label == weights or {label, weights} & set(given["columns"]):
         raise ValueError("--label, --weights and --columns must name different columns.")
+    named = set().union(*given.values())
+    index = [name for name in table.index if name not in named]
+    table.notes += [f"Left out column {name!r}, which names the rows." for name in index]
+    names = [name for name in names if name not in index]
     left_out = {label, weights, *given["drop"]}
     features = [name for name in given["columns"] or names if name not in left_out]
     if not features:
         raise ValueError("No feature column is left. See --columns and --drop.")
-    if unused := [name for name in names if name not in {label, weights, *features}]:
+    used = {label, weights, *features}
+    if unused := [name for name in names if name not in used]:
         table.notes.append(f"Left out the columns {listing(unused)}.")
     return features
+
+
+def refuse_nominal(table: Table, features: list[str], reading: Reading) -> None:
+    doubted = set(features) - set(split_names(reading.keep, features))
+    if nominal := [name for name in table.nominal if name in doubted]:
+        raise ValueError(
+            f"The file declares that {listing(nominal)} hold no numbers, and distances need them. "
+            "Pass those columns to --drop, or to --keep if their codes are quantities."
+        )
 
 
 def refuse_ids_by_name(table: Table, suspects: list[str]) -> None:

@@ -7,9 +7,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._text import listing
-from advtv_cvx.frontends.readers import cells, columns, labels, npz, rows
-from advtv_cvx.frontends.readers.delimited import read_text
-from advtv_cvx.frontends.readers.parquet import read_parquet
+from advtv_cvx.frontends.readers import cells, columns, formats, labels, npz, rows
 from advtv_cvx.frontends.readers.reading import Reading, split_names
 from advtv_cvx.frontends.readers.scaling import scale_features, scaling_note
 from advtv_cvx.frontends.readers.tables import Table
@@ -18,8 +16,6 @@ from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.samples import Samples, measured_samples
 from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
 
-PARQUET = (".parquet", ".pq")
-TEXT_OPTIONS = ("--delimiter", "--encoding", "--no-header", "--skip-rows")
 DECIMAL_MARKS = {None: None, "point": ".", "comma": ","}
 
 
@@ -33,11 +29,12 @@ class Dataset:
     data: Samples | Grid
     notes: list[str]
     places: tuple[str, Ints] | None = None
+    format: str = "npz"
 
 
 def read_dataset(path: Path, reading: Reading, max_bytes: float = MAX_UNPACKED_BYTES) -> Dataset:
-    suffix, label, weights = path.suffix.lower(), reading.label, reading.weights
-    if suffix == ".npz":
+    label, weights = reading.label, reading.weights
+    if path.suffix.lower() == ".npz" and not reading.format:
         arrays = npz.read_arrays(path, max_bytes)
         if "densities" in arrays:
             return _grid(arrays, reading)
@@ -48,31 +45,11 @@ def read_dataset(path: Path, reading: Reading, max_bytes: float = MAX_UNPACKED_B
         table = npz.array_table(arrays, beside)
         table.notes += npz.unused_notes(arrays, ["X", *beside])
         return _samples(table, reading, label, weights, named=False)
-    if label is None:
-        raise ValueError("Name the column that holds the classes: --label COLUMN.")
-    if suffix in PARQUET:
-        wanted = [label, weights or label, *split_names(reading.columns + reading.keep, [])]
-        table = read_parquet(path, wanted)
-    else:
-        table = read_text(
-            path,
-            label,
-            delimiter=reading.delimiter,
-            skip_rows=reading.skip_rows,
-            header=not reading.no_header,
-            encoding=reading.encoding or "utf-8-sig",
-        )
+    table = formats.read_table(path, reading, max_bytes)
+    if (label := label or table.label) is None:
+        names = listing(list(table.columns))
+        raise ValueError(f"Name the column that holds the classes, of {names}: --label COLUMN.")
     return _samples(table, reading, label, weights, named=True)
-
-
-def refuse_idle_options(path: Path, reading: Reading) -> None:
-    """An option for text would do nothing to another format."""
-    if path.suffix.lower() in (".npz", *PARQUET):
-        for option in reading.options():
-            if option in TEXT_OPTIONS:
-                raise ValueError(
-                    f"{option} is for delimited text, and {path} is not. Leave it out."
-                )
 
 
 def _grid(arrays: dict[str, Array], reading: Reading) -> Dataset:
@@ -103,8 +80,8 @@ def _samples(
     vouched = split_names(reading.columns + reading.keep, features)
     suspects = [name for name in features if named and name not in vouched]
     columns.refuse_ids_by_name(table, suspects)
-    has_text_header = table.delimiter and not reading.no_header
-    if has_text_header and columns.header_is_data(table, label, features):
+    columns.refuse_nominal(table, features, reading)
+    if table.has_header_row and columns.header_is_data(table, label, features):
         raise ValueError(f"The header, {listing(features, 3)}, looks like data. Pass --no-header.")
     rows.choose_classes(table, reading, label)
     cells.read_numbers(table, numeric, DECIMAL_MARKS[reading.decimal])
@@ -121,7 +98,7 @@ def _samples(
         table.notes.append(scaling_note(reading.scale))
     names = features if named or reading.columns or reading.drop else None
     samples = measured_samples(X, y, masses, precisions, names)
-    return Dataset(samples, table.notes, (f"file_{table.unit}", table.places))
+    return Dataset(samples, table.notes, (f"file_{table.unit}", table.places), table.format)
 
 
 def _masses(table: Table, name: str) -> Array:

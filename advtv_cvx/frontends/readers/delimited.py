@@ -1,92 +1,102 @@
 """CSV and other delimited text as a table."""
 
-import csv
+import re
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 from typing import TextIO
 
 import numpy as np
 
+from advtv_cvx._arrays import Array
 from advtv_cvx._text import listing
-from advtv_cvx.frontends.readers.tables import TEXT, Table, as_text
+from advtv_cvx.frontends.readers import layout
+from advtv_cvx.frontends.readers.cells import plain_numbers
+from advtv_cvx.frontends.readers.reading import Reading
+from advtv_cvx.frontends.readers.tables import TEXT, Source, Table, as_text
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 100  # lines
-LIKELY_HEADER_WITHIN = 10  # lines, for a message that shows it
 CELLS_AT_ONCE = 200_000
+SIGNATURES = {
+    "libsvm": r"[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+)+\s*(#.*)?$",
+    "arff": r"(?i)@relation\s",
+}
 
 
-def read_text(
-    path: Path, label: str, *, delimiter: str | None, skip_rows: int, header: bool, encoding: str
-) -> Table:
-    """Read delimited text. The header, and the delimiter, are those that show the label column."""
-    try:
-        with open(path, encoding=encoding, newline="") as file:
-            head = list(islice(file, skip_rows, skip_rows + HEADER_WITHIN))
-            start, delimiter = _find_header(head, label if header else None, delimiter)
-            file.seek(0)
-            return _read_rows(file, skip_rows + start, delimiter, header)
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not {encoding.removesuffix('-sig')} text ({error}). Name its encoding, as "
-            "in --encoding cp1252 or --encoding utf-16. Save a workbook as CSV first."
-        ) from None
-    except csv.Error as error:
-        raise ValueError(f"{path} is not delimited text: {error}.") from None
-
-
-def _find_header(head: list[str], label: str | None, delimiter: str | None) -> tuple[int, str]:
-    """The header's place among these lines, and the delimiter."""
-    splits = {mark: [_cells(line, mark) for line in head] for mark in delimiter or DELIMITERS}
-    # A decimal comma splits a row more often than the true delimiter does, but never the header.
-    usual = max(splits, key=lambda mark: len([row for row in splits[mark] if len(row) > 1]))
-    if not any(splits[usual]):
-        raise ValueError("The file has no rows.")
-    if label is None:
-        every_row = [mark for mark in splits if all(len(row) > 1 for row in splits[mark] if row)]
-        return 0, every_row[-1] if every_row else usual
-    for start in range(len(head)):
-        for mark, rows in splits.items():
-            above = max(map(len, rows[:start]), default=0)
-            if label in rows[start] and len(rows[start]) > max(1, above):
-                return start, mark
-    widest = max(len(row) for rows in splits.values() for row in rows[:LIKELY_HEADER_WITHIN])
-    fewest_cells = 2 if widest > 1 else 1
-    first = next(row for row in splits[usual] if len(row) >= fewest_cells)
-    raise ValueError(
-        f"--label {label!r} is not in a header with other columns. The header seems to be "
-        f"{listing(first)}. If that is wrong, see --delimiter, --skip-rows, --no-header and "
-        "--encoding."
-    )
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    """The cells of one line that are not blank."""
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells if cell.strip()]
+def read_text(source: Source, reading: Reading) -> Table:
+    file = source.text(reading.encoding)
+    head = list(islice(file, reading.skip_rows, reading.skip_rows + layout.HEADER_WITHIN))
+    for kind, signature in SIGNATURES.items():
+        if not reading.format and any(re.match(signature, line) for line in head):
+            raise ValueError(
+                f"This looks like {kind}. Pass --format {kind}, or else --format text."
+            )
+    return read_lines(file, reading)
 
 
 def _records(file: TextIO, start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(islice(file, start, None), delimiter=delimiter, skipinitialspace=True)
+    reader = layout.split(layout.lines_from(file, start), delimiter)
     line = start + 1
     for row in reader:
         if any(map(str.strip, row)):
             # An unclosed quote swallows the rows below it, delimiters and all.
             if start + reader.line_num > line and any(
-                "\n" in cell and cell.count(delimiter) >= len(row) - 1 for cell in row
+                "\n" in cell and cell.count(delimiter[0]) >= len(row) - 1 for cell in row
             ):
                 raise ValueError(f"A quote on line {line} is not closed. Close or remove it.")
             yield line, row
         line = start + reader.line_num + 1
 
 
-def _read_rows(file: TextIO, start: int, delimiter: str, header: bool) -> Table:
+def read_lines(file: TextIO, reading: Reading) -> Table:
+    start, delimiter, has_header = layout.find_layout(file, reading)
     records = _records(file, start, delimiter)
-    line, first = next(records)
-    width = len(first)
-    lines, rows = ([], []) if header else ([line], [first])
-    blocks = []
+    top = list(islice(records, 2))
+    first, second = top[0][1], top[-1][1]
+    lacks_a_name = has_header and len(second) == len(first) + 1 and bool(second[-1].strip())
+    names = ["", *first] if lacks_a_name else first
+    lines, columns = _columns(chain(top[1:] if has_header else top, records), names)
+    table = Table({}, np.array(lines, dtype=int), "line", delimiter, has_header_row=has_header)
+    if start:
+        table.notes.append(f"Skipped everything above line {start + 1}.")
+    if has_header:
+        _name_columns(table, names, columns)
+    else:
+        _number_columns(table, columns, reading)
+    if lacks_a_name and not (table.index and _surely_names_rows(file, table)):
+        raise ValueError(
+            f"Line {lines[0]} has {len(second)} cells, but the header has {len(first)}. If the "
+            "first cells name the rows, start the header with a name such as id. Otherwise, put "
+            "quotes around cells that hold a space or the delimiter, or see --delimiter."
+        )
+    return table
+
+
+def _name_columns(table: Table, names: list[str], columns: list[Array]) -> None:
+    for at, (name, column) in enumerate(zip(names, columns, strict=True), 1):
+        if name.strip():
+            table.add(name.strip(), column)
+        elif (column != "").any():
+            table.add(str(at), column)
+            table.unnamed.append(str(at))
+    if "1" in table.unnamed and _could_name_rows(columns[0]):
+        table.index.append("1")
+
+
+def _number_columns(table: Table, columns: list[Array], reading: Reading) -> None:
+    table.columns = {str(at): cells for at, cells in enumerate(columns, 1) if (cells != "").any()}
+    table.notes.append("The first row is data, and the columns are called 1, 2, ...")
+    skips_a_number = max(map(int, table.columns)) > len(table.columns)
+    if skips_a_number and table.delimiter == "\t" and not reading.delimiter:
+        raise ValueError(
+            "Repeated tabs leave it open how the columns are numbered. Pass --delimiter tab to "
+            "count the blank ones, or --delimiter space not to."
+        )
+
+
+def _columns(
+    records: Iterator[tuple[int, list[str]]], first: list[str]
+) -> tuple[list[int], list[Array]]:
+    """The line of each row, and the columns."""
+    width, lines, rows, blocks = len(first), [], [], []
     for line, row in records:
         lines.append(line)
         rows.append(row if len(row) == width else _fitted(row, first, line))
@@ -94,17 +104,23 @@ def _read_rows(file: TextIO, start: int, delimiter: str, header: bool) -> Table:
             blocks.append(np.array(rows, dtype=TEXT))
             rows = []
     blocks.append(np.array(rows, dtype=TEXT).reshape(-1, width))
-    table = Table({}, np.array(lines, dtype=int), "line", delimiter)
-    if start:
-        table.notes.append(f"Skipped everything above line {start + 1}.")
-    for at, cell in enumerate(first):
-        column = as_text(np.concatenate([block[:, at] for block in blocks]))
-        name = cell.strip() if header else ""
-        if name or (column != "").any():
-            table.add(name or str(at + 1), column)
-            if header and not name:
-                table.unnamed.append(str(at + 1))
-    return table
+    return lines, [as_text(np.concatenate([b[:, at] for b in blocks])) for at in range(width)]
+
+
+def _could_name_rows(column: Array) -> bool:
+    numbers = plain_numbers(column)
+    is_fractional = numbers is not None and numbers.dtype.kind == "f" and (numbers % 1).any()
+    return not is_fractional and len(set(column.tolist())) == len(column)
+
+
+def _surely_names_rows(file: TextIO, table: Table) -> bool:
+    """A header is also one name short if another column lacks one, or labels hold a space."""
+    numbers = plain_numbers(table.columns["1"])
+    if next(layout.lines_from(file, table.places[0] - 1)).startswith('"'):  # as R writes them
+        return True
+    if numbers is None:
+        return table.delimiter != layout.SPACES
+    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
 def _fitted(row: list[str], first: list[str], line: int) -> list[str]:
@@ -114,6 +130,7 @@ def _fitted(row: list[str], first: list[str], line: int) -> list[str]:
     if any(map(str.strip, surplus)):
         raise ValueError(
             f"Line {line} has {len(row)} cells, but the first row has {width}: it starts "
-            f"{listing(row, 3)}. Mend or remove it, or see --delimiter and --skip-rows."
+            f"{listing(row, 3)}. Mend or remove it, put quotes around cells that hold a space or "
+            "the delimiter, or see --delimiter and --skip-rows."
         )
     return (row + [""] * width)[:width]

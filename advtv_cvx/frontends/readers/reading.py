@@ -23,6 +23,8 @@ class Reading:
     skip_rows: int = 0
     no_header: bool = False
     encoding: str | None = None
+    format: str | None = None
+    sheet: str | None = None
 
     @property
     def scales_by_data(self) -> bool:

@@ -1,14 +1,41 @@
 """A file's content as named columns, whatever its format."""
 
+import io
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import BinaryIO, NamedTuple, TextIO
 
 import numpy as np
 
 from advtv_cvx._arrays import Array, Ints
+from advtv_cvx._limits import TooLargeError
+from advtv_cvx._phrases import Argument
 from advtv_cvx._text import and_more
 
 TEXT = np.dtypes.StringDType()
 LISTED_PLACES = 5
+CELL_BYTES = 8
+
+
+class Source(NamedTuple):
+    """A data file, decompressed, and the size to which it may unpack."""
+
+    file: BinaryIO
+    name: str
+    max_bytes: float
+
+    def text(self, encoding: str | None) -> TextIO:
+        return io.TextIOWrapper(self.file, encoding or "utf-8-sig", newline="")
+
+    def require_room(self, n_rows: int, n_columns: int) -> None:
+        shape = f"With {n_rows:,} rows and {n_columns:,} columns, the"
+        require_size(n_rows * n_columns * CELL_BYTES, self.max_bytes, shape)
+
+
+def require_size(size: int, max_bytes: float, opening: str = "The") -> None:
+    if size > max_bytes:
+        finding = f"{opening} file unpacks to more than the limit of {max_bytes:,.0f} bytes."
+        raise TooLargeError(f"{finding} If you trust it, raise ", Argument("max_bytes"), ".")
 
 
 @dataclass
@@ -16,7 +43,9 @@ class Table:
     """Columns of numbers in their own dtype, or of stripped text.
 
     ``places`` numbers the rows as the user would look them up, in ``unit``. ``notes`` says what
-    was set aside, and ``unnamed`` lists the columns whose names are ours.
+    was set aside, and ``unnamed`` lists the columns whose names are ours. By the file's own
+    word, ``index`` columns name the rows, ``nominal`` ones are no numbers even if they look it,
+    and ``label`` holds the classes.
     """
 
     columns: dict[str, Array]
@@ -25,6 +54,11 @@ class Table:
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
     unnamed: list[str] = field(default_factory=list)
+    index: list[str] = field(default_factory=list)
+    nominal: list[str] = field(default_factory=list)
+    label: str | None = None
+    has_header_row: bool = False
+    format: str = "npz"
 
     def where(self, rows: Array) -> str:
         """Name the first of the rows that a mask or an index picks."""
@@ -49,3 +83,7 @@ class Table:
 
 def as_text(values: Array) -> Array:
     return np.strings.strip(values.astype(TEXT, copy=False))
+
+
+def text_column(values: Iterable[object]) -> Array:
+    return as_text(np.array(["" if value is None else str(value) for value in values], dtype=TEXT))

@@ -10,6 +10,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Bools, Floats, Ints, sum_by
 from advtv_cvx._limits import MAX_CELLS, MAX_CLASSES, check_size
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import last_place_of_step
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
@@ -72,7 +73,7 @@ class Grid(NodeData):
         self.spacing = _per_axis(spacing, "spacing", len(self.shape))
         self.origin = _per_axis(origin, "origin", len(self.shape))
         if (self.spacing <= 0).any():
-            raise ValueError(f"spacing must be positive, not {spacing!r}.")
+            raise ArgumentError(Argument("spacing"), f" must be positive, not {spacing!r}.")
         self.domain = domain_mask(domain, self.shape)
         require_masses_within(self.masses, self.domain)
         self.__post_init__()
@@ -270,7 +271,7 @@ def _per_axis(value: Any, name: str, dimension: int) -> Floats:
 
 def _cell_counts(counts: Array, given: Any, n_classes: int) -> tuple[int, ...]:
     if counts.ndim != 1 or not len(counts) or (counts < 1).any() or (counts % 1).any():
-        raise ValueError(f"shape must hold positive whole numbers, not {given!r}.")
+        raise ArgumentError(Argument("shape"), f" must hold positive whole numbers, not {given!r}.")
     cells = tuple(int(count) for count in counts)
     _check_cells(n_classes * math.prod(cells))
     return cells

@@ -1,5 +1,6 @@
 """Losses, one a file. A loss is known by its name once it is listed here."""
 
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.losses.cross_entropy import CrossEntropy
 from advtv_cvx.model.losses.power import PREFIX, PowerLoss
@@ -16,5 +17,7 @@ def find_loss(loss: object) -> Loss:
         return PowerLoss.named(loss).simplest()
     if not isinstance(loss, str) or loss not in LOSSES:
         names = ", ".join(map(repr, LOSSES))
-        raise ValueError(f"loss must be one of {names} or a PowerLoss(alpha), not {loss!r}.")
+        raise ArgumentError(
+            Argument("loss"), f" must be one of {names} or a PowerLoss(alpha), not {loss!r}."
+        )
     return LOSSES[loss]

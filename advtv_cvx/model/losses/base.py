@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx._phrases import Argument, ArgumentError
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -71,7 +72,9 @@ class Loss(ABC):
 
     def bayes_expression(self, masses: "cp.Expression", node: Ints) -> "cp.Expression":
         """The sum of ``bayes``, for the dual. Entry j is some class's mass at ``node[j]``."""
-        raise ValueError(f"The loss {self.name!r} has no dual form. Use form='primal'.")
+        raise ArgumentError(
+            f"The loss {self.name!r} has no dual form. Use ", Argument("form"), "='primal'."
+        )
 
     def bayes_program(
         self, masses: "cp.Expression", node: Ints

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, TINY, Bools, Floats, Ints, summing_matrix
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.losses.cross_entropy import CrossEntropy
 from advtv_cvx.model.losses.zero_one import ZeroOne
@@ -42,7 +43,9 @@ class PowerLoss(Loss):
         try:
             alpha = float(name.removeprefix(PREFIX))
         except ValueError:
-            raise ValueError(f"loss must be like '{PREFIX}0.5', not {name!r}.") from None
+            raise ArgumentError(
+                Argument("loss"), f" must be like '{PREFIX}0.5', not {name!r}."
+            ) from None
         return cls(alpha)
 
     def simplest(self) -> Loss:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
@@ -23,7 +24,9 @@ class NodeSpace(Discretization):
 
     def __init__(self, data: NodeData, adversary: Adversary, ties: Ties | None = None) -> None:
         if not data.dimension and adversary.norm is not None:
-            raise ValueError(f"A {type(data).__name__} has its own distances. Leave norm out.")
+            raise ArgumentError(
+                f"A {type(data).__name__} has its own distances. Leave ", Argument("norm"), " out."
+            )
         self.data, self.n_nodes = data, data.n_nodes
         masses = data.masses.reshape(len(data.classes), -1)
         if not (masses.min() >= 0 and abs(masses.sum() - 1) <= TOTAL_ROUNDING):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import cvxpy as cp
 
 from advtv_cvx._limits import time_left
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.atoms.internals import (
     can_take,
     gave_unknown_status,
@@ -98,7 +99,9 @@ def attempt(
             if gave_unknown_status(failure):
                 return None
             if settings.solver_options:
-                raise ValueError(f"{solver} refused solver_options: {failure}") from None
+                raise ArgumentError(
+                    f"{solver} refused ", Argument("solver_options"), f": {failure}"
+                ) from None
             raise
 
 
@@ -107,4 +110,6 @@ def _require_able(problem: cp.Problem, solver: str) -> None:
     if not can_take(solver, problem):
         able = [name for name in ("CLARABEL", "SCS", "HIGHS") if can_take(name, problem)]
         advice = f"Use {' or '.join(able)}." if able else "Nor can CLARABEL, SCS or HIGHS."
-        raise ValueError(f"{solver} cannot take this kind of problem. {advice}") from None
+        raise ArgumentError(
+            "The ", Argument("solver"), f" {solver} cannot take this kind of problem. {advice}"
+        ) from None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.solvers.base import Solver
@@ -21,10 +22,12 @@ def cvxpy_solver(name: str) -> str:
     from advtv_cvx.solvers.conic.backends import installed
 
     if name.upper() not in installed():
-        raise ValueError(
-            f"Unknown or missing solver {name!r}. Choose 'auto', 'flow', 'primal_dual', "
+        raise ArgumentError(
+            "Unknown or missing ",
+            Argument("solver"),
+            f" {name!r}. Choose 'auto', 'flow', 'primal_dual', "
             f"'interior_point', or an installed CVXPY solver: {', '.join(installed())}. "
-            "To install others, see https://www.cvxpy.org/install."
+            "To install others, see https://www.cvxpy.org/install.",
         )
     return name.upper()
 

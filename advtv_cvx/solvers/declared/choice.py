@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import cvxpy as cp
 
 from advtv_cvx._limits import time_budget, time_left
+from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.atoms import internals
 from advtv_cvx.solvers.choice import COMPILED_FROM, OWN_SOLVERS
 from advtv_cvx.solvers.conic.backends import MOST_ITERATIONS
@@ -23,11 +24,15 @@ def attempts(own: OwnProblem, name: str) -> Iterator[Iterator[Round]]:
     has_options = bool(own.master.settings.solver_options)
     if name.lower() == FIRST_ORDER:
         if has_options:
-            raise ValueError(f"{FIRST_ORDER!r} has no options. Leave out solver_options.")
+            raise ArgumentError(
+                f"{FIRST_ORDER!r} has no options. Leave out ", Argument("solver_options"), "."
+            )
         yield own.first_order_rounds(MOST_ITERATIONS)
     elif name.lower() in OWN_SOLVERS:
-        raise ValueError(
-            f"{name!r} cannot take a CVXPY problem. {FIRST_ORDER!r}, CLARABEL, SCS and HIGHS can."
+        raise ArgumentError(
+            "The ",
+            Argument("solver"),
+            f" {name!r} cannot take a CVXPY problem. {FIRST_ORDER!r}, CLARABEL, SCS and HIGHS can.",
         )
     elif name.lower() != "auto":
         yield _seeded(own, cvxpy_solver(name))

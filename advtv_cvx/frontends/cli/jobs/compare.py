@@ -5,7 +5,6 @@ from advtv_cvx.frontends.cli import outputs, summary
 from advtv_cvx.frontends.cli.options import DEFAULT_SOLVERS
 from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.request import Request
-from advtv_cvx.frontends.cli.terminal import say, say_json
 
 FORMS = {"primal": ["primal"], "dual": ["dual"], "both": ["primal", "dual"]}
 LAZINESS = {"lazy": [True], "complete": [False], "both": [True, False]}
@@ -30,11 +29,9 @@ def run(request: Request) -> bool:
             time_limit=request.time_limit,
             memory_limit=request.memory_limit,
         )
-    if request.as_json:
-        say_json([row._asdict() for row in comparison.runs])
-        say(dataset.notes, err=True)  # the list of runs has no place for them
-    else:
-        say([*summary.data_lines(dataset.data, dataset.notes), "", *str(comparison).splitlines()])
+    printout = summary.about_data(dataset.data, dataset.notes)
+    printout.add_figures(["", *str(comparison).splitlines()])
+    printout.show([row._asdict() for row in comparison.runs], as_json=request.as_json)
     outputs.write(request.csv, comparison.to_csv)
     outputs.write(request.plot, lambda path: outputs.write_plot(atv.plot_profile, comparison, path))
     return {row.problem for row in comparison.runs if row.certified} == set(problems)

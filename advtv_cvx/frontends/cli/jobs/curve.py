@@ -10,7 +10,6 @@ from advtv_cvx.frontends.cli.background import Ending, run_in_child
 from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import bracket_record
 from advtv_cvx.frontends.cli.request import Request
-from advtv_cvx.frontends.cli.terminal import say, say_json
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.studies.curve import RiskCurve, risk_curve
@@ -22,19 +21,17 @@ def run(request: Request) -> bool:
     curve, ending = _curve_in_child(request, dataset.data)
     remarks = ending.explain(has_answer=len(curve) > 0)
     certified = not ending.stopped and bool(curve.certified.all())
-    caveats = summary.curve_notes(curve.solutions)
-    if request.as_json:
-        record = {
-            "curve": [{"eps": _radius(solution)} | bracket_record(solution) for solution in curve],
-            "certified": certified,
-            "interrupted": ending.interrupted,
-            "data": dataset.data.record(),
-            "notes": [*dataset.notes, *caveats, *remarks],
-        }
-        say_json(record)
-    else:
-        say(summary.data_lines(dataset.data, dataset.notes))
-        say(["", *summary.curve_lines(curve.solutions), *caveats])
+    printout = summary.about_data(dataset.data, dataset.notes)
+    printout.add_figures(["", *summary.curve_lines(curve.solutions)])
+    printout.add_notes(summary.curve_notes(curve.solutions))
+    printout.warn(remarks)
+    record = {
+        "curve": [{"eps": _radius(solution)} | bracket_record(solution) for solution in curve],
+        "certified": certified,
+        "interrupted": ending.interrupted,
+        "data": dataset.data.record(),
+    }
+    printout.show(record, as_json=request.as_json)
     outputs.write(request.csv, lambda path: curve.to_frame().to_csv(path, index=False))
     outputs.write(request.plot, lambda path: outputs.write_plot(atv.plot_risk_curve, curve, path))
     return certified

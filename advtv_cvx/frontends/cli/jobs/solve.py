@@ -3,7 +3,7 @@
 import math
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import advtv_cvx as atv
 from advtv_cvx.certificates.certificate import bracket_text, round_text
@@ -13,7 +13,6 @@ from advtv_cvx.frontends.cli.background import Ending, run_in_child
 from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import solution_record
 from advtv_cvx.frontends.cli.request import Request
-from advtv_cvx.frontends.cli.terminal import say, say_json
 from advtv_cvx.frontends.readers.datasets import Dataset
 from advtv_cvx.results.files.solution_file import save
 from advtv_cvx.results.solution import TrainingSolution
@@ -34,20 +33,17 @@ def run(request: Request) -> bool:
     solution, ending = _solve_in_child(request, problem)
     remarks = ending.explain(has_answer=solution is not None)
     assert solution is not None
+    if ending.interrupted and (request.blame or request.report):
+        remarks.append("After an interruption, --blame and --report are not written.")
     try:
         if request.out:
             is_scaled = request.reading.scale is not None
             save(solution, request.out, reading=request.reading.arguments(), scaled=is_scaled)
     finally:
-        if request.as_json:
-            say_json(_record(request, solution, dataset, ending, remarks))
-        else:
-            say(_lines(request, solution, dataset))
+        _show(request, solution, dataset, ending, remarks)
     if not ending.interrupted:
         outputs.write(request.blame, partial(_write_blame, solution, dataset))
         outputs.write(request.report, partial(_write_report, request, solution, dataset, remarks))
-    elif request.blame or request.report:
-        say(["After an interruption, --blame and --report are not written."], err=True)
     return solution.certified
 
 
@@ -79,28 +75,26 @@ def _share_of_digits(gap: float, tol: float) -> float:
     return math.log(gap) / math.log(goal)
 
 
-def _record(
+def _show(
     request: Request,
     solution: TrainingSolution,
     dataset: Dataset,
     ending: Ending,
     remarks: list[str],
-) -> dict[str, Any]:
-    notes = [*dataset.notes, *solution.certificate.notes, *remarks]
-    record = solution_record(solution) | {"interrupted": ending.interrupted, "notes": notes}
+) -> None:
+    printout = summary.about_data(dataset.data, dataset.notes)
+    summary.add_solution(printout, solution)
+    record = solution_record(solution) | {"interrupted": ending.interrupted}
     if request.population:
-        record["population_lower"] = atv.population_lower_bound(solution, request.population)
-    return record
-
-
-def _lines(request: Request, solution: TrainingSolution, dataset: Dataset) -> list[str]:
-    lines = [*summary.data_lines(dataset.data, dataset.notes), *summary.solution_lines(solution)]
-    if request.population:
-        value = atv.population_lower_bound(solution, request.population)
+        value = record["population_lower"] = atv.population_lower_bound(
+            solution, request.population
+        )
         bound = partial(round_text, digits=SHORT_DIGITS)
-        lines.append(wording.about_population(value, request.population, bound))
+        printout.add_notes([wording.about_population(value, request.population, bound)])
     solver = solution.solver or request.solver
-    return [*lines, f"Solver: {solver}, {solution.timings.total:.2f} s."]
+    printout.add_figures([f"Solver: {solver}, {solution.timings.total:.2f} s."])
+    printout.warn(remarks)
+    printout.show(record, as_json=request.as_json)
 
 
 def _write_blame(solution: TrainingSolution, dataset: Dataset, path: Path) -> None:

@@ -11,7 +11,6 @@ from advtv_cvx.frontends.cli import options, summary
 from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import solution_record
 from advtv_cvx.frontends.cli.request import Request
-from advtv_cvx.frontends.cli.terminal import in_command_words, say, say_json
 from advtv_cvx.frontends.readers.datasets import read_dataset
 from advtv_cvx.frontends.readers.reading import Reading
 from advtv_cvx.frontends.readers.scaling import scaling_note
@@ -26,13 +25,9 @@ def run(request: Request) -> bool:
     with ProgressBar("checking") as bar:
         bar.draw()
         solution, notes = _verified(request)
-    remarks = tuple(map(in_command_words, solution.certificate.notes))
-    solution = replace(solution, certificate=replace(solution.certificate, notes=remarks))
-    if request.as_json:
-        say_json(solution_record(solution) | {"notes": [*notes, *remarks]})
-    else:
-        say(summary.data_lines(solution.statement.space.data, notes))
-        say(summary.solution_lines(solution))
+    printout = summary.about_data(solution.statement.space.data, notes)
+    summary.add_solution(printout, solution)
+    printout.show(solution_record(solution), as_json=request.as_json)
     return solution.certified
 
 

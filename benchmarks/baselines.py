@@ -69,7 +69,7 @@ def grid_max_flow(masses, radius):
     return _max_flow(3 * size, tails, heads, *amounts) / CAPACITY
 
 
-def _matching(first, second, n_first, n_second):
+def matching(first, second, n_first, n_second):
     ones = np.ones(n_first + n_second, dtype=np.int64)
     size = _max_flow(len(ones), [first], [second + n_first], ones[:n_first], ones[n_first:])
     return size / len(ones)
@@ -80,7 +80,7 @@ def tree_pairs_max_flow(X, y, eps):
 
     a, b = X[y == y.min()], X[y != y.min()]
     pairs = KDTree(a).sparse_distance_matrix(KDTree(b), 2 * eps, output_type="ndarray")
-    return _matching(pairs["i"], pairs["j"], len(a), len(b))
+    return matching(pairs["i"], pairs["j"], len(a), len(b))
 
 
 def _radius_graph(a, b, eps, mode="connectivity"):
@@ -92,7 +92,7 @@ def _radius_graph(a, b, eps, mode="connectivity"):
 
 def radius_graph_max_flow(X, y, eps):
     graph = _radius_graph(X[y == y.min()], X[y != y.min()], eps)
-    return _matching(graph.row, graph.col, *graph.shape)
+    return matching(graph.row, graph.col, *graph.shape)
 
 
 def close_pairs(X, y, eps, mode="connectivity"):

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import advtv_cvx as atv
-from benchmarks import baselines, restoration
+from benchmarks import baselines, restoration, tables
 from problems import mnist, moons_grid, moons_samples
 
 # On these problems it is quicker than Clarabel's default choice, so the baselines get it too.
@@ -126,6 +126,7 @@ def ours(arrays, run, warm_up=None, **options):
 grid64, grid128, grid256 = (partial(grid, *size) for size in [(64, 4), (128, 8), (256, 8)])
 three = partial(grid, 128, 8, classes=3)
 moons200k, few_moons = partial(moons, 200_000), partial(moons, 20_000)
+loans300k, few_loans = partial(tables.loans, 300_000), partial(tables.loans, 20_000)
 pair, few_pair = partial(digits, (3, 7), None, 3.8), partial(digits, (3, 7), 1000, 3.8)
 ten, few_ten = partial(digits, range(10), 1000, 3.5), partial(digits, range(10), 150, 3.5)
 all_ten = partial(digits, range(10), None, 3.0)
@@ -249,6 +250,18 @@ WORKLOADS = [
         (Side("ours on 100,000", partial(moons, 100_000), on_samples, few_moons),),
         1 / 20,
         same_answer=False,
+    ),
+    Workload(
+        "loans300k",
+        "Loans, 300,000 rows, a `Box` for one class",
+        ours(loans300k, tables.with_box, few_loans),
+        (Side("k-d tree pairs, OR-Tools", loans300k, tables.tree_pairs_max_flow, few_loans),),
+        3,
+    ),
+    Workload(
+        "loans1m",
+        "Loans, 1,000,000 rows",
+        ours(partial(tables.loans, 1_000_000), tables.with_box, few_loans),
     ),
     Workload(
         "mnist37",

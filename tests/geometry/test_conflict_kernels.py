@@ -40,7 +40,8 @@ def lattice_graph(norm):
         for group in combinations(range(N_SOURCES), size)
         if all(is_edge[pair] for pair in combinations(group, 2))
     ]
-    return ConflictGraph(*edges, np.empty(0), label, points, kind, radius), cliques
+    radii = np.full(len(points), radius)
+    return ConflictGraph(*edges, np.empty(0), label, points, kind, radii), cliques
 
 
 @pytest.fixture(scope="module", params=CASES)

@@ -13,6 +13,7 @@ from advtv_cvx.geometry.pairs.found import Block, Pairs, count_pairs
 from advtv_cvx.geometry.pairs.search import close_pairs, collect, suits_tree
 from advtv_cvx.geometry.vicinities.base import Vicinity
 
+GROUP_STEP = 4  # radii between the coordinates of two groups, of which two balls span 2
 BATCH_ROWS = 128  # smaller groups are searched together
 
 

@@ -18,6 +18,7 @@ from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.geometry.row_blur import Scope
 from advtv_cvx.geometry.ties import Radius, Ties
+from advtv_cvx.geometry.vicinities.within import GROUP_STEP
 from advtv_cvx.model.adversaries.base import Measured, optional_norm, refuse_categories
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.adversaries.gain import LinearGain
@@ -31,8 +32,6 @@ from advtv_cvx.model.adversaries.naming import (
 from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import LARGEST_FACTOR, number
-
-GROUP_STEP = 4  # radii between the coordinates of two groups, of which two balls span 2
 
 
 @dataclass(frozen=True, init=False, repr=False)

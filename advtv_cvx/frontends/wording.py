@@ -2,17 +2,27 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol, cast
 
 import numpy as np
 
-from advtv_cvx._text import and_more, counted
+from advtv_cvx._arrays import Floats, sum_by
+from advtv_cvx._text import and_more, counted, for_terminal
+from advtv_cvx.certificates.certificate import round_text
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.adversaries.box import Box
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 
 SHOWN = 8  # classes and columns
+MOST_DIGITS, FEWEST_DIGITS = 6, 2  # of the one number that stands for a certified bracket
+NEARLY_ZERO = 1e-6
+OTHER_DISTANCES = {"hamming": " in Hamming distance", "angle": " in angular distance"}
 SAMPLE_CAVEAT = (
     "This is the floor on these rows. The population's can be far higher, and this classifier "
     "need not be robust on new data."
@@ -40,9 +50,36 @@ def first_few(items: Sequence[str]) -> list[str]:
     return [*items[:SHOWN], and_more(len(items), SHOWN).strip()]
 
 
+def shortened(value: object, longest: int = 32) -> str:
+    """Printable text with its middle left out, since names often differ only at the end."""
+    text = for_terminal(value)
+    if len(text) <= longest:
+        return text
+    return f"{text[: 2 * longest // 3]}…{text[-(longest // 3) :]}"
+
+
 def norm_name(space: Space) -> str | None:
-    """None where the data has distances of its own."""
-    return (space.adversary.norm or "l2") if space.data.dimension else None
+    """None for a box, and where the data has distances of its own."""
+    if isinstance(space.adversary, Box) or not space.data.dimension:
+        return None
+    return space.adversary.norm or "l2"
+
+
+def in_norm(space: Space) -> str:
+    """As in " in the l2 norm", or empty."""
+    norm = norm_name(space)
+    return OTHER_DISTANCES.get(norm, f" in the {norm} norm") if norm else ""
+
+
+def eps_is_scale(adversary: Adversary) -> bool:
+    """Whether ``eps`` multiplies several limits, and so is no radius."""
+    return isinstance(adversary, Box) or (isinstance(adversary, Ball) and bool(adversary.radii))
+
+
+def is_honest(space: Space, row: int) -> bool:
+    """Whether a row of samples cannot move at all."""
+    reach = cast(SampleSpace, space).reach
+    return reach.moves(reach.kind_of(space.row_source[[row]])).is_point
 
 
 def about_data(data: Data) -> str:
@@ -52,27 +89,60 @@ def about_data(data: Data) -> str:
 
 def about_problem(statement: Statement) -> list[str]:
     """The attacker, and each cap."""
-    norm = norm_name(statement.space)
-    attacker = statement.space.adversary.description(f" in the {norm} norm" if norm else "")
+    attacker = statement.space.adversary.description(in_norm(statement.space))
     caps = [f"Cap: {cap.subject} is at most {cap.limit:g}." for cap in statement.caps]
     return [f"Attacker: {attacker}.", *caps]
 
 
-def about_bounds(solution: Solution, bound: BoundFormat) -> list[str]:
-    """What the lower and the upper bound mean."""
+def bound_text(statement: Statement, digits: int, value: float, *, up: bool) -> str:
+    """Rounded so that it stays true, and as a percentage if it is a plain error rate."""
+    factor, unit = _unit(statement)
+    return round_text(factor * value, digits, up=up) + unit
+
+
+def _unit(statement: Statement) -> tuple[int, str]:
+    return (100, "%") if statement.is_error_rate else (1, "")
+
+
+def is_zero(solution: Solution) -> bool:
+    """Whether the optimum is certified, and cannot be told from 0."""
+    return solution.certified and solution.lower <= 0 <= solution.upper <= NEARLY_ZERO
+
+
+def one_number(solution: Solution) -> str | None:
+    """A certified optimum, to the digits that both bounds round to. A loose tol may leave none."""
+    factor, unit = _unit(solution.statement)
+    if is_zero(solution):
+        return f"0{unit}"
+    if solution.certified:
+        for digits in range(MOST_DIGITS, FEWEST_DIGITS - 1, -1):
+            low, high = (
+                float(f"{factor * x:.{digits}g}") for x in (solution.lower, solution.upper)
+            )
+            if low == high:
+                return f"{low:.{MOST_DIGITS}g}{unit}"
+    return None
+
+
+def about_bounds(solution: Solution, digits: int) -> list[str]:
+    """The optimum, or else what its lower and its upper bound mean, to so many ``digits``."""
     statement = solution.statement
     answer = "classifier" if training_part(solution) else "function"
     allowed = f"{answer} that meets the caps" if statement.caps else answer
+    found = f"hard {answer}" if is_hard(solution) else answer
+    if value := one_number(solution):
+        least = f"The least {statement.objective_name} of any {allowed} is {value}."
+        return [least, f"The {found} that was found reaches it."]
+    bound = partial(bound_text, statement, digits)
     lower = bound(solution.lower, up=False)
     floor = f"The {statement.objective_name} of every {allowed} is at least {lower}."
     if math.isinf(solution.upper):
         return [floor, f"No {allowed} was found."]
-    found = f"hard {answer}" if is_hard(solution) else answer
     return [floor, f"The {found} that was found reaches {bound(solution.upper, up=True)}."]
 
 
 def remarks(solution: Solution) -> list[str]:
-    """How to read a classifier's value: its parts, its count of rows, and what it does not say."""
+    """How to read a classifier's value: its parts, its count of rows, and a baseline."""
     training = training_part(solution)
     if training is None:
         return []
@@ -83,16 +153,40 @@ def remarks(solution: Solution) -> list[str]:
             f"and pays {training.transport_cost:.6g}."
         )
     weights = statement.space.data.row_weights
-    if weights is None:
-        return sentences
-    if statement.is_error_rate and training.certified:
-        if np.ptp(weights) == 0:
-            lost = round(training.upper * len(weights), 2)
-            whole = f"the {len(weights):,} rows, or {lost:,.10g}"
-        else:
-            whole = "the weight"
-        sentences.append(f"That is {training.upper:.2%} of {whole}.")
-    return [*sentences, SAMPLE_CAVEAT]
+    if weights is not None and statement.is_error_rate and one_number(training):
+        sentences.append(_about_count(training, weights))
+    return [*sentences, about_baseline(training)]
+
+
+def caveats(solution: Solution) -> list[str]:
+    """What the value does not say."""
+    is_sample = solution.statement.space.data.row_weights is not None
+    return [SAMPLE_CAVEAT] if is_sample and training_part(solution) else []
+
+
+def _about_count(solution: TrainingSolution, weights: Floats) -> str:
+    if np.ptp(weights):
+        return "That is a share of the rows' weight."
+    rows = len(weights)
+    for decimals in (2, 1, 0):
+        low, high = (round(max(x, 0) * rows, decimals) for x in (solution.lower, solution.upper))
+        if low == high:
+            return f"That is {high:,.12g} of the {counted(rows, 'row')}."
+    return f"That is about {high:,.12g} of the {counted(rows, 'row')}."
+
+
+def about_baseline(solution: TrainingSolution) -> str:
+    """What a classifier gets that does not look at the data, and so cannot be attacked."""
+    space, loss = solution.statement.space, solution.statement.loss
+    shares = sum_by(space.sources.label, space.sources.mass, space.n_classes)
+    value = max(float(loss.bayes(shares[None])[0]), 0.0) + 0.0  # and not -0.0
+    if not loss.is_error_rate:
+        return f"Baseline: guessing from the classes' shares has a {loss.title} of {value:.4g}."
+    majority = space.classes.tolist()[shares.argmax()]
+    return (
+        f"Baseline: always answering {majority!r}, the largest class, has an error of "
+        f"{round(100 * value, 10):.4g}% under any attack."
+    )
 
 
 def about_population(value: float, delta: float, bound: BoundFormat) -> str:

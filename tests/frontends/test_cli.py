@@ -58,7 +58,7 @@ def test_real_data(load, options, errors):
     found = answer(f"solve data.csv --label target {options} --out s.advtv")
     assert found["lower"] <= errors / len(frame) <= found["upper"] and found["certified"]
     assert found["gap"] <= 1e-6 and found["solver"] and found["stop_reason"] == "certified"
-    assert f"rows, or {errors}." in run("verify s.advtv --data data.csv").stdout
+    assert f"That is {errors} of the" in run("verify s.advtv --data data.csv").stdout
     frame.iloc[5, 0] += 0.1
     frame.to_csv("data.csv", index=False)
     assert "coordinates differ" in run("verify s.advtv --data data.csv", 1).stdout

@@ -12,7 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.quiver import Quiver
 
 import advtv_cvx as atv
+from advtv_cvx.frontends.plots.column_changes import draw_changes
+from advtv_cvx.frontends.plots.column_errors import draw_errors
 from advtv_cvx.studies.comparison import Comparison, Run
+from advtv_cvx.studies.curve import RiskCurve
 
 NASTY = [r"$\nonsense^$", "_hidden", r"a\$b$"]
 
@@ -177,3 +180,58 @@ def test_images_are_drawn_in_the_shape_that_they_came_in(ax, channels, axis):
     data = atv.Samples(np.moveaxis(images, -1, axis), [0, 1])
     atv.plot_conflicts(solve(data, atv.Ball(1, norm="linf")), ax)
     assert np.array_equal([image.get_array() for image in ax.images[1:]], images.squeeze())
+
+
+@pytest.fixture(scope="module")
+def cheating():
+    """The first row imitates the second, and is the lighter."""
+    X = pd.DataFrame({"$x^$": [10, 7, 40], "kind": NASTY, "still": [1.5, 1.5, 2.5]})
+    data = atv.Samples(X, [NASTY[0], "honest", "honest"], [1, 2, 7])
+    return solve(data, atv.Box({"$x^$": (-3, 0), "kind": "any"}, attackers=NASTY[:1]))
+
+
+def test_each_histogram_holds_all_the_data_and_all_the_errors(cheating):
+    draw_errors(cheating, figure := Figure(layout="constrained"))
+    assert len(figure.axes) == 3
+    for ax in figure.axes:
+        percent = {bars.get_label(): sum(bars.datavalues) for bars in ax.containers}
+        assert list(percent.values()) == pytest.approx([10, 90])
+        assert [name.split()[-1] for name in percent] == ["lost", "kept"]
+    assert all(f">{text}" in drawn(ax) for text in [*NASTY, "$x^$"])
+
+
+def test_the_changes_are_in_the_users_columns(cheating):
+    draw_changes(cheating, figure := Figure())
+    (ax,) = figure.axes
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([-10, 10])
+    assert [text.get_text().strip() for text in ax.texts] == ["-3 on average", "changed"]
+    svg = drawn(ax)
+    assert ">$x^$" in svg and "honest" not in svg and "still" not in svg
+
+
+def test_a_box_is_framed_by_its_budgets(ax):
+    data = atv.Samples([[0, 0], [0.01, 100], [0.02, 200]], [0, 1, 0])
+    atv.plot_classifier(solve(data, atv.Box([0.005, 50])), ax)
+    assert list(ax.images[0].get_extent()) == pytest.approx([-0.006, 0.026, -60, 260])
+    assert ax.get_aspect() == "auto"
+
+
+def test_a_fixed_column_shows_what_its_rows_reach(ax):
+    data = atv.Samples([[0, 0], [4, 0], [10, 1]], [0, 1, 1])
+    atv.plot_classifier(solve(data, atv.Box([(0, 3), 0], attackers=[0])), ax)
+    left, right, *_ = ax.images[0].get_extent()
+    lowest = ax.images[0].get_array()[0]
+    pixel = lowest[int((2.9 - left) / (right - left) * len(lowest))]
+    assert pixel[2] > pixel[0]  # blue, though the other class is nearer
+
+
+def test_a_scale_is_no_radius(ax):
+    data = atv.Samples([0, 1], [0, 1])
+    curve = RiskCurve(data, None, np.ones(1), (solve(data, atv.Box([2])),))
+    assert atv.plot_risk_curve(curve, ax).get_xlabel().startswith("scale")
+
+
+def test_an_honest_image_is_marked(ax):
+    solution = solve(atv.Samples(np.eye(4)[:2], [0, 1]), atv.Ball(2, attackers=[0]))
+    texts = [text.get_text() for text in atv.plot_conflicts(solution, ax).texts]
+    assert texts == ["witness", "0\nrow 0", "1\nrow 1, stays"]

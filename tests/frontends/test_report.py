@@ -13,6 +13,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import advtv_cvx as atv
+from advtv_cvx.frontends import wording
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.data.base import NodeData
@@ -64,29 +65,78 @@ def marked_up():
 def test_breast_cancer(report):
     X, y = load_breast_cancer(return_X_y=True)
     page = report(solve(atv.Samples((X - X.mean(0)) / X.std(0), y), atv.Ball(1.5)))
-    assert "error under attack of every classifier is at least 6.678" in page.text  # 38 / 569
-    assert "6.68% of the 569 rows, or 38." in page.text
+    assert "least error under attack of any classifier is 6.678" in page.text  # 38 / 569
+    assert "That is 38 of the 569 rows." in page.text
+    assert "always answering 1, the largest class, has an error of 37.26%" in page.text  # 212 / 569
+    assert (
+        "Of the 30 columns" in page.text and "24 columns" in page.text and "can meet" in page.text
+    )
     assert "every optimal classifier: 33. By some: 10." in page.text
     assert "population's floor is at least 1.54%" in page.text
     assert "Certified" in page.text and "duality gap" in page.text
 
 
+def test_a_table_with_an_honest_class(tmp_path):
+    columns = {"age": [30, 32, 33, 50, 51, 52], SCRIPT: [IMAGE] * 3 + ["$x^$"] * 3}
+    X = pd.DataFrame(columns, pd.Index(list("uvwxyz"), name=IMAGE))
+    data = atv.Samples(X, ["bad", "good", "good", "bad", "bad", "good"])
+    solution = solve(data, atv.Box({"age": (0, 3)}, attackers="bad"))
+    atv.write_report(solution, tmp_path / "report.html")
+    html = (tmp_path / "report.html").read_text("utf-8")
+    page = Page(html)
+    page.assert_inert()
+    assert len(page.sources) == 2
+    assert "raise 'age' by up to 3. No other column can change. Only rows labelled" in page.text
+    assert "norm" not in html.partition("<h1>")[2].partition("<figure>")[0]
+    assert "<td></td><td>0</td><td>u</td><td>bad</td><td>30</td>" in html
+    assert "<td>can imitate</td><td>1</td><td>v</td><td>good</td><td><mark>32</mark></td>" in html
+    assert "<td></td><td>5</td><td>z</td><td>good</td><td>52</td><td>$x^$</td>" in html
+    assert (
+        "<td>can be imitated by</td><td>4</td><td>y</td><td>bad</td><td><mark>51</mark></td>"
+        "<td>$x^$</td>" in html
+    )
+
+
+def test_values_that_differ_do_not_look_equal(report):
+    data = atv.Samples([[1.0000001, 250000.5], [1.0000002, 0.123456]], [0, 1], [1, 2])
+    text = report(solve(data, atv.Ball(1e6))).text
+    assert "1.0000001250000" in text and "1.00000020.1235" in text
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "words"),
+    [
+        (0.0884999, 0.0885001, "is 8.85%."),
+        (0.0999999, 0.1000001, "is 10%."),
+        (0.1231, 0.1234, "is 12.3%."),
+        (0, 1e-9, "is 0%."),
+        (0, 0.004, "at least 0%."),  # a loose tolerance determines no digit
+        (0.0961, 0.14, "at least 9.61%."),
+    ],
+)
+def test_the_headline_has_the_digits_that_the_bracket_determines(lower, upper, words):
+    solution = replace(solve(PAIR, atv.Ball(1)), certificate=atv.Certificate(lower, upper, ()))
+    assert wording.about_bounds(solution, 3)[0].endswith(words)
+
+
 def test_images_are_recognised_and_tables_are_not(report):
     X, y = load_digits(return_X_y=True)
     table = np.random.default_rng(0).normal(size=(60, 64))
-    for data, n_plots in [(atv.Samples(X[:60] / 16, y[:60]), 2), (atv.Samples(table, y[:60]), 1)]:
-        assert len(report(solve(data, atv.Ball(1.2))).sources) == n_plots
+    images = report(solve(atv.Samples(X[:60] / 16, y[:60]), atv.Ball(1.2))).text
+    assert "every image" in images and "Where the errors lie" not in images
+    rows = report(solve(atv.Samples(table, y[:60] % 2), atv.Ball(4.5))).text
+    assert "every image" not in rows and "Where the errors lie" in rows
 
 
 @pytest.mark.parametrize(
     ("make", "words"),
     [
         (lambda: solve(PAIR, atv.Ball(0.1)), "No point is lost"),
-        (lambda: solve(PAIR, atv.Ball(1), loss="cross_entropy"), "classifier is at least 0.56233"),
+        (lambda: solve(PAIR, atv.Ball(1), loss="cross_entropy"), "classifier is 0.5623"),
         (lambda: solve(PAIR, atv.TransportCost(2)), "less what the attacker pays"),
         (lambda: solve(GRID, atv.Ball(1), tv_weight=0.5), "plus 0.5 times the total variation"),
         (lambda: solve(atv.Grid([[2, 0], [0, 1]], 1, 6.25), atv.Ball(1)), "7.25"),
-        (lambda: solve(atv.MetricSpace(1 - np.eye(3), np.eye(3)), atv.Ball(1)), "least 66.666"),
+        (lambda: solve(atv.MetricSpace(1 - np.eye(3), np.eye(3)), atv.Ball(1)), "is 66.6667%"),
         (lambda: atv.AdversarialTraining(PAIR, atv.Ball(1)).solve_hard(), "hard classifier that"),
         (lambda: atv.Denoising(GRID, atv.Ball(1), [0, 1, 0, 1], 0.1).solve(), "denoising"),
     ],
@@ -126,7 +176,7 @@ def test_kinds_from_outside_the_package_get_a_report(report):
     )
     text = report(solve(Ring(), Anywhere(), constraints=[MaxError()])).text
     assert "as Anywhere allows" in text and "a weighted error under attack is at most 0.5" in text
-    assert "at least 24.99" in text or "at least 25%" in text  # the lighter class is lost
+    assert "is 25%." in text  # the lighter class is lost
 
 
 def test_an_open_bracket_is_not_called_optimal(report):

@@ -3,18 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from advtv_cvx._text import for_terminal, listing
 from advtv_cvx._text_table import TextTable
 from advtv_cvx.certificates.certificate import round_text
-from advtv_cvx.frontends import wording
+from advtv_cvx.frontends import wording, zero_floor
 from advtv_cvx.frontends.cli.printout import Printout
 from advtv_cvx.geometry.rounding import FLOAT64
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.results.solution import Solution
+from advtv_cvx.studies.separation import resized
 
 INDENT = "  "
 BOUND_DIGITS, CURVE_DIGITS = 9, 8
@@ -59,9 +62,10 @@ def data_warnings(data: Data) -> list[str]:
 
 
 def add_solution(printout: Printout, solution: Solution) -> None:
-    bounds = wording.about_bounds(solution, partial(round_text, digits=BOUND_DIGITS))
+    bounds = wording.about_bounds(solution, BOUND_DIGITS)
     printout.add_figures([*wording.about_problem(solution.statement), "", *bounds])
-    printout.add_notes(wording.remarks(solution))
+    printout.add_notes([*wording.remarks(solution), *zero_floor.explanation(solution)])
+    printout.add_notes(wording.caveats(solution))
     printout.add_figures(["", *str(replace(solution.certificate, notes=())).splitlines()])
     printout.add_notes(solution.certificate.notes)
 
@@ -77,13 +81,28 @@ def curve_lines(solutions: Sequence[Solution]) -> list[str]:
         for solution in solutions
     ]
     statement = solutions[0].statement
-    norm = wording.norm_name(statement.space)
-    title = f"The least {statement.objective_name} of any classifier, in the {norm} norm:"
-    return [title, *TextTable(("eps", "lower", "upper", "certified"), rows).lines(INDENT)]
+    size = "scale" if wording.eps_is_scale(statement.space.adversary) else "eps"
+    title = f"The least {statement.objective_name} of any classifier"
+    if norm := wording.in_norm(statement.space):
+        title += f",{norm}"
+    table = TextTable((size, "lower", "upper", "certified"), rows)
+    return [*_curve_attacker(statement.space), f"{title}:", *table.lines(INDENT)]
+
+
+def _curve_attacker(space: Space) -> list[str]:
+    """At a size of 1, unless the norm says all."""
+    adversary = space.adversary
+    if not isinstance(adversary, Budgeted) or (isinstance(adversary, Ball) and adversary.is_plain):
+        return []
+    size = "a scale" if wording.eps_is_scale(adversary) else "an eps"
+    words = resized(adversary, 1.0).description(wording.in_norm(space))
+    return [f"Attacker: at {size} of 1, it {words}."]
 
 
 def curve_notes(solutions: Sequence[Solution]) -> list[str]:
-    """The certificates' notes that are about more than one radius, or about an open bracket."""
+    """Why a curve stays at 0, and the notes that are about several radii or an open bracket."""
     counts = Counter(note for s in solutions for note in s.certificate.notes)
     doubts = {note for s in solutions if not s.certified for note in s.certificate.notes}
-    return [note for note, count in counts.items() if count > 1 or note in doubts]
+    notes = [note for note, count in counts.items() if count > 1 or note in doubts]
+    widest = max(solutions, key=lambda solution: solution.statement.space.eps)
+    return [*zero_floor.explanation(widest), *notes]

@@ -6,11 +6,14 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx._extras import require
-from advtv_cvx._text import for_terminal
+from advtv_cvx.frontends.wording import shortened
+from advtv_cvx.model.adversaries.naming import column_name
+from advtv_cvx.model.data.base import Data
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LEGEND_CLASSES = 12
 DISTINCT_COLOURS = 10  # in the map tab10
 RGB = slice(3)
 
@@ -24,12 +27,15 @@ def axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
 
 def plain(value: object, longest: int = 32) -> str:
     """Text that Matplotlib draws as it is: no mathtext, and no label hidden by an underscore."""
-    text = for_terminal(value)
-    if len(text) > longest:  # names often differ only at the end
-        text = f"{text[: 2 * longest // 3]}…{text[-(longest // 3) :]}"
+    text = shortened(value, longest)
     if text.startswith("_"):
         text = "\N{ZERO WIDTH SPACE}" + text
     return text.replace("$", r"\$")
+
+
+def column_title(data: Data, column: int, longest: int = 32) -> str:
+    name = column_name(data, column)
+    return f"column {name}" if isinstance(name, int) else plain(name, longest)
 
 
 def class_colours(n_classes: int) -> Floats:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from advtv_cvx._arrays import TINY, Floats, Ints
-from advtv_cvx.frontends.plots.canvas import axes, class_colours, plain
+from advtv_cvx.frontends import wording
+from advtv_cvx.frontends.plots.canvas import LEGEND_CLASSES, axes, class_colours, plain
 from advtv_cvx.frontends.plots.pictures import (
     PIXELS,
     TICK_HEIGHT,
@@ -19,13 +20,13 @@ from advtv_cvx.frontends.plots.pictures import (
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LEGEND_CLASSES = 12
 # On a line, in units of probability.
 LANE_HEIGHT, ALL_LANES_HEIGHT, GAP_ABOVE_LANES, GAP_BELOW_LANES = 0.2, 0.8, 0.05, 0.03
 ARROWS_A_LANE = 6  # more would hide each other
@@ -41,6 +42,10 @@ def dimension(data: Data) -> int:
     return data.dimension if picture_of(data, 0) else 0
 
 
+def moves_on_lines(space: Space) -> bool:
+    return wording.norm_name(space) == "hamming"
+
+
 def plot_classifier(
     solution: TrainingSolution,
     ax: "Axes | None" = None,
@@ -53,7 +58,7 @@ def plot_classifier(
 
     Arrows show the moves that end where classes meet. Past ``max_points`` or ``max_arrows``, a
     fixed random selection by mass is drawn. ``classifier``, such as ``solution.minimal``, takes the
-    place of the solution's own.
+    place of the solution's own. In a fixed column, a pixel shows the nearest value that occurs.
     """
     data = require_training(solution, "plot_classifier").statement.space.data
     data.require_numeric("plot_classifier")
@@ -63,11 +68,16 @@ def plot_classifier(
             f"plot_classifier needs samples or a grid in 1 or 2 dimensions, not {data!r}. "
             "Try plot_confusion, or plot_conflicts for images."
         )
+    if moves_on_lines(solution.statement.space):
+        raise ValueError(
+            "plot_classifier cannot draw a Hamming ball, whose moves cover no area. "
+            "Try plot_confusion, or write_report."
+        )
     classifier = solution.classifier if classifier is None else classifier
     if not isinstance(classifier, Classifier) or classifier.space.data is not data:
         raise ValueError("classifier must be one for the solution's data, such as its minimal.")
     solution = replace(solution, classifier=classifier)
-    moves = _meeting_moves(solution.attack, int(number(max_arrows, "max_arrows")))
+    moves = selection(meeting_masses(solution.attack), int(number(max_arrows, "max_arrows")))
     names = data.columns or ["x1", "x2"]
     ax = axes(ax)
     if data.dimension == 1:
@@ -109,11 +119,13 @@ def _draw_plane(ax: "Axes", solution: TrainingSolution, picture: Picture, moves:
     colours, sides = class_colours(len(classes)), high - low
     pixels = WHITENESS + (1 - WHITENESS) * probabilities @ colours
     pixels = np.nan_to_num(pixels, nan=UNREACHABLE_GREY)
+    # Only a norm puts both columns in one unit.
+    has_norm = wording.norm_name(solution.statement.space) is not None
     ax.imshow(
         np.clip(pixels, 0, 1).swapaxes(0, 1),
         origin="lower",
         extent=(low[0], high[0], low[1], high[1]),
-        aspect="equal" if sides.max() / LONGEST_ASPECT < sides.min() else "auto",
+        aspect="equal" if has_norm and sides.max() / LONGEST_ASPECT < sides.min() else "auto",
         interpolation="nearest",
     )
     picture.draw_plane(ax, colours)
@@ -123,6 +135,8 @@ def _draw_plane(ax: "Axes", solution: TrainingSolution, picture: Picture, moves:
 
 
 def _draw_arrows(ax: "Axes", start: Floats, end: Floats) -> None:
+    is_step = (start != end).any(axis=1)  # an honest row may have a witness at its own place
+    start, end = start[is_step], end[is_step]
     if not len(start):
         return
     ax.quiver(
@@ -140,14 +154,14 @@ def _draw_arrows(ax: "Axes", start: Floats, end: Floats) -> None:
     ax.plot([], [], ls="", marker=r"$\rightarrow$", ms=11, mew=0, c=ARROW_COLOUR, label="attack")
 
 
-def _meeting_moves(attack: Attack, limit: int) -> Ints:
-    """Some of the moves that end where another class does, in proportion to the mass that meets."""
+def meeting_masses(attack: Attack) -> Floats:
+    """How much of each move's mass leaves its home, and ends where another class does."""
     sources, arrivals = attack.space.sources, attack.arrivals()
     own = arrivals[attack.target, sources.label[attack.source]]
     rivals = arrivals.sum(axis=1)[attack.target] - own
     met = attack.mass * np.minimum(rivals, own) / np.maximum(own, TINY)
     met[attack.target == sources.home[attack.source]] = 0
-    return selection(np.where(met > TRACE * attack.mass.max(), met, 0), limit)
+    return np.where(met > TRACE * attack.mass.max(), met, 0)
 
 
 def _ends(attack: Attack, moves: Ints) -> tuple[Floats, Floats]:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx.frontends import wording
 from advtv_cvx.frontends.plots.canvas import axes, plain
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
 
@@ -107,12 +109,18 @@ def plot_conflicts(
     row_pitch = pixels.shape[0] / pixels.shape[1] + CAPTION_HEIGHT
     for column, witness in enumerate(solution.attack.locate(targets)):
         rows = space.source_row[groups[column]]
-        captions = [f"{plain(data.y[row], CAPTION_CHARACTERS)}\nrow {row}" for row in rows]
+        captions = [_caption(space, row) for row in rows]
         images = (np.vstack([witness, data.X[rows]])[:, pixels] - black) / span
         for at, caption in enumerate(["witness", *captions]):
             _draw_image(ax, images[at], caption, left=column * COLUMN_PITCH, top=at * row_pitch)
     ax.set(xlim=(-0.05, len(groups) * COLUMN_PITCH - 0.1), ylim=(n_rows * row_pitch - 0.4, -0.3))
     return ax
+
+
+def _caption(space: Space, row: int) -> str:
+    label = space.classes[space.sources.label[space.row_source[row]]]
+    stays = ", stays" if wording.is_honest(space, row) else ""
+    return f"{plain(label, CAPTION_CHARACTERS)}\nrow {row}{stays}"
 
 
 def pixel_columns(shape: tuple[int, ...]) -> Ints | None:

@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.base import Adversary
+from advtv_cvx.model.adversaries.box import Box
+from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
@@ -57,12 +61,15 @@ class SamplesPicture(Picture):
     def raster(self, classifier: Classifier) -> Raster:
         points, dimension = self.data.X[self.data.weights > 0], self.data.dimension
         span = np.ptp(points, axis=0)
-        margin = BORDER * span + np.minimum(classifier.space.eps, span.max())
+        steps = _longest_steps(classifier.space.adversary, self.data)
+        margin = BORDER * span + np.minimum(steps, span.max())
         margin[margin == 0] = margin.max() or 1.0
         low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
         shape = (PIXELS[dimension],) * dimension
         indices = np.indices(shape).reshape(dimension, -1).T
         centres = low + (indices + 0.5) * (high - low) / shape
+        for column in _fixed_columns(classifier.space.adversary, self.data):
+            centres[:, column] = _nearest_values(centres[:, column], points[:, column])
         return Raster(low, high, classifier.predict_proba(centres).reshape(*shape, -1))
 
     def draw_lane(self, ax: "Axes", lane: Lane) -> None:
@@ -74,6 +81,31 @@ class SamplesPicture(Picture):
         area = np.clip(TOTAL_DOT_AREA / max(len(self.rows), 1), SMALLEST_DOT, LARGEST_DOT)
         x, y = self.data.X[self.rows].T
         ax.scatter(x, y, s=area, c=colours[self.data.label[self.rows]], linewidths=0)
+
+
+def _longest_steps(adversary: Adversary, data: Samples) -> Floats:
+    """How far a free move goes along each column. One without a limit counts as the data's span."""
+    if isinstance(adversary, Box):
+        changes = adversary.changes(data)
+        return np.minimum(np.maximum(-changes.low, changes.high), np.ptp(data.X, axis=0))
+    if isinstance(adversary, Ball):
+        radius = adversary.class_radii(data).max()
+        if adversary.norm == "angle":
+            radius *= np.linalg.norm(data.extent)
+        return np.where(adversary.moving_columns(data), radius, 0.0)
+    return np.full(data.dimension, adversary.eps)
+
+
+def _fixed_columns(adversary: Adversary, data: Samples) -> Ints:
+    """A row reaches only its own value of such a column, which no pixel's centre would hit."""
+    if not isinstance(adversary, Budgeted) or not adversary.eps:
+        return np.empty(0, dtype=int)
+    return np.flatnonzero(~adversary.moving_columns(data))
+
+
+def _nearest_values(queries: Floats, column: Floats) -> Floats:
+    values = np.unique(column)
+    return values[np.searchsorted(values[:-1] + np.diff(values) / 2, queries)]
 
 
 class GridPicture(Picture):

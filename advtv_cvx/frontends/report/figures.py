@@ -9,15 +9,35 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._extras import require
+from advtv_cvx.frontends import wording
 from advtv_cvx.frontends.plots import plot_classifier, plot_conflicts, plot_confusion
+from advtv_cvx.frontends.plots.classifier import meeting_masses, moves_on_lines
+from advtv_cvx.frontends.plots.column_changes import draw_changes
+from advtv_cvx.frontends.plots.column_errors import draw_errors
 from advtv_cvx.frontends.plots.conflicts import pixel_columns, square_shape
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.results.solution import TrainingSolution
 
 INCHES, DPI = (7.5, 5.5), 130
 ROWS_LOOKED_AT = 200
 SMALLEST_IMAGE = 8  # pixels a side
 NEIGHBOUR_CONTRAST = 0.9  # in an image, at most this times that of pixels half an image apart
+
+CLASSIFIER = "The classifier over the data. Arrows are some of the attack's moves."
+ERRORS = (
+    "Where the errors lie. Each bar is a share of the data, and its dark part is what the "
+    "classifier found loses under attack. Of many columns, those that tell most are shown."
+)
+CHANGES = (
+    "What this attack changes to make the classes meet, in the columns that it changes most. "
+    "Another, as strong, may move other rows or by other amounts."
+)
+CONFUSION = "Which classes the attack makes look alike."
+CONFLICTS = "The attacker can turn every image of a column into the witness at its top."
+
+Draw = Callable[[TrainingSolution, Any], object]
+"""Draws on a Matplotlib figure."""
 
 
 class Figure(NamedTuple):
@@ -26,30 +46,40 @@ class Figure(NamedTuple):
 
 
 def figures(solution: TrainingSolution, shape: tuple[int, ...] | None) -> list[Figure]:
-    data = solution.statement.space.data
-    plots: list[tuple[Callable[..., Any], str]] = []
-    if data.is_drawable:
-        caption = "The classifier over the data. Arrows are some of the attack's moves."
-        plots.append((plot_classifier, caption))
-    if len(data.classes) > 2:
-        plots.append((plot_confusion, "Which classes the attack makes look alike."))
-    if shape := shape or _image_shape(data):
-        caption = "The attacker can turn every image of a column into the witness at its top."
-        plots.append((partial(plot_conflicts, shape=shape), caption))
-    return [Figure(caption, _png_base64(plot, solution)) for plot, caption in plots]
+    """``shape`` is that of the images, if the rows are images."""
+    space = solution.statement.space
+    data, has_meetings = space.data, bool(meeting_masses(solution.attack).any())
+    plots: list[tuple[Draw, str]] = []
+    if data.is_drawable and not moves_on_lines(space):
+        plots.append((_on_one_axes(plot_classifier), CLASSIFIER))
+    elif isinstance(data, Samples) and not shape:
+        plots.append((draw_errors, ERRORS))
+        if has_meetings:
+            plots.append((draw_changes, CHANGES))
+    if len(data.classes) > 2 and not wording.is_zero(solution):
+        plots.append((_on_one_axes(plot_confusion), CONFUSION))
+    if shape and not wording.is_zero(solution):
+        plots.append((_on_one_axes(partial(plot_conflicts, shape=shape)), CONFLICTS))
+    return [Figure(caption, _png_base64(draw, solution)) for draw, caption in plots]
 
 
-def _png_base64(plot: Callable[..., Any], solution: TrainingSolution) -> str:
+def _on_one_axes(plot: Callable[..., Any]) -> Draw:
+    return lambda solution, figure: plot(solution, figure.subplots())
+
+
+def _png_base64(draw: Draw, solution: TrainingSolution) -> str:
     # Not through pyplot, which would need a display and keep the figure open.
     figure = require("matplotlib.figure", "plot").Figure(INCHES, layout="compressed")
-    plot(solution, figure.subplots())
+    draw(solution, figure)
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=DPI, bbox_inches="tight")
     return base64.b64encode(png.getvalue()).decode()
 
 
-def _image_shape(data: Data) -> tuple[int, ...] | None:
+def image_shape(data: Data, given: tuple[int, ...] | None) -> tuple[int, ...] | None:
     """A table may happen to have a square number of columns, but its neighbours are not alike."""
+    if given:
+        return given
     rows = data.some_rows(ROWS_LOOKED_AT)
     if rows is None:
         return None

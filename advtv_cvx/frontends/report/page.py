@@ -13,9 +13,8 @@ from markupsafe import Markup
 from advtv_cvx import __version__
 from advtv_cvx._arrays import Ints
 from advtv_cvx._text import for_terminal
-from advtv_cvx.certificates.certificate import round_text
-from advtv_cvx.frontends import wording
-from advtv_cvx.frontends.report.figures import figures
+from advtv_cvx.frontends import wording, zero_floor
+from advtv_cvx.frontends.report.figures import figures, image_shape
 from advtv_cvx.frontends.report.tables import class_table, worst_points
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.solution import Solution
@@ -50,16 +49,19 @@ def write_report(
     if population is not None and not 0 < population < 1:
         raise ValueError(f"population must be None, or lie between 0 and 1, not {population}.")
     training = wording.training_part(solution)
+    images = image_shape(solution.statement.space.data, shape)
     page = _template().render(
         title=title,
         certified=solution.certified,
-        bounds=wording.about_bounds(solution, partial(_bound, solution.statement, BOUND_DIGITS)),
-        remarks=[*wording.remarks(solution), *_about_population(solution, population)],
+        bounds=wording.about_bounds(solution, BOUND_DIGITS),
+        remarks=wording.remarks(solution),
+        caveats=[*wording.caveats(solution), *_about_population(solution, population)],
+        reasons=zero_floor.explanation(solution),
         problem=_about_problem(solution.statement),
         notes=[*solution.certificate.notes, *notes],
-        figures=figures(training, shape) if training else [],
+        figures=figures(training, images) if training else [],
         classes=class_table(training) if training else None,
-        worst=worst_points(training, places) if training else None,
+        worst=worst_points(training, places, is_table=not images) if training else None,
         certificate=Markup(solution._repr_html_()),  # which escapes its own text
         version=__version__,
     )
@@ -83,13 +85,6 @@ def _printable(value: object) -> object:
     return value if hasattr(value, "__html__") else for_terminal(value)
 
 
-def _bound(statement: Statement, digits: int, value: float, *, up: bool) -> str:
-    """Rounded so that it stays true, and as a percentage if it is a plain error rate."""
-    if statement.is_error_rate:
-        return round_text(100 * value, digits, up=up) + "%"
-    return round_text(value, digits, up=up)
-
-
 def _about_problem(statement: Statement) -> list[str]:
     data = statement.space.data
     lines = [wording.about_data(data)]
@@ -104,6 +99,6 @@ def _about_population(solution: Solution, delta: float | None) -> list[str]:
     if training is not None and delta is not None:
         with suppress(ValueError):  # the bound does not hold for this problem
             value = population_lower_bound(training, delta)
-            bound = partial(_bound, training.statement, POPULATION_DIGITS)
+            bound = partial(wording.bound_text, training.statement, POPULATION_DIGITS)
             return [wording.about_population(value, delta, bound)]
     return []

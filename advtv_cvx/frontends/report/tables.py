@@ -8,6 +8,8 @@ from advtv_cvx._arrays import Ints, sum_by
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx._text_table import TextTable
 from advtv_cvx.frontends import wording
+from advtv_cvx.frontends.report.rivals import Comparison, compare_rows
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.studies.blame import blame
@@ -27,6 +29,7 @@ class WorstPoints(NamedTuple):
     table: TextTable | None = None
     lost: dict[str, str] | None = None  # how many always are, sometimes, and never
     obstacle: str | None = None
+    comparison: Comparison | None = None
 
 
 def class_table(solution: TrainingSolution) -> TextTable:
@@ -43,7 +46,10 @@ def class_table(solution: TrainingSolution) -> TextTable:
     return TextTable(["class", "share of the data", heading], rows)
 
 
-def worst_points(solution: TrainingSolution, places: tuple[str, Ints] | None) -> WorstPoints:
+def worst_points(
+    solution: TrainingSolution, places: tuple[str, Ints] | None, *, is_table: bool
+) -> WorstPoints:
+    """The rows of a table are also shown with their values, unlike images."""
     if not solution.certified and not wording.is_hard(solution):
         # Finding them could take longer than the solve that was cut short.
         return WorstPoints(obstacle="These are listed only for a certified solution.")
@@ -57,7 +63,12 @@ def worst_points(solution: TrainingSolution, places: tuple[str, Ints] | None) ->
     worst = _costliest(frame)
     if worst.empty:
         return WorstPoints(lost=lost)
-    return WorstPoints(_point_table(worst, solution.statement.space, places), lost)
+    space = solution.statement.space
+    table = _point_table(worst, space, places)
+    if not (is_table and isinstance(space.data, Samples)):
+        return WorstPoints(table, lost)
+    rivals = dict(zip(worst["row"].tolist(), worst["conflicts"], strict=True))
+    return WorstPoints(table, lost, comparison=compare_rows(space.data, space, rivals, places))
 
 
 def _costliest(frame: "pd.DataFrame") -> "pd.DataFrame":

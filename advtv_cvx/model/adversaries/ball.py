@@ -172,8 +172,12 @@ class Ball(Budgeted):
         limit = "up to" if self.closed else "less than"
         size = f"{self.eps:.12g}{in_norm}"
         if self.radii:
-            sizes = [f"{self.eps * radius:.12g} for {label!r}" for label, radius in self.radii]
-            size = f"a distance{in_norm} of {', '.join(sizes)}"
+            sizes = [
+                f"{self.eps * radius:.12g} for class {label!r}"
+                for label, radius in self.radii
+                if self.attackers is None or label in self.attackers
+            ]
+            size = ", ".join(sizes) + in_norm
         fixed = f", but cannot change {in_words(self.fixed)}" if self.fixed else ""
         return f"may move each point by {limit} {size}{fixed}{self._shared_description()}"
 

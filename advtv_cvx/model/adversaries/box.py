@@ -10,7 +10,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx._phrases import Argument, ArgumentError
-from advtv_cvx._text import and_more
+from advtv_cvx._text import counted
 from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.charts.likeness import Likeness
 from advtv_cvx.geometry.charts.plain import PlainChart
@@ -155,8 +155,10 @@ class Box(Budgeted):
         ]
         if not parts:
             return "may change nothing"
-        shown = ", ".join(parts[:DESCRIBED_COLUMNS]) + and_more(len(parts), DESCRIBED_COLUMNS)
-        return f"may {shown}, and no other column{self._shared_description()}"
+        shown = "; ".join(parts[:DESCRIBED_COLUMNS])
+        if (n_more := len(parts) - DESCRIBED_COLUMNS) > 0:
+            shown += f"; and change {counted(n_more, 'more column')}"
+        return f"may {shown}. No other column can change{self._shared_description()}"
 
     def record(self) -> dict[str, Any]:
         """An infinite end is null in JSON."""

@@ -1,6 +1,6 @@
 """The optimal robust classifier as a scikit-learn estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -26,16 +26,17 @@ require("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 
 class RobustClassifier(ClassifierMixin, BaseEstimator):
     """The classifier with the least error on the training data under attack.
 
     ``eps``, ``norm`` and ``closed`` make the ``Ball``; if ``tau`` is given, the adversary is
-    ``TransportCost(tau, power=power, norm=norm)`` instead. The other parameters go to
-    ``AdversarialTraining`` and its ``solve``. The optimum is about the training data: it need not
-    be robust on new points.
+    ``TransportCost(tau, power=power, norm=norm)`` instead. Any other attacker, such as a ``Box``,
+    is passed as ``adversary``, in place of those five. The other parameters go to
+    ``AdversarialTraining`` and its ``solve``. A frame may have categorical columns. The optimum is
+    about the training data: it need not be robust on new points.
 
     Under the 0-1 loss, ``predict`` and ``predict_proba`` come from a hard classifier, for which
     ``risk_`` and the caps are verified. Where a soft one does better, ``fit`` searches for a good
@@ -52,8 +53,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        eps: float = 0.1,
+        eps: float | Mapping[Any, float] = 0.1,
         *,
+        adversary: Adversary | None = None,
         norm: str | float = "l2",
         closed: bool = True,
         tau: float | None = None,
@@ -66,6 +68,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         time_limit: float | None = None,
     ) -> None:
         self.eps = eps
+        self.adversary = adversary
         self.norm = norm
         self.closed = closed
         self.tau = tau
@@ -80,10 +83,12 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem on these samples."""
         # scikit-learn would read nullable integers as floats, which can merge labels.
-        points, labels = validate_data(self, X, None if y is None else label_array(y, "y"))
+        labels = None if y is None else label_array(y, "y")
+        points, labels = validate_data(self, X, labels, skip_check_array=_is_frame(X))
+        labels = column_or_1d(labels, warn=True)
         check_classification_targets(labels)
         weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
-        data = Samples(_frame_or(points, X), labels, weights)
+        data = Samples(points, labels, weights)
         adversary = self._adversary()
         problem = AdversarialTraining(
             data, adversary, loss=self.loss, tv_weight=self.tv_weight, constraints=self.constraints
@@ -96,7 +101,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_``: 0 or 1 under the 0-1 loss."""
         check_is_fitted(self, "classifier_")
-        return self.classifier_.predict_proba(_frame_or(validate_data(self, X, reset=False), X))
+        as_it_came = _is_frame(X) or bool(self.classifier_.space.data.categories)
+        points = validate_data(self, X, reset=False, skip_check_array=as_it_came)
+        return self.classifier_.predict_proba(points)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row."""
@@ -104,11 +111,23 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def _adversary(self) -> Adversary:
+        if self.adversary is not None:
+            return self._given_adversary()
         if self.tau is not None:
             return TransportCost(self.tau, power=self.power, norm=self.norm)
         if self.power != DEFAULT_POWER:
             raise ValueError("power is that of a transport cost. Give tau too, or leave it out.")
         return Ball(self.eps, norm=self.norm, closed=self.closed)
+
+    def _given_adversary(self) -> Adversary:
+        """A search over a parameter that it overrides would compare a model with itself."""
+        if not isinstance(self.adversary, Adversary):
+            raise TypeError(f"adversary must be a Ball, a Box or a cost, not {self.adversary!r}.")
+        defaults = RobustClassifier()
+        for name in ("eps", "norm", "closed", "tau", "power"):
+            if getattr(self, name) != getattr(defaults, name):
+                raise ValueError(f"adversary is the whole attacker. Leave out {name}.")
+        return self.adversary
 
     def _choose_classifier(self) -> None:
         soft = self.solution_
@@ -123,6 +142,6 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
             self.classifier_, self.risk_ = self.hard_solution_.classifier, self.hard_solution_.risk
 
 
-def _frame_or(points: Array, X: Any) -> Any:
-    """A frame as it came, since one array has neither its columns' names nor their dtypes."""
-    return X if frame_columns(X, "X") else points
+def _is_frame(X: Any) -> bool:
+    """A frame is used as it came, since one array has neither its names nor its dtypes."""
+    return frame_columns(X, "X") is not None

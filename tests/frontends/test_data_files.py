@@ -6,6 +6,7 @@ import pytest
 
 import advtv_cvx as atv
 from advtv_cvx.frontends.readers.datasets import read_dataset
+from advtv_cvx.frontends.readers.findings import MendableError
 from advtv_cvx.frontends.readers.reading import Reading
 
 CLEAN = "a,b,kind\n0.1,2,cat\n0.4,3,dog\n1.25,5,cat\n-7.5,2,dog\n"
@@ -66,7 +67,7 @@ def test_variations_give_the_clean_data(read, text):
         ),
         (CLEAN + "1,1,\n", "'kind' has missing.*line 6", {"drop_missing": True}),
         (CLEAN + "1,1,NA\n", "'NA' in line 6.*--classes", {"classes": ("cat,dog",)}),
-        (CLEAN.replace("\n", ",x\n"), "'x' holds 'x' in line 2.*--drop 'x'", {"drop": ("x",)}),
+        (prefixed("c").replace("\n0,", "\nx,"), "'c' holds 'x' in line 2", {"drop": ("c",)}),
         (CLEAN.replace("2,dog", "2,Dog"), "--merge-labels", {"merge_labels": True}),
         (CLEAN.replace("2,dog", "2,\uff44og."), "--merge-labels", {"merge_labels": True}),
         (prefixed("").replace("\n3,", "\n2,"), "row index.*--drop '1'", {"drop": ("1",)}),
@@ -167,7 +168,7 @@ def test_damaged_text_raises_only_value_error(read):
         try:
             assert np.isfinite(read("".join(text)).X).all()
         except ValueError as error:
-            assert type(error) is ValueError
+            assert type(error) in (ValueError, MendableError)
 
 
 @pytest.fixture(params=["csv", "parquet", "npz"])

@@ -1,13 +1,16 @@
 """The scikit-learn estimator."""
 
 import importlib
+import pickle
 import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import (
@@ -64,3 +67,48 @@ def test_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     with pytest.raises(ImportError, match=r"pip install .*\[sklearn\]"):
         importlib.import_module("advtv_cvx.frontends.estimator")
+
+
+# Within each job, the classes are 10 months apart.
+LOANS = pd.DataFrame({"months": [20, 10, 50, 60], "job": ["cook", "cook", "poet", "poet"]})
+RISKS = ["bad", "good", "bad", "good"]
+
+
+@pytest.mark.parametrize(
+    ("adversary", "errors"),
+    [
+        (atv.Box({"months": (-10, 0)}, attackers="bad"), 1),
+        (atv.Box({"months": 4, "job": "any"}), 0),
+        (atv.Ball({"bad": 7, "good": 3}, fixed="job", bounds=(0, 60)), 2),
+    ],
+)
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
+def test_adversaries_on_categories(adversary, errors, make):
+    frame = make(LOANS.to_dict("list"))
+    model = clone(atv.RobustClassifier(adversary=adversary)).fit(frame, RISKS)
+    assert model.get_params()["adversary"] == adversary
+    assert model.risk_ == pytest.approx(errors / 4, abs=1e-6)
+    assert pickle.loads(pickle.dumps(model)).score(frame, RISKS) >= 1 - errors / 4
+
+
+def test_predict_goes_by_the_value_of_a_category():
+    frame = pd.DataFrame({"x": [0, 0], "job": pd.Categorical(["cook", "poet"])})
+    model = atv.RobustClassifier(adversary=atv.Box({"x": 1})).fit(frame, ["a", "b"])
+    assert model.predict(pd.DataFrame({"x": [1], "job": ["poet"]})).tolist() == ["b"]
+    with pytest.warns(UserWarning, match="feature names"):
+        assert model.predict([[1, "poet"], [-1, "cook"]]).tolist() == ["b", "a"]
+    with pytest.raises(ValueError, match="'job' holds categories"):
+        atv.RobustClassifier().fit(frame, ["a", "b"])
+
+
+def test_grid_search_over_adversaries():
+    boxes = [atv.Box({"months": 1}).scaled(factor) for factor in (100, 1)]
+    search = GridSearchCV(atv.RobustClassifier(), {"adversary": boxes}, cv=KFold(2))
+    search.fit(pd.concat([LOANS, LOANS]), RISKS * 2)
+    assert search.cv_results_["mean_test_score"].tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize("name", ["eps", "tau"])
+def test_a_parameter_that_the_adversary_would_override_is_refused(name):
+    with pytest.raises(ValueError, match=f"Leave out {name}"):
+        atv.RobustClassifier(adversary=atv.Box({"months": 1}), **{name: 2}).fit(LOANS, RISKS)

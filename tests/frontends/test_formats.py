@@ -15,6 +15,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx.frontends.readers.datasets import read_dataset
+from advtv_cvx.frontends.readers.findings import MendableError
 from advtv_cvx.frontends.readers.formats import read_table
 from advtv_cvx.frontends.readers.reading import Reading
 from tests.frontends.test_data_files import BODY, CLEAN, X, Y, prefixed
@@ -145,8 +146,6 @@ TROUBLE = {
     "no label.arff": (ARFF.replace("3,dog", "3,?"), "'kind' has missing values in line 9"),
     "undeclared.arff": (ARFF.replace("3,dog", "3,5%s"), "5%s not found.*line 9"),
     "weighted.arff": (ARFF.replace("3,dog", "3,dog,{2}"), "line 9"),
-    "codes.arff": (ARFF.replace("real [0, 9]", "{2,3,5}"), "declares that 'b'.*--keep"),
-    "years.arff": (ARFF.replace("real [0, 9]", "date yyyy"), "declares that 'b'"),
     "keel.dat": (ARFF, "--format arff"),
     "a9a": ("+1 3:1 11:1\n-1 5:1\n", "--format libsvm"),
     "named.libsvm": ("1 1:1\n", "Leave out --label"),
@@ -176,7 +175,6 @@ def test_trouble_is_named(read, name):
 @pytest.mark.parametrize(
     ("name", "remedy"),
     [
-        ("codes.arff", {"keep": ("b",)}),
         ("keel.dat", {"format": "arff"}),
         ("sheets.xlsx", {"sheet": "test"}),
         ("d.xls", {"format": "text"}),
@@ -184,6 +182,13 @@ def test_trouble_is_named(read, name):
 )
 def test_the_remedy_works(read, name, remedy):
     assert read(name, TROUBLE[name][0], **remedy).data.X.tolist() == X
+
+
+@pytest.mark.parametrize("declared", ["{2,3,5}", "date yyyy"])
+def test_what_arff_declares_to_be_no_number_is_a_category(read, declared):
+    content = ARFF.replace("real [0, 9]", declared)
+    assert read("d.arff", content).data.to_frame()["b"].tolist() == list("2352")
+    assert read("d.arff", content, keep=("b",)).data.X.tolist() == X
 
 
 def test_sparse_arff_fills_in_zero_and_the_first_category(read):
@@ -263,4 +268,4 @@ def test_damaged_files_raise_only_value_error(read, name):
         try:
             assert np.isfinite(read(name, bytes(damaged)).data.X).all()
         except ValueError as error:
-            assert type(error) in (ValueError, TooLargeError)
+            assert type(error) in (ValueError, MendableError, TooLargeError)

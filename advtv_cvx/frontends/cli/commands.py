@@ -10,13 +10,8 @@ import click
 from advtv_cvx import __version__
 from advtv_cvx.frontends.cli import options as opt
 from advtv_cvx.frontends.cli import values
-from advtv_cvx.frontends.cli.terminal import in_command_words
-
-CERTIFIED, NOT_CERTIFIED, BAD_INPUT = 0, 1, 2  # exit statuses
-
-
-class BadInput(click.ClickException):
-    exit_code = BAD_INPUT
+from advtv_cvx.frontends.cli.shell import RememberingGroup
+from advtv_cvx.frontends.cli.terminal import CERTIFIED, NOT_CERTIFIED, BadInput, in_command_words
 
 
 def _run(name: str, options: dict[str, Any]) -> None:
@@ -37,7 +32,10 @@ def _run(name: str, options: dict[str, Any]) -> None:
     raise SystemExit(CERTIFIED if certified else NOT_CERTIFIED)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=RememberingGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="advtv")
 def main() -> None:
     """The lowest error that any classifier can reach under attack, with a certificate.
@@ -57,11 +55,18 @@ def main() -> None:
 @main.command(short_help="Find the lowest error under one attack.")
 @click.argument("file", type=opt.INPUT)
 @opt.label
-@opt.option("--eps", "E", values.number, "How far the attacker may move a point: 0.3, or 8/255.")
-@opt.together(opt.ball, opt.model, opt.solver, opt.effort, opt.as_json)
+@opt.option(
+    "--eps",
+    "E",
+    values.radius,
+    "How far the attacker may move a point: 0.3, or 8/255. Or LABEL=E, once for each class.",
+    multiple=True,
+)
+@opt.together(opt.attacker, opt.model, opt.solver, opt.effort, opt.as_json)
 @opt.output("--out", "FILE", "Save the solution, for advtv verify.")
 @opt.output("--report", "FILE.html", "Write a page with the answer, plots and the worst points.")
 @opt.output("--blame", "FILE.csv", "Write each point's score and its conflicts.")
+@opt.output("--attack", "FILE.csv", "Write which row becomes what, in the file's own units.")
 @opt.option(
     "--population",
     "DELTA",
@@ -79,6 +84,7 @@ def solve(**options: Any) -> None:
     \b
     Examples:
       advtv solve examples/iris.csv --label species --eps 0.5
+      advtv solve loans.csv --label risk --attacker bad --budget months=-12:0 --budget job=any
       advtv solve digits.npz --classes 3,7 --scale 255 --norm linf --eps 8/255 --json
       advtv solve cancer.csv --label diagnosis --drop id --scale standard --eps 1.5 \\
           --max-class-error malignant=0.05 --report cancer.html --out cancer.advtv
@@ -92,11 +98,12 @@ def solve(**options: Any) -> None:
 @opt.option(
     "--eps",
     "RADII",
-    values.numbers,
-    "As 0.1,0.2,0.4 or START:STOP:COUNT. Default: 12 radii that cover the rise.",
+    values.radii,
+    "As 0.1,0.2,0.4 or START:STOP:COUNT. Default: 12 radii that cover the rise. With --budget, or "
+    "with --eps LABEL=E for each class, these are factors on those.",
     multiple=True,
 )
-@opt.together(opt.ball, opt.solver, opt.effort, opt.as_json)
+@opt.together(opt.attacker, opt.solver, opt.effort, opt.as_json)
 @opt.output("--csv", "FILE.csv", "Write the table.")
 @opt.output("--plot", "FILE.png", "Draw the curve, as PNG, SVG or PDF.")
 @opt.reading
@@ -116,8 +123,14 @@ def curve(**options: Any) -> None:
 @main.command(short_help="Compare solvers on the same problems.")
 @click.argument("file", type=opt.INPUT)
 @opt.label
-@opt.option("--eps", "RADII", values.numbers, "A problem for each radius: 0.1,0.2.", multiple=True)
-@opt.together(opt.ball, opt.model)
+@opt.option(
+    "--eps",
+    "RADII",
+    values.radii,
+    "A problem for each radius: 0.1,0.2. Or LABEL=E, once for each class.",
+    multiple=True,
+)
+@opt.together(opt.attacker, opt.model)
 @opt.names("--solver", f"The solvers to compare. Default: {','.join(opt.DEFAULT_SOLVERS)}.")
 @opt.choice("--form", ["primal", "dual", "both"], "Default: primal.", default="primal")
 @opt.choice("--rows", ["lazy", "complete", "both"], "Default: lazy.", default="lazy")

@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from advtv_cvx.frontends.cli.values import (
+    bounds,
+    budget,
     class_cap,
     delimiter,
     encoding,
@@ -23,6 +25,11 @@ Decorator = Callable[[Any], Any]
 
 def option(name: str, metavar: str, kind: Any, text: str, **settings: Any) -> Decorator:
     return click.option(name, metavar=metavar, type=kind, help=text, **settings)
+
+
+def repeated(name: str, variable: str, metavar: str, kind: Any, text: str) -> Decorator:
+    """``variable`` is the library's name for it, by which its messages come to name the option."""
+    return click.option(name, variable, metavar=metavar, type=kind, help=text, multiple=True)
 
 
 def flag(name: str, text: str, *variable: str) -> Decorator:
@@ -59,6 +66,7 @@ reading = together(
     names("--columns", "Use only these feature columns."),
     names("--drop", "Leave these columns out."),
     names("--keep", "These columns are features, though they look like IDs or codes."),
+    names("--categories", "In these columns every spelling is a category, even a number or a gap."),
     names("--classes", "Use only the rows with these labels."),
     option(
         "--scale",
@@ -67,7 +75,7 @@ reading = together(
         "Divide each feature by its standard deviation (standard), its range (range), or a number.",
     ),
     flag("--drop-missing", "Leave out rows with missing values."),
-    flag("--merge-labels", "Labels such as Dog and dog, or 1 and 1.0, are one class."),
+    flag("--merge-labels", "Labels or categories such as Dog and dog, or 1 and 1.0, are one."),
     option("--delimiter", "CHAR", delimiter, "Between cells. Default: , ; | tab or space."),
     choice("--decimal", ["point", "comma"], "The decimal mark, where the numbers leave it open."),
     option("--skip-rows", "N", click.IntRange(0, 2**31), "Skip the first N lines.", default=0),
@@ -77,9 +85,30 @@ reading = together(
     option("--sheet", "NAME", str, "The sheet of a workbook that has several."),
     option("--max-bytes", "N", positive, "The most that a file may unpack to. Default: 2 GiB."),
 )
-ball = together(
-    choice("--norm", ["l1", "l2", "linf"], "How distance is measured. Default: l2."),
-    flag("--open", "Open balls: a move of exactly eps is not allowed.", "is_open"),
+attacker = together(
+    choice(
+        "--norm",
+        ["l1", "l2", "linf", "hamming", "angle"],
+        "How distance is measured. Default: l2. hamming counts columns, and angle is in radians.",
+    ),
+    repeated(
+        "--budget",
+        "budgets",
+        "COLUMN=LOW:HIGH",
+        budget,
+        "In place of a radius: how far a column may change, as age=0:5, debt=-inf:0, price=10 or "
+        "city=any. Other columns are fixed. Repeatable.",
+    ),
+    repeated("--attacker", "attackers", "LABEL", str, "Only this class moves. Repeatable."),
+    names("--fixed", "These columns never change."),
+    repeated(
+        "--bounds",
+        "bounds",
+        "[COLUMN=]LOW:HIGH",
+        bounds,
+        "No move leaves these values, in the file's units. Repeatable.",
+    ),
+    flag("--open", "A move of exactly eps, or of a whole budget, is not allowed.", "is_open"),
     option(
         "--loss",
         "NAME",

@@ -5,13 +5,14 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import advtv_cvx as atv
+from advtv_cvx.frontends.cli.attackers import Attacker, class_named
+from advtv_cvx.frontends.cli.mending import read_or_explain
 from advtv_cvx.frontends.cli.outputs import check_outputs
-from advtv_cvx.frontends.readers.datasets import Dataset, read_dataset
+from advtv_cvx.frontends.readers.datasets import Dataset
 from advtv_cvx.frontends.readers.formats import refuse_idle_options
-from advtv_cvx.frontends.readers.labels import find_label
 from advtv_cvx.frontends.readers.reading import Reading
+from advtv_cvx.frontends.readers.uses import Uses
 from advtv_cvx.model.adversaries.base import Adversary
-from advtv_cvx.model.adversaries.transport_cost import DEFAULT_POWER
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
@@ -28,9 +29,9 @@ class Request(SimpleNamespace):
         return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
 
     @property
-    def radii(self) -> list[float]:
-        """The distinct values of an ``--eps`` that can be repeated."""
-        return list(dict.fromkeys(eps for group in self.eps for eps in group))
+    def attacker(self) -> Attacker:
+        names = {field.name for field in fields(Attacker)}
+        return Attacker(**{name: value for name, value in vars(self).items() if name in names})
 
     @property
     def size_limit(self) -> float:
@@ -39,31 +40,21 @@ class Request(SimpleNamespace):
     def dataset(self, *outputs: str) -> Dataset:
         """Read the data, once it is clear that these options' files can be written."""
         check_outputs(self.file, {f"--{name}": getattr(self, name) for name in outputs})
-        dataset = read_dataset(self.file, self.reading, self.size_limit)
-        refuse_idle_options(self.reading, dataset.format)
+        attacker = self.attacker
+
+        def check(dataset: Dataset, uses: Uses | None) -> None:
+            refuse_idle_options(self.reading, dataset.format)
+            attacker.require_fit(dataset, uses)
+
+        dataset = read_or_explain(self.file, self.reading, self.size_limit, attacker.uses, check)
+        dataset.notes.extend(attacker.notes(dataset))
         return dataset
 
-    def adversaries(self, radii: list[float]) -> dict[str, Adversary]:
-        """A ball for each radius, or else the transport cost, by name."""
-        has_cost = self.tau is not None
-        if (radii and has_cost) or not (radii or has_cost):
-            raise ValueError("Give the attacker either a radius, --eps E, or a cost, --tau T.")
-        if radii:
-            if self.power is not None:
-                raise ValueError("--power goes with --tau, not with --eps.")
-            closed = not self.is_open
-            return {f"eps {eps}": atv.Ball(eps, norm=self.norm, closed=closed) for eps in radii}
-        if self.is_open:
-            raise ValueError("--open goes with --eps, not with --tau.")
-        cost = atv.TransportCost(self.tau, power=self.power or DEFAULT_POWER, norm=self.norm)
-        return {f"tau {self.tau}": cost}
-
     def problem(self, data: Data, adversary: Adversary) -> "AdversarialTraining":
-        labels = {str(label): label for label in data.classes.tolist()}
-        caps: list[Cap] = []
-        for name, limit in self.max_class_error:
-            label = labels[find_label(name, list(labels), "--max-class-error")]
-            caps.append(atv.MaxClassError(label, limit))
+        caps: list[Cap] = [
+            atv.MaxClassError(class_named(name, data, "--max-class-error"), limit)
+            for name, limit in self.max_class_error
+        ]
         if self.max_clean_error is not None:
             caps.append(atv.MaxCleanError(self.max_clean_error))
         return atv.AdversarialTraining(

@@ -13,8 +13,9 @@ from advtv_cvx.frontends import wording, zero_floor
 from advtv_cvx.frontends.cli.printout import Printout
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.budgeted import Budgeted
-from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.base import Data, FeatureRange
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.results.solution import Solution
 from advtv_cvx.studies.separation import resized
@@ -25,11 +26,11 @@ DOMINANT_RANGE = 100  # times the median range of the features
 LISTED_LABELS = 3
 
 
-def about_data(data: Data, notes: Sequence[str]) -> Printout:
+def about_data(data: Data, notes: Sequence[str], adversary: Adversary) -> Printout:
     """The start of every command's answer."""
     printout = Printout()
     printout.add_figures([wording.about_data(data), *(INDENT + x for x in _range_lines(data))])
-    printout.add_notes([*notes, *data_warnings(data)], INDENT)
+    printout.add_notes([*notes, *data_warnings(data, adversary)], INDENT)
     return printout
 
 
@@ -44,13 +45,21 @@ def _range_lines(data: Data) -> list[str]:
     return wording.first_few(lines)
 
 
-def data_warnings(data: Data) -> list[str]:
+def _measured_ranges(data: Data, adversary: Adversary) -> list[FeatureRange]:
+    """Those of the columns whose units are mixed in one distance."""
+    record = adversary.record()
+    if "budgets" in record or adversary.norm == "hamming":
+        return []
+    return [each for each in data.feature_ranges() if each.name not in record.get("fixed", ())]
+
+
+def data_warnings(data: Data, adversary: Adversary) -> list[str]:
     """What may not be as the user intended."""
     notes = []
     if lone := [str(label) for label in data.lone_labels()]:
         labels = listing(lone, LISTED_LABELS)
         notes.append(f"Only one row has the label {labels}. Is it a typing error?")
-    if features := data.feature_ranges():
+    if features := _measured_ranges(data, adversary):
         spreads = np.array([feature.high - feature.low for feature in features])
         typical = np.median(spreads)
         if typical > 0 and spreads.max() > DOMINANT_RANGE * typical:

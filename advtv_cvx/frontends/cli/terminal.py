@@ -7,6 +7,12 @@ import click
 from advtv_cvx._phrases import worded
 from advtv_cvx._text import for_terminal, strict_json
 
+CERTIFIED, NOT_CERTIFIED, BAD_INPUT = 0, 1, 2  # exit statuses
+
+
+class BadInput(click.ClickException):
+    exit_code = BAD_INPUT
+
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:
     click.echo("".join(f"{for_terminal(line)}\n" for line in lines), nl=False, err=err)

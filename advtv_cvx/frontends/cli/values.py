@@ -4,8 +4,24 @@ import codecs
 import math
 from contextlib import suppress
 from fractions import Fraction
+from typing import NamedTuple
 
 MOST_RADII = 10_000
+UNLIMITED = (-math.inf, math.inf)
+
+
+class Interval(NamedTuple):
+    """A budget or bounds, for the ``columns`` as they were typed, or else for all."""
+
+    columns: str | None
+    ends: tuple[float, float]
+
+
+class Radii(NamedTuple):
+    """One ``--eps``. With a ``label``, it holds the one radius of that class."""
+
+    label: str | None
+    sizes: list[float]
 
 
 def number(text: str) -> float:
@@ -46,6 +62,62 @@ def _evenly_spaced(text: str) -> list[float]:
     start, stop = (Fraction(repr(number(end))) for end in ends)
     step = (stop - start) / (int(count) - 1)
     return [float(start + steps * step) for steps in range(int(count))]
+
+
+def radius(text: str) -> Radii:
+    label, equals, size = text.rpartition("=")
+    return Radii(label if equals else None, [number(size)])
+
+
+def radii(text: str) -> Radii:
+    return radius(text) if "=" in text else Radii(None, numbers(text))
+
+
+def budget(text: str) -> Interval:
+    columns, _, entry = text.rpartition("=")
+    form = "COLUMN=LOW:HIGH, COLUMN=RADIUS or COLUMN=any, such as age=0:5 or amount=-inf:0"
+    try:
+        low, high = _budget_ends(entry.strip().lower())
+    except ValueError:
+        raise ValueError(f"{text!r} is not {form}.") from None
+    if not columns:
+        raise ValueError(f"{text!r} names no column. Write {form}.")
+    rule = f"In {text!r}, LOW:HIGH is the least and the greatest change"
+    if low > 0 and high >= 0:
+        fall, rise = (end.strip().removeprefix("+") for end in entry.split(":"))
+        ours = f"{columns}=-{fall}:{rise}"
+        raise ValueError(f"{rule}, with signs: for down by {fall} and up by {rise}, write {ours}")
+    if low > 0 or high < 0:
+        raise ValueError(f"{rule}, and a row may always stay as it is, so LOW <= 0 <= HIGH.")
+    return Interval(columns, (low, high))
+
+
+def _budget_ends(entry: str) -> tuple[float, float]:
+    if entry in ("any", "inf"):
+        return UNLIMITED
+    return _ends(entry) if ":" in entry else (-number(entry), number(entry))
+
+
+def bounds(text: str) -> Interval:
+    columns, equals, entry = text.rpartition("=")
+    with suppress(ValueError):
+        low, high = _ends(entry)
+        if low <= high:
+            return Interval(columns if equals else None, (low, high))
+    raise ValueError(
+        f"{text!r} is not LOW:HIGH or COLUMN=LOW:HIGH with LOW <= HIGH, as in 0:255 or age=18:inf."
+    )
+
+
+def _ends(text: str) -> tuple[float, float]:
+    low, high = (_signed(end.strip().lower()) for end in text.split(":"))
+    return low, high
+
+
+def _signed(text: str) -> float:
+    if text.startswith("-"):
+        return -math.inf if text == "-inf" else -number(text[1:])
+    return math.inf if text in ("inf", "+inf") else number(text)
 
 
 def class_cap(text: str) -> tuple[str, float]:

@@ -8,10 +8,13 @@ import numpy as np
 
 from advtv_cvx._arrays import Array
 from advtv_cvx._text import LONGEST_QUOTE
+from advtv_cvx.frontends.readers.findings import Finding, MendableError, Placeholder, refuse
 from advtv_cvx.frontends.readers.tables import TEXT, Table
+from advtv_cvx.frontends.readers.uses import Uses
 
 MISSING = {"", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
 EXACT_INTEGERS = 2.0**53  # below this, float64 holds every integer
+FEW_VALUES = 10  # so few, with words among them, are probably categories
 TRUTH = {"false": "0", "true": "1"}
 # Whole numbers whose thousands are set apart by this mark.
 GROUPED = {mark: rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+" for mark in ".,"}
@@ -33,27 +36,31 @@ def plain_numbers(column: Array) -> Array | None:
     return None
 
 
-def read_numbers(table: Table, names: list[str], decimal: str | None) -> None:
+def read_numbers(table: Table, names: list[str], decimal: str | None, uses: Uses) -> None:
     """Turn these columns into numbers, with NaN for a missing value."""
     parsed = {name: plain_numbers(table.columns[name]) for name in names}
     odd = any(numbers is None for numbers in parsed.values())
     if decimal is None and (odd or table.delimiter == ";"):
-        decimal = _decimal_mark(table, [n for n in names if is_text(table.columns[n])])
+        decimal = _decimal_mark(table, [n for n in names if is_text(table.columns[n])], uses)
+    findings = []
     for name, numbers in parsed.items():
-        if numbers is None or (decimal == "," and is_text(table.columns[name])):
-            numbers = _spelled_numbers(table, name, decimal or ".")
+        if numbers is None or (decimal == "comma" and is_text(table.columns[name])):
+            respelled = _respelled(table.columns[name], "," if decimal == "comma" else ".")
+            if (numbers := plain_numbers(respelled)) is None:
+                findings.append(_not_a_number(table, name, respelled, uses))
+                continue
         if np.isinf(numbers).any():
-            raise ValueError(
-                f"Column {name!r} is infinite in {table.where(np.isinf(numbers))}. "
-                f"Mend those cells, or pass --drop {name!r}."
-            )
+            text = f"Column {name!r} is infinite in {table.where(np.isinf(numbers))}."
+            findings.append(uses.dropping(name, f"{text} Mend that, or pass --drop {name!r}."))
         table.columns[name] = numbers
+    refuse(findings)
 
 
-def _decimal_mark(table: Table, names: list[str]) -> str:
+def _decimal_mark(table: Table, names: list[str], uses: Uses) -> str:
     """The one mark that the numbers use. 1,234 alone could be either of two numbers."""
     sure: dict[str, str] = {}
     unsure: dict[str, str] = {}
+    column_with: dict[str, str] = {}
     for mark in ".,":
         for name, row in _numbers_with(mark, table, names):
             cell = table.columns[name][row]
@@ -61,18 +68,22 @@ def _decimal_mark(table: Table, names: list[str]) -> str:
             if mark not in found:
                 found[mark] = f"{cell!r} in column {name!r}, {table.where(np.array([row]))}"
             if mark in sure:
+                column_with[mark] = name
                 break
     if len(sure) == 2:
-        raise ValueError(f"The numbers mix decimal marks: {' and '.join(sure.values())}. Use one.")
+        odd = column_with["." if table.delimiter == ";" else ","]
+        text = f"The numbers mix decimal marks: {' and '.join(sure.values())}. Use one"
+        raise MendableError(uses.dropping(odd, f"{text}, or pass --drop {odd!r}."))
     if table.delimiter != ";" and "," not in sure:
         unsure.pop(".", None)  # only where commas may be decimal can a point group thousands
     for mark, example in unsure.items():
         if mark not in sure:
-            raise ValueError(
+            text = (
                 f"The {mark!r} of {example} could mark decimals or thousands. Name the decimal "
                 "mark: --decimal point or --decimal comma."
             )
-    return "," if "," in sure else "."
+            raise MendableError(Finding(text, {"decimal": Placeholder("MARK")}))
+    return "comma" if "," in sure else "point"
 
 
 def _numbers_with(mark: str, table: Table, names: list[str]) -> Iterator[tuple[str, int]]:
@@ -85,7 +96,8 @@ def _numbers_with(mark: str, table: Table, names: list[str]) -> Iterator[tuple[s
                 yield name, int(row)
 
 
-def _spelled_numbers(table: Table, name: str, decimal: str) -> Array:
+def _respelled(column: Array, decimal: str) -> Array:
+    """The cells as Python writes numbers."""
     thousands = "." if decimal == "," else ","
     grouped = re.compile(rf"{GROUPED[thousands]}(\{decimal}\d*)?")
 
@@ -99,15 +111,18 @@ def _spelled_numbers(table: Table, name: str, decimal: str) -> Array:
             cell = cell.replace(thousands, "")
         return TRUTH.get(cell, cell.replace(decimal, "."))
 
-    cells = table.columns[name]
-    respelled = np.array([respell(cell) for cell in cells.tolist()], dtype=TEXT)
-    numbers = plain_numbers(respelled)
-    if numbers is None:
-        row = next(r for r in range(len(cells)) if plain_numbers(respelled[r : r + 1]) is None)
-        cell = cells[row][:LONGEST_QUOTE]
-        raise ValueError(
-            f"Column {name!r} holds {cell!r} in {table.where(np.array([row]))}, which "
-            f"is not a number with a decimal {'comma' if decimal == ',' else 'point'}. Distances "
-            f"need numbers: mend it, see --decimal, or leave the column out with --drop {name!r}."
-        )
-    return numbers
+    return np.array([respell(cell) for cell in column.tolist()], dtype=TEXT)
+
+
+def _not_a_number(table: Table, name: str, respelled: Array, uses: Uses) -> Finding:
+    column = table.columns[name]
+    row = next(r for r in range(len(column)) if plain_numbers(respelled[r : r + 1]) is None)
+    text = (
+        f"Column {name!r} holds {column[row][:LONGEST_QUOTE]!r} in {table.where(np.array([row]))}, "
+        f"which is not a number. Mend it or see --decimal, or pass --drop {name!r}, or "
+        f"--categories {name!r} if each spelling is a category."
+    )
+    has_few_values = len(set(column.tolist())) <= min(FEW_VALUES, len(column) / 2)
+    if name not in uses.sized and (has_few_values or uses.names(name)):
+        return Finding(text, {"categories": (name,)})
+    return uses.dropping(name, text)

@@ -1,14 +1,17 @@
 """Which columns of a table are features. One that looks like an ID is refused, not used."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from advtv_cvx._arrays import Array
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers.cells import plain_numbers
+from advtv_cvx.frontends.readers.findings import Finding
 from advtv_cvx.frontends.readers.reading import Reading, split_names
 from advtv_cvx.frontends.readers.tables import TEXT, Table
+from advtv_cvx.frontends.readers.uses import Uses
 
 ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row([\W_]?(id|names?|no|num|number))?|#|no\.|nr\.?"
@@ -21,7 +24,8 @@ ROWS_OF_A_RISE = 20  # and likewise rising ones
 def choose_features(table: Table, reading: Reading, label: str, weights: str | None) -> list[str]:
     names = list(table.columns)
     given = {"label": [label], "weights": [weights] if weights else []}
-    given |= {key: split_names(getattr(reading, key), names) for key in ("columns", "drop", "keep")}
+    for option in ("columns", "drop", "keep", "categories"):
+        given[option] = split_names(getattr(reading, option), names)
     for option, wanted in given.items():
         for name in wanted:
             if name not in table.columns:
@@ -42,27 +46,18 @@ def choose_features(table: Table, reading: Reading, label: str, weights: str | N
     return features
 
 
-def refuse_nominal(table: Table, features: list[str], reading: Reading) -> None:
-    doubted = set(features) - set(split_names(reading.keep, features))
-    if nominal := [name for name in table.nominal if name in doubted]:
-        raise ValueError(
-            f"The file declares that {listing(nominal)} hold no numbers, and distances need them. "
-            "Pass those columns to --drop, or to --keep if their codes are quantities."
-        )
-
-
-def refuse_ids_by_name(table: Table, suspects: list[str]) -> None:
+def ids_by_name(table: Table, suspects: list[str], uses: Uses) -> Iterator[Finding]:
     for name in suspects:
         if name in table.unnamed:
-            _refuse_id(name, "it has no name")
-        if ID_NAME.fullmatch(name):
-            _refuse_id(name, "by its name")
+            yield _id_finding(name, "it has no name", uses)
+        elif ID_NAME.fullmatch(name):
+            yield _id_finding(name, "by its name", uses)
 
 
-def refuse_ids_by_value(table: Table, suspects: list[str]) -> None:
+def ids_by_value(table: Table, suspects: list[str], uses: Uses) -> Iterator[Finding]:
     for name in suspects:
-        if _counts_rows(table.columns[name]):
-            _refuse_id(name, "it holds a different whole number in each row, in a run")
+        if name not in table.categories and _counts_rows(table.columns[name]):
+            yield _id_finding(name, "it holds a different whole number in each row, in a run", uses)
 
 
 def header_is_data(table: Table, label: str, features: list[str]) -> bool:
@@ -80,8 +75,9 @@ def _counts_rows(column: Array) -> bool:
     return bool(rising or (np.diff(np.sort(values)) == 1).all())
 
 
-def _refuse_id(name: str, why: str) -> None:
-    raise ValueError(
-        f"Column {name!r} looks like a row index or an ID ({why}), which would spoil every "
-        f"distance. Pass --drop {name!r}, or --keep {name!r} if it is a feature."
+def _id_finding(name: str, why: str, uses: Uses) -> Finding:
+    return Finding(
+        f"Column {name!r} looks like a row index or an ID ({why}), which would keep the rows "
+        f"apart. Pass --drop {name!r}, or --keep {name!r} if it is a feature.",
+        {"keep" if uses.names(name) else "drop": (name,)},
     )

@@ -1,22 +1,24 @@
 """From a data file and the command's options to ``Samples`` or a ``Grid``."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._text import listing
-from advtv_cvx.frontends.readers import cells, columns, formats, labels, npz, rows
+from advtv_cvx.frontends.readers import categories, cells, columns, formats, labels, npz, rows
+from advtv_cvx.frontends.readers.features import Units, to_samples
+from advtv_cvx.frontends.readers.findings import Finding, Placeholder, label_question, refuse
 from advtv_cvx.frontends.readers.reading import Reading, split_names
-from advtv_cvx.frontends.readers.scaling import scale_features, scaling_note
 from advtv_cvx.frontends.readers.tables import Table
-from advtv_cvx.geometry.rounding import FLOAT64, precision
+from advtv_cvx.frontends.readers.uses import Uses
 from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.data.samples import Samples, measured_samples
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.results.files.archive import MAX_UNPACKED_BYTES
-
-DECIMAL_MARKS = {None: None, "point": ".", "comma": ","}
 
 
 @dataclass(frozen=True)
@@ -24,32 +26,38 @@ class Dataset:
     """``notes`` says what was left out or changed on the way from the file.
 
     ``places`` is where each sample stands in the file, under a heading for a column of them.
+    ``others`` are the file's columns that are no features.
     """
 
     data: Samples | Grid
     notes: list[str]
     places: tuple[str, Ints] | None = None
     format: str = "npz"
+    others: tuple[str, ...] = ()
+    units: Units | None = None
+
+
+class Opened(NamedTuple):
+    """A parsed file. ``faults`` are about lines that were skipped, to find its other problems."""
+
+    dataset: Callable[[Reading, Uses | None], Dataset]
+    faults: list[Finding]
 
 
 def read_dataset(path: Path, reading: Reading, max_bytes: float = MAX_UNPACKED_BYTES) -> Dataset:
-    label, weights = reading.label, reading.weights
-    if path.suffix.lower() == ".npz" and not reading.format:
-        arrays = npz.read_arrays(path, max_bytes)
-        if "densities" in arrays:
-            return _grid(arrays, reading)
-        label = label or "y"
-        if not weights and "weights" in arrays:
-            weights = "weights"
-        beside = [name for name in (label, weights) if name]
-        table = npz.array_table(arrays, beside)
-        table.notes += npz.unused_notes(arrays, ["X", *beside])
-        return _samples(table, reading, label, weights, named=False)
-    table = formats.read_table(path, reading, max_bytes)
-    if (label := label or table.label) is None:
-        names = listing(list(table.columns))
-        raise ValueError(f"Name the column that holds the classes, of {names}: --label COLUMN.")
-    return _samples(table, reading, label, weights, named=True)
+    opened = open_file(path, reading, max_bytes)
+    refuse(opened.faults)
+    return opened.dataset(reading, None)
+
+
+def open_file(path: Path, reading: Reading, max_bytes: float) -> Opened:
+    if path.suffix.lower() != ".npz" or reading.format:
+        table = formats.read_table(path, reading, max_bytes)
+    elif "densities" in (arrays := npz.read_arrays(path, max_bytes)):
+        return Opened(lambda reading, _: _grid(arrays, reading), [])
+    else:
+        table = npz.array_table(arrays, reading)
+    return Opened(partial(_samples, table), table.faults)
 
 
 def _grid(arrays: dict[str, Array], reading: Reading) -> Dataset:
@@ -68,37 +76,59 @@ def _grid(arrays: dict[str, Array], reading: Reading) -> Dataset:
     return Dataset(grid, notes)
 
 
-def _samples(
-    table: Table, reading: Reading, label: str, weights: str | None, *, named: bool
-) -> Dataset:
-    """``named`` says whether the names of the columns are the user's."""
-    features = columns.choose_features(table, reading, label, weights)
-    numeric = [*features, weights] if weights else features
-    table.columns = {name: table.columns[name] for name in [label, *numeric]}
+def _samples(whole: Table, reading: Reading, uses: Uses | None) -> Dataset:
+    """Without ``uses``, nothing is refused for the attacker's sake."""
+    table = replace(whole, columns=dict(whole.columns), notes=list(whole.notes))
     if not len(table.places):
         raise ValueError("The file has a header, but no rows.")
-    vouched = split_names(reading.columns + reading.keep, features)
-    suspects = [name for name in features if named and name not in vouched]
-    columns.refuse_ids_by_name(table, suspects)
-    columns.refuse_nominal(table, features, reading)
+    label, weights = _label(table, reading), reading.weights or table.weights
+    features = columns.choose_features(table, reading, label, weights)
+    used = [label, *features, weights] if weights else [label, *features]
+    table.columns = {name: table.columns[name] for name in used}
     if table.has_header_row and columns.header_is_data(table, label, features):
         raise ValueError(f"The header, {listing(features, 3)}, looks like data. Pass --no-header.")
-    rows.choose_classes(table, reading, label)
-    cells.read_numbers(table, numeric, DECIMAL_MARKS[reading.decimal])
-    rows.drop_incomplete_rows(table, reading, label, numeric)
-    if len(features) > 1:
-        columns.refuse_ids_by_value(table, suspects)
+    _read_cells(table, reading, label, features, uses and uses.among(features))
     y = labels.read_labels(table.columns[label])
     if not reading.classes:
         labels.require_class_labels(table, label, y)
     masses = _masses(table, weights) if weights else None
-    X, precisions = _coordinates(table, features)
-    if reading.scale is not None:
-        precisions = scale_features(X, precisions, masses, reading.scale)
-        table.notes.append(scaling_note(reading.scale))
-    names = features if named or reading.columns or reading.drop else None
-    samples = measured_samples(X, y, masses, precisions, names)
-    return Dataset(samples, table.notes, (f"file_{table.unit}", table.places), table.format)
+    samples, units = to_samples(table, features, y, masses, reading)
+    places, others = (f"file_{table.unit}", table.places), whole.columns.keys() - set(features)
+    return Dataset(samples, table.notes, places, table.format, tuple(others), units)
+
+
+def _label(table: Table, reading: Reading) -> str:
+    label, names = reading.label or table.label, listing(list(table.columns))
+    if label is None:
+        raise label_question(f"Name the column that holds the classes, of {names}: --label COLUMN.")
+    if isinstance(label, Placeholder):
+        table.columns[label] = np.zeros(len(table.places), dtype=int)
+    if label not in table.columns:
+        raise label_question(f"--label {label!r} is not among the columns {names}.")
+    return label
+
+
+def _read_cells(
+    table: Table, reading: Reading, label: str, features: list[str], given: Uses | None
+) -> None:
+    """Leave only the rows that are used, with numbers or categories in every feature."""
+    uses = given or Uses()
+    vouched = split_names(reading.columns + reading.keep + reading.categories, features)
+    suspects = [name for name in features if table.format != "npz" and name not in vouched]
+    refuse(columns.ids_by_name(table, suspects, uses))
+    rows.choose_classes(table, reading, label)
+    table.categories = categories.find_categories(table, features, reading)
+    numeric = [name for name in table.columns if name != label and name not in table.categories]
+    cells.read_numbers(table, numeric, reading.decimal, uses)
+    if not reading.drop_missing:
+        refuse(rows.sparse_columns(table, features, uses))
+    if given:
+        refuse(categories.unusable_categories(table, uses, vouched))
+        refuse(categories.long_codes(table, [n for n in numeric if n in features], uses))
+    categories.settle_spellings(table, reading)
+    rows.drop_incomplete_rows(table, reading, label, uses)
+    if len(features) > 1:
+        refuse(columns.ids_by_value(table, suspects, uses))
 
 
 def _masses(table: Table, name: str) -> Array:
@@ -107,13 +137,3 @@ def _masses(table: Table, name: str) -> Array:
         raise ValueError(f"--weights {name!r} is negative in {table.where(masses < 0)}.")
     table.notes.append(f"Rows are weighted by {name!r}.")
     return masses
-
-
-def _coordinates(table: Table, features: list[str]) -> tuple[Floats, Floats]:
-    """The features as float64, and the relative rounding of each."""
-    X = np.array([table.columns[name] for name in features], dtype=np.float64).T
-    precisions = np.array([precision(table.columns[name].dtype) for name in features])
-    # Larger integers may have been rounded on their way into X.
-    is_huge = np.maximum(X.max(axis=0), -X.min(axis=0)) >= cells.EXACT_INTEGERS
-    precisions[(precisions == 0) & is_huge] = FLOAT64
-    return X, precisions

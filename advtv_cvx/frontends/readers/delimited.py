@@ -11,28 +11,31 @@ from advtv_cvx._arrays import Array
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers import layout
 from advtv_cvx.frontends.readers.cells import plain_numbers
+from advtv_cvx.frontends.readers.findings import Finding, MendableError
 from advtv_cvx.frontends.readers.reading import Reading
 from advtv_cvx.frontends.readers.tables import TEXT, Source, Table, as_text
 
 CELLS_AT_ONCE = 200_000
+STRAY_LINES = 10  # with more, the layout itself is in doubt
 SIGNATURES = {
     "libsvm": r"[-+.\d]+([ \t]+(qid|\d+):[-+.\deE]+)+\s*(#.*)?$",
     "arff": r"(?i)@relation\s",
 }
 
+Records = Iterator[tuple[int, list[str]]]  # each row, after the number of its line
+
 
 def read_text(source: Source, reading: Reading) -> Table:
     file = source.text(reading.encoding)
-    head = list(islice(file, reading.skip_rows, reading.skip_rows + layout.HEADER_WITHIN))
+    head = list(islice(layout.lines_from(file, reading.skip_rows), layout.HEADER_WITHIN))
     for kind, signature in SIGNATURES.items():
         if not reading.format and any(re.match(signature, line) for line in head):
-            raise ValueError(
-                f"This looks like {kind}. Pass --format {kind}, or else --format text."
-            )
+            text = f"This looks like {kind}. Pass --format {kind}, or else --format text."
+            raise MendableError(Finding(text, {"format": kind}))
     return read_lines(file, reading)
 
 
-def _records(file: TextIO, start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(file: TextIO, start: int, delimiter: str) -> Records:
     reader = layout.split(layout.lines_from(file, start), delimiter)
     line = start + 1
     for row in reader:
@@ -53,8 +56,11 @@ def read_lines(file: TextIO, reading: Reading) -> Table:
     first, second = top[0][1], top[-1][1]
     lacks_a_name = has_header and len(second) == len(first) + 1 and bool(second[-1].strip())
     names = ["", *first] if lacks_a_name else first
-    lines, columns = _columns(chain(top[1:] if has_header else top, records), names)
+    faults: list[Finding] = []
+    rows = _fitting(chain(top[1:] if has_header else top, records), names, faults)
+    lines, columns = _columns(rows, len(names))
     table = Table({}, np.array(lines, dtype=int), "line", delimiter, has_header_row=has_header)
+    table.faults = faults
     if start:
         table.notes.append(f"Skipped everything above line {start + 1}.")
     if has_header:
@@ -92,18 +98,13 @@ def _number_columns(table: Table, columns: list[Array], reading: Reading) -> Non
         )
 
 
-def _columns(
-    records: Iterator[tuple[int, list[str]]], first: list[str]
-) -> tuple[list[int], list[Array]]:
+def _columns(records: Records, width: int) -> tuple[list[int], list[Array]]:
     """The line of each row, and the columns."""
-    width, lines, rows, blocks = len(first), [], [], []
-    for line, row in records:
-        lines.append(line)
-        rows.append(row if len(row) == width else _fitted(row, first, line))
-        if len(rows) * width >= CELLS_AT_ONCE:
-            blocks.append(np.array(rows, dtype=TEXT))
-            rows = []
-    blocks.append(np.array(rows, dtype=TEXT).reshape(-1, width))
+    lines: list[int] = []
+    blocks: list[Array] = [np.empty((0, width), dtype=TEXT)]
+    while batch := dict(islice(records, CELLS_AT_ONCE // width + 1)):
+        lines.extend(batch)
+        blocks.append(np.array(list(batch.values()), dtype=TEXT))
     return lines, [as_text(np.concatenate([b[:, at] for b in blocks])) for at in range(width)]
 
 
@@ -123,14 +124,20 @@ def _surely_names_rows(file: TextIO, table: Table) -> bool:
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
-def _fitted(row: list[str], first: list[str], line: int) -> list[str]:
-    """The row, as wide as the ``first``. They may differ only by blank cells at the end."""
+def _fitting(records: Records, first: list[str], faults: list[Finding]) -> Records:
+    """Rows as wide as the ``first``. They may differ only by blank cells at the end."""
     width = len(first)
-    surplus = row[width:] or first[len(row) :]
-    if any(map(str.strip, surplus)):
-        raise ValueError(
-            f"Line {line} has {len(row)} cells, but the first row has {width}: it starts "
-            f"{listing(row, 3)}. Mend or remove it, put quotes around cells that hold a space or "
-            "the delimiter, or see --delimiter and --skip-rows."
-        )
-    return (row + [""] * width)[:width]
+    for line, row in records:
+        if len(row) == width:
+            yield line, row
+        elif not any(map(str.strip, row[width:] or first[len(row) :])):
+            yield line, (row + [""] * width)[:width]
+        else:
+            text = (
+                f"Line {line} has {len(row)} cells, but the first row has {width}: it starts "
+                f"{listing(row, 3)}. Mend or remove it, put quotes around cells that hold a space "
+                "or the delimiter, or see --delimiter and --skip-rows."
+            )
+            faults.append(Finding(text, {}, needs_edit=True))
+            if len(faults) > STRAY_LINES:
+                raise ValueError(f"{faults[0].text} Many other lines do not fit either.")

@@ -78,8 +78,12 @@ def refuse_idle_options(reading: Reading, kind: str) -> None:
 
 def _unpacked(path: Path, max_bytes: float) -> Source:
     if path.suffix.lower() == ".zip":
-        name, content = _only_member(path, max_bytes)
-        return Source(io.BytesIO(content), name, max_bytes)
+        members = read_members(path, max_bytes)
+        # macOS adds hidden files to every archive.
+        names = [name for name in members if members[name] and not Path(name).name.startswith(".")]
+        if len(names) != 1:
+            raise ValueError(f"{path} holds {listing(names) or 'none'}, not one file. Unzip it.")
+        return Source(io.BytesIO(members[names[0]]), names[0], max_bytes)
     if opener := OPENERS.get(path.suffix.lower()):
         try:
             with opener(path) as trial:  # measures the content, and keeps none of it
@@ -89,14 +93,3 @@ def _unpacked(path: Path, max_bytes: float) -> Source:
         require_size(size, max_bytes)
         return Source(opener(path), path.stem, max_bytes)
     return Source(path.open("rb"), path.name, max_bytes)
-
-
-def _only_member(path: Path, max_bytes: float) -> tuple[str, bytes]:
-    members = read_members(path, max_bytes)
-    # macOS adds hidden files to every archive.
-    names = [name for name in members if members[name] and not Path(name).name.startswith(".")]
-    if len(names) != 1:
-        raise ValueError(
-            f"{path} must hold one file, but holds {listing(names) or 'none'}. Unzip it."
-        )
-    return names[0], members[names[0]]

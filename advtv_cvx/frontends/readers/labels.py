@@ -11,6 +11,7 @@ from advtv_cvx._arrays import Array, Bools
 from advtv_cvx._limits import MAX_CLASSES
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers.cells import EXACT_INTEGERS, MISSING, is_text, plain_numbers
+from advtv_cvx.frontends.readers.findings import Finding, MendableError, Placeholder, label_question
 from advtv_cvx.frontends.readers.tables import TEXT, Table
 
 SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -28,21 +29,29 @@ def spellings(column: Array) -> list[str]:
     return sorted({str(label) for label in column.tolist()})
 
 
+def is_among(column: Array, texts: set[str]) -> Bools:
+    return np.array([str(cell) in texts for cell in column.tolist()], dtype=bool)
+
+
+def gap_marks(texts: list[str]) -> list[str]:
+    """Those of a column's spellings that may stand for a missing value."""
+    marks = MISSING - {"-"} if "+" in texts else MISSING
+    return [text for text in texts if text.lower() in marks]
+
+
 def refuse_doubtful_gaps(table: Table, name: str) -> None:
     """NA may be North America, and only the user knows."""
     column = table.columns[name]
-    if not is_text(column):
-        return
-    texts = spellings(column[column != ""])
-    marks = MISSING - {"-"} if "+" in texts else MISSING
-    if doubtful := [text for text in texts if text.lower() in marks]:
+    texts = spellings(column[column != ""]) if is_text(column) else []
+    if doubtful := gap_marks(texts):
         others = [text for text in texts if text not in doubtful]
-        raise ValueError(
+        text = (
             f"Column {name!r} has the label {doubtful[0]!r} in "
             f"{table.where(column == doubtful[0])}, which could be a class or a missing value. "
             f"Name the classes with --classes: with {listing(doubtful)} to keep those rows, or "
             f"without to leave them out. The other labels are {listing(others) or 'none'}."
         )
+        raise MendableError(Finding(text, {"classes": (Placeholder("LABELS"),)}))
 
 
 def _as_number(text: str) -> Decimal | None:
@@ -106,27 +115,33 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
     classes, first, counts = np.unique(labels, return_index=True, return_counts=True)
     texts, k, n = [str(label) for label in classes.tolist()], len(classes), len(labels)
     if _looks_continuous(classes, n):
-        raise ValueError(
+        raise label_question(
             f"Column {name!r} has {k:,} distinct values in {n:,} rows ({listing(texts, 3)}), so it "
             "looks continuous, or like an ID, and not like class labels. Bin it, pick another "
             "--label, or name the classes with --classes."
         )
     seen: dict[Decimal | str, int] = {}
+    summary = None
     for at, text in enumerate(texts):
         other = seen.setdefault(_folded(text), at)
         if other != at:
-            raise ValueError(
+            message = (
                 f"The labels {texts[other]!r} and {text!r} ({table.where(first[[other, at]])}) "
                 "differ only in case, spacing, the way to write a number or the like. Pass "
                 "--merge-labels if they are one class, or name all classes with --classes "
                 "if they are not."
             )
+            raise MendableError(Finding(message, {"merge_labels": True}))
         is_only_last_row = counts[at] == 1 and first[at] == n - 1
         if k > 2 and is_only_last_row and text.lower() in SUMMARIES:
-            raise ValueError(
+            message = (
                 f"The label {text!r} in {table.where(first[[at]])} looks like a summary row. "
                 "Remove it, or name the classes with --classes."
             )
+            others = tuple(other for other in texts if other != text)
+            summary = Finding(message, {"classes": others})
+    if summary:  # last, since --classes would also keep two spellings apart
+        raise MendableError(summary)
 
 
 def _looks_continuous(classes: Array, n_rows: int) -> bool:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
 from advtv_cvx._text import listing
+from advtv_cvx.frontends.readers.findings import Placeholder, label_question
 from advtv_cvx.frontends.readers.reading import Reading
 
 DELIMITERS = ",;\t|"
@@ -65,19 +66,23 @@ def _layout_of_head(splits: Splits, reading: Reading) -> Layout:
         raise ValueError("The file has no rows.")
     every_row = [mark for mark in splits if all(len(row) > 1 for row in splits[mark] if row)]
     likely = ([mark for mark in every_row if mark != SPACES] or every_row or [usual])[-1]
-    if reading.label is None:
-        raise ValueError("Name the column that holds the classes: --label NAME or --label NUMBER.")
-    if reading.no_header or _starts_with_data(splits[likely], reading.label):
+    rows, label = splits[likely], reading.label
+    widest = max(map(len, rows[:LIKELY_HEADER_WITHIN]))
+    start = next(at for at, row in enumerate(rows) if len(row) >= min(max(widest, 1), 2))
+    if label is None or isinstance(label, Placeholder):  # only to list the file's other problems
+        first = rows[start]
+        is_data = any(map(NUMBER.fullmatch, first)) or len(set(first)) < len(first)
+        return Layout(start, likely, has_header=not (is_data or reading.no_header))
+    if reading.no_header or _starts_with_data(rows, label):
         return Layout(0, likely, has_header=False)
-    if found := _find_header(splits, reading.label):
+    if found := _find_header(splits, label):
         return found
-    widest = max(map(len, splits[likely][:LIKELY_HEADER_WITHIN]))
-    first = next(row for row in splits[likely] if len(row) >= min(max(widest, 1), 2))
-    raise ValueError(
-        f"--label {reading.label!r} is not in a header with other columns. The header seems to be "
-        f"{listing(first)}. If that is data, pass --no-header and the number of the label's "
+    text = (
+        f"--label {label!r} is not in a header with other columns. The header seems to be "
+        f"{listing(rows[start])}. If that is data, pass --no-header and the number of the label's "
         "column, from 1. Or see --delimiter, --skip-rows and --encoding."
     )
+    raise label_question(text) if widest > 1 else ValueError(text)
 
 
 def _starts_with_data(rows: list[list[str]], label: str) -> bool:

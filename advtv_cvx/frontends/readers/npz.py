@@ -6,21 +6,22 @@ import numpy as np
 
 from advtv_cvx._arrays import Array
 from advtv_cvx._text import listing
+from advtv_cvx.frontends.readers.reading import Reading
 from advtv_cvx.frontends.readers.tables import Table, as_text
 from advtv_cvx.results.files.archive import parse_array, read_members
 
 
 def read_arrays(path: Path, max_bytes: float) -> dict[str, Array]:
     members = read_members(path, max_bytes)
-    return {
-        name.removesuffix(".npy"): parse_array(content, name.removesuffix(".npy"))
-        for name, content in members.items()
-        if name.endswith(".npy")
-    }
+    arrays = {name.removesuffix(".npy"): members[name] for name in members if name.endswith(".npy")}
+    return {name: parse_array(content, name) for name, content in arrays.items()}
 
 
-def array_table(arrays: dict[str, Array], beside: list[str]) -> Table:
-    """The columns of ``X``, flattened and numbered from 0, and the arrays named ``beside``."""
+def array_table(arrays: dict[str, Array], reading: Reading) -> Table:
+    """The columns of ``X``, flattened and numbered from 0, beside the labels and any weights."""
+    label = reading.label or "y"
+    weights = reading.weights or ("weights" if "weights" in arrays else None)
+    beside = [name for name in (label, weights) if name]
     if not {"X", *beside} <= set(arrays):
         raise ValueError(
             f"The file must hold the arrays {listing(['X', *beside])}, or 'densities', but holds "
@@ -38,7 +39,10 @@ def array_table(arrays: dict[str, Array], beside: list[str]) -> Table:
             )
         columns[name] = arrays[name].ravel()
     columns = {n: c if c.dtype.kind in "biuf" else as_text(c) for n, c in columns.items()}
-    return Table(columns, np.arange(len(X)))
+    table = Table(columns, np.arange(len(X)), label=label, weights=weights)
+    table.image_shape = X.shape[1:] if X.ndim > 2 else None
+    table.notes += unused_notes(arrays, ["X", *beside])
+    return table
 
 
 def unused_notes(arrays: dict[str, Array], used: list[str]) -> list[str]:

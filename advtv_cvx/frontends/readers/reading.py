@@ -1,7 +1,7 @@
 """The options that say how to read a data file."""
 
 import csv
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -14,6 +14,7 @@ class Reading:
     columns: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
     scale: str | float | None = None
     drop_missing: bool = False
@@ -33,29 +34,26 @@ class Reading:
 
     def given(self) -> dict[str, Any]:
         """The fields that are not at their defaults."""
-        return {
-            field.name: getattr(self, field.name)
-            for field in fields(self)
-            if getattr(self, field.name) != field.default
-        }
+        defaults = vars(Reading())
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
     def options(self) -> list[str]:
         """The names of the options that were given."""
-        return [_option(name) for name in self.given()]
+        return [option_name(name) for name in self.given()]
 
     def arguments(self) -> list[str]:
         """The words of a command line that asks for this reading."""
         words = []
         for name, value in self.given().items():
             if value is True:
-                words.append(_option(name))
+                words.append(option_name(name))
             else:
                 values = value if isinstance(value, tuple) else [value]
-                words += [f"{_option(name)}={each}" for each in values]
+                words += [f"{option_name(name)}={each}" for each in values]
         return words
 
 
-def _option(field_name: str) -> str:
+def option_name(field_name: str) -> str:
     return "--" + field_name.replace("_", "-")
 
 

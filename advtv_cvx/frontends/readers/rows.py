@@ -1,12 +1,22 @@
 """Which rows of a table are used: those of the chosen classes that have no missing value."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from advtv_cvx._arrays import Array, Bools
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers import cells, labels
+from advtv_cvx.frontends.readers.findings import (
+    Finding,
+    MendableError,
+    Placeholder,
+    label_question,
+    refuse,
+)
 from advtv_cvx.frontends.readers.reading import Reading, split_names
 from advtv_cvx.frontends.readers.tables import Table
+from advtv_cvx.frontends.readers.uses import Uses
 
 
 def choose_classes(table: Table, reading: Reading, label: str) -> None:
@@ -14,6 +24,7 @@ def choose_classes(table: Table, reading: Reading, label: str) -> None:
         table.columns[label] = labels.merged_spellings(table.columns[label])
     if not reading.classes:
         labels.refuse_doubtful_gaps(table, label)
+    if not reading.classes or isinstance(reading.classes[0], Placeholder):
         return
     chosen = in_classes(table.columns[label], reading.classes)
     if others := labels.spellings(table.columns[label][~chosen]):
@@ -27,44 +38,87 @@ def in_classes(column: Array, options: tuple[str, ...]) -> Bools:
     wanted = {labels.find_label(name, texts, "--classes") for name in split_names(options, texts)}
     if not wanted:
         raise ValueError("--classes names no class.")
-    return np.array([str(label) in wanted for label in column.tolist()])
+    return labels.is_among(column, wanted)
 
 
-def drop_incomplete_rows(table: Table, reading: Reading, label: str, numeric: list[str]) -> None:
+def drop_incomplete_rows(table: Table, reading: Reading, label: str, uses: Uses) -> None:
     column = table.columns[label]
-    gaps = {name: np.isnan(table.columns[name]) for name in numeric}
+    gaps = {name: _gaps(table, name) for name in table.columns if name != label}
     gaps = {name: gap for name, gap in gaps.items() if gap.any()}
     unlabelled = labels.unlabelled(column)
     incomplete = np.any([unlabelled, *gaps.values()], axis=0)
     if not incomplete.any():
         return
     if incomplete.all() or not reading.drop_missing:
-        _refuse_gaps(table, {label: unlabelled} | gaps, label, may_drop=not incomplete.all())
+        _refuse_gaps(table, {label: unlabelled} | gaps, label, uses)
     kept = set(column[~incomplete].tolist())
     for row in np.flatnonzero(incomplete & ~unlabelled):
         if column[row] not in kept:
-            _refuse_lost_class(table, gaps, column == column[row], str(column[row]))
+            raise MendableError(_lost_class(table, gaps, column, row, uses))
     table.notes.append(f"Left out for missing values: {table.where(incomplete)}.")
+    table.notes += filter(None, (_about_marks(table, name) for name in gaps))
     table.keep(~incomplete)
+    for name in gaps:
+        table.columns[name] = _whole_again(table.columns[name])
 
 
-def _refuse_gaps(table: Table, gaps: dict[str, Bools], label: str, *, may_drop: bool) -> None:
-    name = max(gaps, key=lambda name: gaps[name].sum())
-    ways = ["--drop-missing to leave out such rows"] if may_drop else []
-    if name == label:
-        ways.append("--classes to name the classes")
-    else:
-        ways.append(f"--drop {name!r} to leave out the column")
-    raise ValueError(
-        f"Column {name!r} has missing values in {table.where(gaps[name])}. "
-        f"Fill them, or pass {', or '.join(ways)}."
-    )
+def _gaps(table: Table, name: str) -> Bools:
+    if name in table.categories:
+        return labels.is_among(table.columns[name], table.categories[name])
+    return np.isnan(table.columns[name])
 
 
-def _refuse_lost_class(table: Table, gaps: dict[str, Bools], rows: Bools, text: str) -> None:
+def _whole_again(column: Array) -> Array:
+    """Integers were floats only to hold their gaps."""
+    if column.dtype != np.float64 or (column % 1).any():
+        return column
+    return column.astype(np.int64) if np.abs(column).max() < cells.EXACT_INTEGERS else column
+
+
+def _about_marks(table: Table, name: str) -> str:
+    if marks := listing(sorted(table.categories.get(name, set()) - {""})):
+        return f"In {name!r}, {marks} counts as missing, unless you pass --categories {name!r}."
+    return ""
+
+
+def sparse_columns(table: Table, features: list[str], uses: Uses) -> Iterator[Finding]:
+    """Leaving out the rows with their gaps would cost most of the file."""
+    for name in features:
+        if _gaps(table, name).mean() > 1 / 2 and not uses.names(name):
+            yield _column_with_gaps(table, name, uses)
+
+
+def _column_with_gaps(table: Table, name: str, uses: Uses) -> Finding:
+    way = f"--drop {name!r} to leave out the column"
+    return uses.dropping(name, _about_gaps(table, name, _gaps(table, name), way))
+
+
+def _about_gaps(table: Table, name: str, gap: Bools, way: str) -> str:
+    fault = f"Column {name!r} has missing values in {table.where(gap)}."
+    return f"{fault} Fill them, or pass {way}. {_about_marks(table, name)}".strip()
+
+
+def _refuse_gaps(table: Table, gaps: dict[str, Bools], label: str, uses: Uses) -> None:
+    if gaps[label].all():
+        raise label_question(_about_gaps(table, label, gaps[label], "another --label"))
+    features = [name for name in gaps if name != label]
+    if np.any(list(gaps.values()), axis=0).all():  # no row would be left
+        worst = max(features, key=lambda name: (not uses.names(name), gaps[name].sum()))
+        raise MendableError(_column_with_gaps(table, worst, uses))
+    way = "--drop-missing to leave out such rows"
+    ways = {name: f"{way}, or --drop {name!r}" for name in features} | {label: way}
+    texts = [_about_gaps(table, name, gap, ways[name]) for name, gap in gaps.items() if gap.any()]
+    refuse(Finding(text, {"drop_missing": True}) for text in texts)
+
+
+def _lost_class(
+    table: Table, gaps: dict[str, Bools], column: Array, row: np.integer, uses: Uses
+) -> Finding:
+    rows = column == column[row]
     name = max(gaps, key=lambda name: gaps[name][rows].sum())
-    raise ValueError(
-        f"--drop-missing would remove the whole class {text!r}: it has missing values in "
-        f"{table.where(rows)}, most of them in column {name!r}. Fill them, pass --drop {name!r} "
-        "to leave out the column, or name the other classes with --classes."
+    return uses.dropping(
+        name,
+        f"--drop-missing would remove the whole class {str(column[row])!r}: it has missing values "
+        f"in {table.where(rows)}, most of them in column {name!r}. Fill them, pass --drop {name!r} "
+        "to leave out the column, or name the other classes with --classes.",
     )

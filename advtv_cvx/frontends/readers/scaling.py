@@ -7,16 +7,14 @@ from advtv_cvx.geometry.rounding import FLOAT16, FLOAT64, column_rounding
 from advtv_cvx.model.validation import normalised_masses
 
 
-def scale_features(
-    X: Floats, precisions: Floats, masses: Array | None, scale: str | float
-) -> Floats:
+def scale_features(X: Floats, precisions: Floats, divisors: Floats) -> Floats:
     """Divide ``X`` in place, and return the precisions that its columns then have.
 
     A shift would change no distance, but would hide how coarsely the data was rounded. Dividing
     hides some of it too, so that is judged first.
     """
     traced = np.minimum(column_rounding(X, precisions).relative, FLOAT16)
-    X /= _divisors(X, masses, scale)
+    X /= divisors
     return np.maximum(np.maximum(precisions, traced), FLOAT64)
 
 
@@ -26,9 +24,9 @@ def scaling_note(scale: str | float) -> str:
     return f"Each feature is divided by {by}. Distances are in those units."
 
 
-def _divisors(X: Floats, masses: Array | None, scale: str | float) -> Floats | float:
+def find_divisors(X: Floats, masses: Array | None, scale: str | float) -> Floats:
     if not isinstance(scale, str):
-        return scale
+        return np.full(X.shape[1], scale)
     masses = normalised_masses(np.ones(len(X)) if masses is None else masses, "--weights")
     divisors = np.ones(X.shape[1])
     for at, column in enumerate(X.T):

@@ -11,6 +11,7 @@ from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx._phrases import Argument
 from advtv_cvx._text import and_more
+from advtv_cvx.frontends.readers.findings import Finding
 
 TEXT = np.dtypes.StringDType()
 LISTED_PLACES = 5
@@ -45,7 +46,8 @@ class Table:
     ``places`` numbers the rows as the user would look them up, in ``unit``. ``notes`` says what
     was set aside, and ``unnamed`` lists the columns whose names are ours. By the file's own
     word, ``index`` columns name the rows, ``nominal`` ones are no numbers even if they look it,
-    and ``label`` holds the classes.
+    and ``label`` holds the classes. ``categories`` has the features that are read as such, each
+    with the cells that are gaps in it. ``faults`` are about lines that could not be read.
     """
 
     columns: dict[str, Array]
@@ -56,7 +58,11 @@ class Table:
     unnamed: list[str] = field(default_factory=list)
     index: list[str] = field(default_factory=list)
     nominal: list[str] = field(default_factory=list)
+    categories: dict[str, set[str]] = field(default_factory=dict)
+    faults: list[Finding] = field(default_factory=list)
     label: str | None = None
+    weights: str | None = None
+    image_shape: tuple[int, ...] | None = None
     has_header_row: bool = False
     format: str = "npz"
 

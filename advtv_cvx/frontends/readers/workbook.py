@@ -20,14 +20,11 @@ from advtv_cvx.frontends.readers.tables import Source, Table, require_size
 def read_workbook(source: Source, reading: Reading) -> Table:
     sheets = _filled_sheets(source)
     name = _choose_sheet(sheets, reading)
-    rows = sheets[name]
-    width = max(map(len, rows))
-    source.require_room(len(rows), width)
-    text = io.StringIO(newline="")
-    for row in rows:
+    width, text = max(map(len, sheets[name])), io.StringIO(newline="")
+    source.require_room(len(sheets[name]), width)
+    for row in sheets[name]:
         cells = [_spelled(value, reading.decimal) for value in row]
         csv.writer(text).writerow(cells + [""] * (width - len(cells)))
-    text.seek(0)
     table = read_lines(text, replace(reading, delimiter=","))
     if others := [other for other in sheets if other != name]:
         table.notes.append(f"Read the sheet {name!r}, and not {listing(others)}.")

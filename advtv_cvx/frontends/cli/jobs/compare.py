@@ -11,8 +11,9 @@ LAZINESS = {"lazy": [True], "complete": [False], "both": [True, False]}
 
 
 def run(request: Request) -> bool:
-    adversaries = request.adversaries(request.radii)
+    request.attacker.require_one_kind()
     dataset = request.dataset("csv", "plot")
+    adversaries = request.attacker.adversaries(dataset)
     problems = {name: request.problem(dataset.data, one) for name, one in adversaries.items()}
     named = [name.strip() for group in request.solver for name in group.split(",")]
     solvers = list(dict.fromkeys(named or DEFAULT_SOLVERS))
@@ -29,7 +30,7 @@ def run(request: Request) -> bool:
             time_limit=request.time_limit,
             memory_limit=request.memory_limit,
         )
-    printout = summary.about_data(dataset.data, dataset.notes)
+    printout = summary.about_data(dataset.data, dataset.notes, next(iter(adversaries.values())))
     printout.add_figures(["", *str(comparison).splitlines()])
     printout.show([row._asdict() for row in comparison.runs], as_json=request.as_json)
     outputs.write(request.csv, comparison.to_csv)

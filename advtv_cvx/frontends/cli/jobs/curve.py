@@ -10,7 +10,7 @@ from advtv_cvx.frontends.cli.background import Ending, run_in_child
 from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import bracket_record
 from advtv_cvx.frontends.cli.request import Request
-from advtv_cvx.model.data.base import Data
+from advtv_cvx.frontends.readers.datasets import Dataset
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.studies.curve import RiskCurve, risk_curve
 from advtv_cvx.studies.radii import N_RADII
@@ -18,15 +18,15 @@ from advtv_cvx.studies.radii import N_RADII
 
 def run(request: Request) -> bool:
     dataset = request.dataset("csv", "plot")
-    curve, ending = _curve_in_child(request, dataset.data)
+    curve, ending = _curve_in_child(request, dataset)
     remarks = ending.explain(has_answer=len(curve) > 0)
     certified = not ending.stopped and bool(curve.certified.all())
-    printout = summary.about_data(dataset.data, dataset.notes)
+    printout = summary.about_data(dataset.data, dataset.notes, curve[0].statement.space.adversary)
     printout.add_figures(["", *summary.curve_lines(curve.solutions)])
     printout.add_notes(summary.curve_notes(curve.solutions))
     printout.warn(remarks)
     record = {
-        "curve": [{"eps": _radius(solution)} | bracket_record(solution) for solution in curve],
+        "curve": [{curve.parameter: _radius(each)} | bracket_record(each) for each in curve],
         "certified": certified,
         "interrupted": ending.interrupted,
         "data": dataset.data.record(),
@@ -37,9 +37,10 @@ def run(request: Request) -> bool:
     return certified
 
 
-def _curve_in_child(request: Request, data: Data) -> tuple[RiskCurve, Ending]:
+def _curve_in_child(request: Request, dataset: Dataset) -> tuple[RiskCurve, Ending]:
     """The curve, or as much of it as was finished, and how the work ended."""
-    radii, norm = request.radii, request.norm or "l2"
+    data, radii = dataset.data, request.attacker.radii
+    adversary = request.attacker.limited(dataset)
     finished: list[TrainingSolution] = []
 
     def note(solution: TrainingSolution) -> None:
@@ -51,8 +52,7 @@ def _curve_in_child(request: Request, data: Data) -> tuple[RiskCurve, Ending]:
         risk_curve,
         data,
         radii or None,
-        norm,
-        closed=not request.is_open,
+        adversary=adversary,
         loss=request.loss,
         solver=request.solver,
         tol=request.tol,
@@ -64,7 +64,7 @@ def _curve_in_child(request: Request, data: Data) -> tuple[RiskCurve, Ending]:
         return ending.result, ending
     finished.sort(key=_radius)
     finished_radii = np.array([_radius(solution) for solution in finished])
-    return RiskCurve(data, norm, finished_radii, tuple(finished)), ending
+    return RiskCurve(data, adversary.norm, finished_radii, tuple(finished)), ending
 
 
 def _radius(solution: TrainingSolution) -> float:

@@ -25,16 +25,20 @@ LOOSEST_GOAL = 0.5  # of the progress bar, whose scale is the goal's logarithm
 
 
 def run(request: Request) -> bool:
-    (adversary,) = request.adversaries([] if request.eps is None else [request.eps]).values()
-    dataset = request.dataset("out", "report", "blame")
+    attacker = request.attacker
+    attacker.require_one_kind()
+    if len(attacker.radii) > 1:
+        raise ValueError("advtv solve takes one --eps. For several, use advtv curve.")
+    dataset = request.dataset("out", "report", "blame", "attack")
+    (adversary,) = attacker.adversaries(dataset).values()
     problem = request.problem(dataset.data, adversary)
     if request.population and request.reading.scales_by_data:
         raise ValueError("--population needs a scale that is fixed beforehand: --scale NUMBER.")
     solution, ending = _solve_in_child(request, problem)
     remarks = ending.explain(has_answer=solution is not None)
     assert solution is not None
-    if ending.interrupted and (request.blame or request.report):
-        remarks.append("After an interruption, --blame and --report are not written.")
+    if ending.interrupted and (request.blame or request.attack or request.report):
+        remarks.append("After an interruption, --blame, --attack and --report are not written.")
     try:
         if request.out:
             is_scaled = request.reading.scale is not None
@@ -43,6 +47,7 @@ def run(request: Request) -> bool:
         _show(request, solution, dataset, ending, remarks)
     if not ending.interrupted:
         outputs.write(request.blame, partial(_write_blame, solution, dataset))
+        outputs.write(request.attack, partial(_write_attack, request, solution, dataset))
         outputs.write(request.report, partial(_write_report, request, solution, dataset, remarks))
     return solution.certified
 
@@ -82,7 +87,7 @@ def _show(
     ending: Ending,
     remarks: list[str],
 ) -> None:
-    printout = summary.about_data(dataset.data, dataset.notes)
+    printout = summary.about_data(dataset.data, dataset.notes, solution.statement.space.adversary)
     summary.add_solution(printout, solution)
     record = solution_record(solution) | {"interrupted": ending.interrupted}
     if request.population:
@@ -101,16 +106,25 @@ def _write_blame(solution: TrainingSolution, dataset: Dataset, path: Path) -> No
     atv.write_blame(solution, path, places=dataset.places)
 
 
+def _write_attack(
+    request: Request, solution: TrainingSolution, dataset: Dataset, path: Path
+) -> None:
+    from advtv_cvx.frontends.cli.attack_file import write_attack  # which loads pandas
+
+    write_attack(solution.attack, dataset, request.attacker.in_file_units(dataset), path)
+
+
 def _write_report(
     request: Request, solution: TrainingSolution, dataset: Dataset, remarks: list[str], path: Path
 ) -> None:
     from advtv_cvx.frontends.report import POPULATION_DELTA, write_report
 
     delta = request.population or POPULATION_DELTA
+    warnings = summary.data_warnings(dataset.data, solution.statement.space.adversary)
     write_report(
         solution,
         path,
-        notes=[*dataset.notes, *summary.data_warnings(dataset.data), *remarks],
+        notes=[*dataset.notes, *warnings, *remarks],
         population=None if request.reading.scales_by_data else delta,
         places=dataset.places,
     )

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from advtv_cvx.frontends.cli import options, summary
+from advtv_cvx.frontends.cli.mending import read_or_explain
 from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import solution_record
 from advtv_cvx.frontends.cli.request import Request
-from advtv_cvx.frontends.readers.datasets import read_dataset
 from advtv_cvx.frontends.readers.reading import Reading
 from advtv_cvx.frontends.readers.scaling import scaling_note
 from advtv_cvx.results.files.solution_file import SolutionFile
@@ -25,7 +25,8 @@ def run(request: Request) -> bool:
     with ProgressBar("checking") as bar:
         bar.draw()
         solution, notes = _verified(request)
-    printout = summary.about_data(solution.statement.space.data, notes)
+    space = solution.statement.space
+    printout = summary.about_data(space.data, notes, space.adversary)
     summary.add_solution(printout, solution)
     printout.show(solution_record(solution), as_json=request.as_json)
     return solution.certified
@@ -39,7 +40,9 @@ def _verified(request: Request) -> tuple[Solution, list[str]]:
     if request.data is None:
         data, notes = None, _unchecked_reading(reading)
     else:
-        dataset = read_dataset(request.data, reading, request.size_limit)
+        typed = request.reading.arguments()
+        implied = [word for word in reading.arguments() if word not in typed]
+        dataset = read_or_explain(request.data, reading, request.size_limit, implied=implied)
         source = shlex.join([str(request.data), *reading.arguments()])
         data, notes = dataset.data, [f"Compared with {source}", *dataset.notes]
     return stored.verified(data, request.tol, request.time_limit), notes

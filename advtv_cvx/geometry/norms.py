@@ -24,7 +24,9 @@ def parse_norm(norm: object) -> Norm:
         elif isinstance(norm, Real) and not isinstance(norm, bool) and norm == order:
             return name
     raise ArgumentError(
-        Argument("norm"), f" must be 'l1', 'l2' or 'linf' (or 1, 2, inf), not {norm!r}."
+        Argument("norm"),
+        f" must be 'l1', 'l2' or 'linf' (or 1, 2, inf), not {norm!r}. Only a ball around samples "
+        "also takes 'hamming' and 'angle'.",
     )
 
 
@@ -33,7 +35,7 @@ def lengths(vectors: Floats, norm: Norm) -> Floats:
     if norm == "l2":
         return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
     sizes = np.abs(vectors)
-    return sizes.sum(axis=-1) if norm == "l1" else sizes.max(axis=-1)
+    return sizes.sum(axis=-1) if ORDER[norm] == 1 else sizes.max(axis=-1)
 
 
 def safe_scale(length: float, largest: float) -> float:

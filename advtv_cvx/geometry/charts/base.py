@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 
-from advtv_cvx._arrays import Floats
+import numpy as np
+
+from advtv_cvx._arrays import ROUNDOFF, Floats, Ints
 from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.pairs.nearest import nearest
 
 
 class Chart(ABC):
@@ -33,9 +36,21 @@ class Chart(ABC):
     def has_columns_of(self, other: "Chart") -> bool:
         """Whether both make the same use of each column, whatever their scales."""
 
+    def offsets_from(self, anchors: Floats, of_rows: Floats) -> Floats:
+        """``offsets_of_points``, for witnesses that are anchored at these points."""
+        return self.offsets_of_points(of_rows)
+
     def moved(self, rows: Floats, offsets: Floats) -> Floats:
         """Where these offsets take the rows, to the nearest float."""
         return rows + offsets
+
+    def landing_error(self, rows: Floats, offsets: Floats) -> Floats:
+        """By how much ``moved`` may miss a value of these rows that the offsets were to hit."""
+        return 2 * ROUNDOFF * (np.abs(offsets) + np.abs(rows))
+
+    def nearest(self, queries: Floats, rows: Floats) -> Ints:
+        """The row that is most like each query. No bound rests on this."""
+        return nearest(self.looks(queries), self.looks(rows), self.nearness)
 
     def looks(self, rows: Floats) -> Floats:
         """Coordinates in which rows that are near are alike. No bound rests on these."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from advtv_cvx._arrays import Floats, Ints
 
-PAIRWISE, L2_BALLS, L1_BALLS, SQUARED_COST, UNEQUAL_L2_BALLS = range(5)
+PAIRWISE, L2_BALLS, L1_BALLS, SQUARED_COST, UNEQUAL_L2_BALLS, UNEQUAL_CAPS, HAMMING_BALLS = range(7)
 
 
 class ConflictGraph(NamedTuple):
@@ -17,4 +17,4 @@ class ConflictGraph(NamedTuple):
     label: Ints
     points: Floats
     shape: int  # PAIRWISE where every clique is a conflict
-    sizes: Floats  # of each source: the radius of its ball, or tau; rounded up
+    sizes: Floats  # of each source: the radius of its ball, its angle, or tau; rounded up

@@ -170,7 +170,7 @@ class Conflicts:
             if len(first):
                 conflicts[:, 0], conflicts[:, 1] = first, second
             return conflicts[self.costs(conflicts) < 1]
-        return list_cliques(self.graph, self.n_classes, way_out)
+        return self.reach.confirmed(self.points, list_cliques(self.graph, self.n_classes, way_out))
 
     def _is_plainly_safe(self, scores: Floats) -> bool:
         return sum(scores[members].max(initial=0) for members in self.members) <= 1

@@ -1,13 +1,15 @@
 """Where each source of samples can go. Nothing outside a ``Reach`` knows its shape or its size."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
 from advtv_cvx.geometry.vicinities.base import Vicinity
+
+T = TypeVar("T")
 
 
 class Reach(ABC):
@@ -67,6 +69,10 @@ class Reach(ABC):
         """The arcs along some ``moves``, or their reverse, with their costs."""
         return vicinity.arcs(queries, targets)
 
+    def confirmed(self, points: Floats, sets: Ints) -> Ints:
+        """The conflicts among the sets that the search let pass, if its shape may give up."""
+        return sets
+
     def pair_costs(self, distances: Floats) -> Floats | None:
         """The least that two sources so far apart pay to meet; None if moves are free."""
         return None
@@ -92,6 +98,14 @@ class Reach(ABC):
     def gains(self, kind: int, slopes: Floats) -> Floats:
         """The most that a move adds to a linear function, for each row of slopes."""
         raise ValueError("A linear model has no closed form against this adversary.")
+
+
+def into_kinds(by_class: list[T], label: Ints) -> tuple[tuple[T, ...], Ints | None]:
+    """The distinct ones of the classes' sizes, and ``Reach.kind`` for sources of these classes."""
+    sizes = tuple(dict.fromkeys(by_class))
+    if len(sizes) == 1:
+        return sizes, None
+    return sizes, np.array([sizes.index(size) for size in by_class])[label]
 
 
 def size_ratio(sizes: Floats, needed: Floats) -> float:

@@ -1,6 +1,7 @@
 """Free moves within a distance."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from advtv_cvx.geometry.charts.table import Groups, TableChart
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm, power_of_two_above
 from advtv_cvx.geometry.reach.balls import Balls
-from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.reach.base import Reach, into_kinds
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.geometry.row_blur import Scope
 from advtv_cvx.geometry.ties import Radius, Ties
@@ -33,6 +34,12 @@ from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import LARGEST_FACTOR, number
 
+# The subclass for each distance that is no norm. They import this module, so they go by name.
+OTHER_BALLS = {
+    "hamming": "advtv_cvx.model.adversaries.hamming_ball:HammingBall",
+    "angle": "advtv_cvx.model.adversaries.angle_ball:AngleBall",
+}
+
 
 @dataclass(frozen=True, init=False, repr=False)
 class Ball(Budgeted):
@@ -46,6 +53,9 @@ class Ball(Budgeted):
     then 1. The ``fixed`` columns never change, and may be categorical. If ``attackers`` lists some
     labels, the other classes stay where they are. ``bounds`` is a (low, high) for every column that
     moves, or gives columns their own; it must hold the data, and no move leaves it.
+
+    On ``Samples``, ``norm`` may also be ``"hamming"``: change at most ``eps`` columns, numeric or
+    categorical, to any value. Or ``"angle"``: turn by at most ``eps`` radians, to any length.
     """
 
     norm: Norm | None
@@ -74,6 +84,12 @@ class Ball(Budgeted):
         self._set(norm=optional_norm(norm), fixed=() if fixed is None else names(fixed))
         if self.eps == 0 and not closed:
             raise ValueError("An open ball with eps = 0 is empty. Use closed=True, or eps > 0.")
+
+    def __new__(cls, *arguments: Any, norm: Any = None, **options: Any) -> Self:
+        other = OTHER_BALLS.get(str(norm).lower()) if cls is Ball else None
+        return super().__new__(resolve_name(other) if other else cls)
+
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # the signature for help()
 
     @property
     def is_plain(self) -> bool:
@@ -137,11 +153,7 @@ class Ball(Budgeted):
     def on_samples(
         self, data: Samples, label: Ints, ties: Ties, margin: float
     ) -> tuple[Chart, Reach]:
-        by_class = self.radii_by_class(data, ties, margin)
-        radii = tuple(dict.fromkeys(by_class))
-        kind = None
-        if len(radii) > 1:
-            kind = np.array([radii.index(radius) for radius in by_class])[label]
+        radii, kind = into_kinds(self.radii_by_class(data, ties, margin), label)
         chart = self._chart(data, max(radius.value for radius in radii))
         # At eps 0 all norms agree, and linf cannot underflow.
         norm = (self.norm or "l2") if self.eps else "linf"

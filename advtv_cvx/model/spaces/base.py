@@ -206,7 +206,7 @@ class Space(ABC):
                 f"The rounding of {doubt} is too coarse to say which distances within {close} "
                 "are ties. The bounds hold either way."
             ]
-        if not self.eps:
+        if not slack:
             return []
         if shares:
             return [f"Slack: a distance within at most {close} counts as a tie."]

@@ -7,7 +7,6 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.charts.base import Chart
-from advtv_cvx.geometry.pairs.nearest import nearest
 from advtv_cvx.geometry.reach.base import Reach
 
 KEPT_SCORE = 1e-3  # a source with less is not worth being near
@@ -68,14 +67,12 @@ class Extension:
         label = np.empty(len(scores), dtype=int)
         for k, members in enumerate(self.members):
             label[members] = k
-        return np.eye(len(self.members))[label[kept[self._nearest(queries, self.rows[kept])]]]
-
-    def _nearest(self, queries: Floats, rows: Floats) -> Ints:
-        return nearest(self.chart.looks(queries), self.chart.looks(rows), self.chart.nearness)
+        nearest = kept[self.chart.nearest(queries, self.rows[kept])]
+        return np.eye(len(self.members))[label[nearest]]
 
     def _lacking(self, queries: Floats, offers: Floats, places: Floats, values: Floats) -> Floats:
         """At a known point no offer exceeds its values, so these shares fill f up to just those."""
-        wanted = values[self._nearest(queries, places)]
+        wanted = values[self.chart.nearest(queries, places)]
         lacking = np.maximum(wanted - offers, 0)
         total = lacking.sum(axis=1, keepdims=True)
         return np.divide(lacking, total, out=wanted, where=total > 0)

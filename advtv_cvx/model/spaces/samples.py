@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import ROUNDOFF, Floats, Ints, frozen, row_chunks, sum_by
+from advtv_cvx._arrays import Floats, Ints, frozen, row_chunks, sum_by
 from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
@@ -188,7 +188,7 @@ class SampleSpace(Space):
         for moves in self._in_chunks(np.flatnonzero(np.isin(visits.witness, wanted))):
             at = np.searchsorted(wanted, visits.witness[moves])
             starts = self.data.X[self.source_row[visits.source[moves]]]
-            rounding = 2 * ROUNDOFF * (np.abs(offsets[at]) + np.abs(starts))
+            rounding = self.chart.landing_error(starts, offsets[at])
             move, column = np.nonzero((np.abs(rows[at] - starts) <= rounding) & (offsets[at] != 0))
             rows[at[move], column] = starts[move, column]
         return (np.clip(rows, *self.corners) if self.corners else rows)[again]
@@ -204,8 +204,8 @@ class SampleSpace(Space):
         for moves in self._in_chunks(np.flatnonzero(to_witness)):
             assert witnesses is not None
             witness = target[moves] - self.n_nodes
-            offsets = self.chart.offsets_of_points(witnesses.offset[witness])
             steps = self.points[witnesses.anchor[witness]]
+            offsets = self.chart.offsets_from(steps, witnesses.offset[witness])
             steps -= self.points[source[moves]]
             steps += offsets
             found = self.reach.move_costs(source[moves], steps)

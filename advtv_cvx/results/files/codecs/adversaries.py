@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from advtv_cvx.model.adversaries.angle_ball import AngleBall
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.box import Box
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.adversaries.custom_cost import CostTable, CustomCost
+from advtv_cvx.model.adversaries.hamming_ball import HammingBall
 from advtv_cvx.model.adversaries.naming import ByColumn
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.results.files.codecs.base import (
@@ -80,6 +82,10 @@ class BudgetedCodec(AdversaryCodec):
 
 class BallCodec(BudgetedCodec):
     kind, stores = "ball", Ball
+
+    def takes(self, value: Any) -> bool:
+        """``Ball`` tells these apart by their norm."""
+        return type(value) in (Ball, HammingBall, AngleBall)
 
     def encode(self, adversary: Ball, arrays: Arrays) -> Json:
         header = super().encode(adversary, arrays)

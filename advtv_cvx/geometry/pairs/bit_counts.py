@@ -1,0 +1,30 @@
+"""The compiled count of differing coordinates; see ``hamming.py``."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from advtv_cvx._arrays import Array, Ints
+from advtv_cvx._jit import compiled
+
+
+@intrinsic
+def _count_bits(typing_context: Any, word: Any) -> Any:
+    """Numba has no ``np.bitwise_count``."""
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@compiled()
+def add_differences(left: Array, right: Array, starts: Ints, counts: Ints) -> None:
+    differing = np.empty(right.shape[1], dtype=np.uint64)
+    for i in range(left.shape[1]):
+        for word in range(len(starts) - 1):
+            differing[:] = 0
+            for plane in range(starts[word], starts[word + 1]):
+                bits, others = left[plane, i], right[plane]
+                for j in range(len(differing)):
+                    differing[j] |= bits ^ others[j]
+            count = counts[i]
+            for j in range(len(differing)):
+                count[j] += np.int32(_count_bits(differing[j]))

@@ -37,7 +37,7 @@ def to_classifier(u: Any, space: Discretization) -> Classifier:
     if u is None or (value := attackable(u, space).value) is None:
         raise ValueError("u has no value. Solve its problem first, and check the status.")
     f = by_class(node_values(dense(value), space, "u"))
-    _require_probabilities(f, space.data.node_domain)
+    _require_probabilities(f, space.node_domain)
     training = Training.checked(space.original)
     return repair_classifier(training, classifier_on_nodes(f, space))[0]
 

@@ -12,6 +12,7 @@ from advtv_cvx.certificates.checks import certify_candidate
 from advtv_cvx.formulations import driver
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.box import Box
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
@@ -35,7 +36,7 @@ class Denoising(Problem[DenoisingSolution]):
 
     statement: Proximal
 
-    def __init__(self, data: Data, ball: Ball, signal: Any, tv_weight: float) -> None:
+    def __init__(self, data: Data, ball: Ball | Box, signal: Any, tv_weight: float) -> None:
         self.statement = Proximal.checked(
             with_listed_nodes(make_space(data, ball)), signal, tv_weight
         )

@@ -1,7 +1,9 @@
 """One neighbourhood from several, for sources that do not all have the same reach."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,15 +35,20 @@ class Stacked:
         least, columns = zip(*found, strict=True)
         return np.concatenate(least), np.concatenate(columns)
 
+    def rows_by_part(self, rows: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+        """Each part that has some of the rows, where in ``rows`` they are, and its own numbers."""
+        for at, (start, stop) in enumerate(pairwise(self.starts)):
+            places = np.flatnonzero((rows >= start) & (rows < stop))
+            if len(places):
+                yield at, places, rows[places] - start
+
     def lists(self, rows: Ints) -> Lists:
         places, columns, n_columns = [], [], 0
-        for part, start, stop in zip(self.parts, self.starts, self.starts[1:], strict=False):
-            own = np.flatnonzero((rows >= start) & (rows < stop))
-            if len(own):
-                found = part.lists(rows[own] - start)
-                places.append(own[found.rows])
-                columns.append(found.columns)
-                n_columns = found.n_columns
+        for at, own_places, own in self.rows_by_part(rows):
+            found = self.parts[at].lists(own)
+            places.append(own_places[found.rows])
+            columns.append(found.columns)
+            n_columns = found.n_columns
         return _joined(places, columns, (len(rows), n_columns))
 
     @cached_property

@@ -1,8 +1,9 @@
 """Neighbourhoods on a regular grid, which are the same at every cell and never listed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -41,13 +42,32 @@ def _require_symmetric(table: Array) -> None:
         raise ValueError("Moves on a grid must be the same both ways along each axis.")
 
 
+class Lines(NamedTuple):
+    """Intervals from ``low`` to ``high`` along the last axis, at ``offsets`` in the others."""
+
+    offsets: Ints
+    low: Ints
+    high: Ints
+
+    @property
+    def reversed(self) -> "Lines":
+        """The opposite moves, in C order again."""
+        return Lines(-self.offsets[::-1], -self.high[::-1], -self.low[::-1])
+
+    @property
+    def half(self) -> Ints:
+        """How far they extend from the centre along each axis."""
+        along_last = max(-self.low.min(), self.high.max())
+        return np.append(np.abs(self.offsets).max(axis=0, initial=0), along_last)
+
+
 @dataclass(frozen=True, eq=False)
 class Stencil(FrozenArrays):
     """Every cell reaches the cells at the same offsets, cut off at the border.
 
     ``table`` holds the cost of each offset, with the zero offset at its centre and inf out of
-    reach. It is symmetric in every axis. In a ball every cost is 0, and each line of the table is
-    one interval.
+    reach. It is symmetric in every axis, except in a ``Rectangle``. In a ball every cost is 0, and
+    each line of the table is one interval.
     """
 
     shape: tuple[int, ...]
@@ -72,6 +92,12 @@ class Stencil(FrozenArrays):
         _require_symmetric(costs)
         return cls(shape, costs, is_ball=False)
 
+    def on(self, shape: tuple[int, ...]) -> Self:
+        """The same moves on another grid, less those that are longer than it."""
+        cut = np.maximum(self.half - np.array(shape) + 1, 0)
+        kept = tuple(map(slice, cut, self.table.shape - cut))
+        return replace(self, shape=shape, table=self.table[kept])
+
     @property
     def has_costs(self) -> bool:
         return not self.is_ball
@@ -87,12 +113,13 @@ class Stencil(FrozenArrays):
         return np.argwhere(np.isfinite(self.table)) - self.half
 
     @cached_property
-    def lines(self) -> tuple[Ints, Ints]:
-        """A ball as intervals along the last axis: their offsets in the others, and half-widths."""
+    def lines(self) -> Lines:
+        """A ball as intervals along the last axis."""
         lengths = np.isfinite(self.table).sum(axis=-1)
         offsets = np.argwhere(lengths) - self.half[:-1]
         lengths = np.atleast_1d(lengths)  # a grid of one axis has one line
-        return offsets, lengths[lengths > 0] // 2
+        widths = lengths[lengths > 0] // 2
+        return Lines(offsets, -widths, widths)
 
     @property
     def _prices(self) -> Floats:
@@ -148,9 +175,9 @@ class Stencil(FrozenArrays):
         inside = np.ones(len(rows), dtype=bool)
         starts, ends = np.unravel_index(rows, self.shape), np.unravel_index(columns, self.shape)
         for start, end, half in zip(starts, ends, self.half, strict=True):
-            offset = np.abs(end - start)
-            inside &= offset <= half
-            entry = entry * (2 * half + 1) + half + np.minimum(offset, half)
+            offset = end - start
+            inside &= np.abs(offset) <= half
+            entry = entry * (2 * half + 1) + half + np.clip(offset, -half, half)
         return np.where(inside, self.table.ravel()[entry], np.inf)
 
     def _stays_on_grid(self, rows: Ints) -> Bools:
@@ -175,7 +202,7 @@ class Stencil(FrozenArrays):
         window = keys.reshape(self.shape).copy()  # minima over `width` cells to either side
         least = window.copy()
         width = 0
-        offsets, widths = self.lines
+        offsets, _, widths = self.lines
         for line in np.argsort(widths, kind="stable"):
             while width < widths[line]:
                 step = min(width + 1, widths[line] - width)  # a longer one would leave gaps

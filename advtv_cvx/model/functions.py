@@ -15,7 +15,7 @@ def require_tv(space: Space, what: str) -> None:
     if not space.eps:
         raise ArgumentError(
             what,
-            " needs a Ball with eps > 0, since the nonlocal TV divides by eps; "
+            " needs a Ball with eps > 0 or a Box, since the nonlocal TV divides by eps; "
             f"the adversary is {space.adversary!r}.",
         )
 

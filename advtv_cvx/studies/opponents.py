@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Floats, Ints, ragged_range, row_chunks
+from advtv_cvx._arrays import Floats, Ints, ragged_range, row_chunks
 from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.graphs.priced import PricedPaths
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
-from advtv_cvx.geometry.norms import ORDER, lengths
+from advtv_cvx.geometry.norms import ORDER
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
 from advtv_cvx.geometry.stencil import Stencil
 from advtv_cvx.geometry.vicinities.within import Within
 from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.box import Box
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
 from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.graph import Graph
@@ -27,12 +28,12 @@ from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.studies.detours import EdgeSearch
+from advtv_cvx.studies.cell_opponents import CellSearch
 from advtv_cvx.studies.meetings import PAIRS_AT_ONCE, meetings
 from advtv_cvx.studies.places import node_distances
 
 ERROR_COST = 1.0  # what an error is worth to the attacker
-RISING_COSTS = (Ball, TransportCost)  # against these, a shorter move never costs more
+RISING_COSTS = (Ball, Box, TransportCost)  # against these, a shorter move never costs more
 LEAF_SIZE = 32
 PRUNING_FACTOR = 1.01  # a tree looks this much farther for the nearest; the count decides
 
@@ -77,15 +78,11 @@ def _search_graph(data: Graph, space: Space, found: Opponents) -> None:
 
 @_search.register(Grid)
 def _search_grid(data: Grid, space: Space, found: Opponents) -> None:
-    arcs = space.neighbourhood
-    stencil = arcs.arcs if isinstance(arcs, Confined) else arcs
-    if isinstance(stencil, Stencil) and type(space.adversary) in RISING_COSTS:
-        meets = _meeting_offsets(stencil)
-        _count_cells(data, space, meets, found)
-        _list_cells(data, space, meets, found)
-        if stencil is not arcs:
-            search = EdgeSearch(stencil, data.domain, space.sources, ERROR_COST)
-            search.correct(_shortest_first(data, space, meets), *found)
+    by_class = [space.arcs_of(members).neighbourhood for members in space.members]
+    free = [arcs.arcs if isinstance(arcs, Confined) else arcs for arcs in by_class]
+    stencils = [arcs for arcs in free if isinstance(arcs, Stencil)]
+    if len(stencils) == len(free) and type(space.adversary) in RISING_COSTS:
+        CellSearch(data, space, stencils, ERROR_COST).fill(*found)
     else:
         _search_arcs(space, None, found)  # a matrix of all distances could be far too large
 
@@ -157,66 +154,12 @@ def _nearest_first(forward: Lists, sources: Ints) -> tuple[Ints, Ints]:
     return source[order], other[order]
 
 
-def _meeting_offsets(stencil: Stencil) -> Bools:
-    """Which offsets between two cells let them meet, centred on the offset 0.
-
-    That is the same at every cell: cells that can meet can do so between them, within the grid.
-    """
-    box = tuple(slice(at.min(), at.max() + 1) for at in np.nonzero(stencil.table < ERROR_COST))
-    one_move = stencil.table[box]
-    half = np.array(one_move.shape) // 2
-    padding = np.minimum(2 * half, np.array(stencil.shape) - 1) - half
-    padded = np.pad(one_move, np.column_stack([padding, padding]), constant_values=np.inf)
-    two_moves = Stencil(padded.shape, one_move, stencil.is_ball).minimum(padded.ravel())
-    return two_moves.reshape(padded.shape) < ERROR_COST
-
-
-def _count_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> None:
-    from scipy.signal import fftconvolve
-
-    is_occupied = _sources_at_nodes(space).reshape(-1, *grid.shape) >= 0
-    occupants = is_occupied.sum(axis=0)
-    for k, members in enumerate(space.members):
-        of_other_classes = np.where(is_occupied[k], occupants - 1, occupants)
-        counts = fftconvolve(of_other_classes, meets.astype(float), mode="same")
-        found.total[members] = np.rint(counts.ravel()[space.sources.home[members]])
-
-
-def _shortest_first(grid: Grid, space: Space, meets: Bools) -> Ints:
-    offsets = np.argwhere(meets) - np.array(meets.shape) // 2
-    distance = lengths(offsets * grid.spacing, space.adversary.norm or "l2")
-    return offsets[np.argsort(distance, kind="stable")]
-
-
-def _list_cells(grid: Grid, space: Space, meets: Bools, found: Opponents) -> None:
-    """Try the offsets from the shortest on, until every source has as many as it wants."""
-    margin = np.array(meets.shape) // 2
-    sources = _sources_at_nodes(space).reshape(-1, *grid.shape)
-    # With a margin of empty cells, an offset is the same jump of the flat index everywhere.
-    padded = np.pad(sources, [(0, 0), *zip(margin, margin, strict=True)], constant_values=-1)
-    strides = np.array(padded.strides[1:]) // padded.itemsize
-    cell = (np.array(np.unravel_index(space.sources.home, grid.shape)).T + margin) @ strides
-
-    wanted = np.minimum(found.total, found.limit)
-    filled, unfinished = np.zeros_like(wanted), np.flatnonzero(wanted)
-    for jump in _shortest_first(grid, space, meets) @ strides:
-        for k, layer in enumerate(padded.reshape(len(padded), -1)):
-            other = layer[cell[unfinished] + jump]
-            hit = (other >= 0) & (space.sources.label[unfinished] != k)
-            source = unfinished[hit]
-            found.nearest[source, filled[source]] = other[hit]
-            filled[source] += 1
-            unfinished = unfinished[filled[unfinished] < wanted[unfinished]]
-        if not len(unfinished):
-            break
-
-
 def _search_arcs(
     space: Space, distance: Callable[[Ints, Ints], Floats] | None, found: Opponents
 ) -> None:
     """Without a ``distance`` between nodes, the nearest are the cheapest to meet."""
     home, label = space.sources.home, space.sources.label
-    arcs = _useful_arcs(space.neighbourhood, home)
+    arcs = _useful_arcs(space.neighbourhood, space.origin_of)
     for source, other, cost in meetings(arcs, label, ERROR_COST):
         found.total[:] += np.bincount(source, minlength=len(home))
         apart = cost if distance is None else distance(home[source], home[other])
@@ -236,13 +179,6 @@ def _useful_arcs(neighbourhood: Neighbourhood, rows: Ints) -> Lists:
 @_useful_arcs.register
 def _useful_paths(neighbourhood: PricedPaths, rows: Ints) -> Lists:
     return neighbourhood.up_to(ERROR_COST).lists(rows)
-
-
-def _sources_at_nodes(space: Space) -> Ints:
-    """The source of each class at each node, or -1."""
-    sources = np.full((space.n_classes, space.n_nodes), -1, dtype=np.int32)
-    sources[space.sources.label, space.sources.home] = np.arange(len(space.sources))
-    return sources
 
 
 def _ranks(groups: Ints) -> Ints:

@@ -116,8 +116,9 @@ class GridPicture(Picture):
     def raster(self, classifier: Classifier) -> Raster:
         assert classifier.values is not None
         values = classifier.space.with_every_class(classifier.values)
-        shown = np.where(self.data.domain[..., None], values.reshape(*self.data.shape, -1), np.nan)
-        return Raster(self.low, self.high, shown)
+        if (domain := classifier.space.node_domain) is not None:
+            values = np.where(domain[:, None], values, np.nan)
+        return Raster(self.low, self.high, values.reshape(*self.data.shape, -1))
 
     def draw_lane(self, ax: "Axes", lane: Lane) -> None:
         masses = self.data.masses[lane.k]

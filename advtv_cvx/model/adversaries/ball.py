@@ -30,6 +30,7 @@ from advtv_cvx.model.adversaries.naming import (
     names,
     plain,
 )
+from advtv_cvx.model.adversaries.on_nodes import arcs_by_class, require_grid, short_radius_notes
 from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import LARGEST_FACTOR, number
@@ -133,7 +134,13 @@ class Ball(Budgeted):
         of_data = space.blur(longest, None if self.is_plain else scope)
         if self.radii is None:
             return self._ties_at(self.eps, of_data, space)
-        each = [self._ties_at(size, of_data, space) if size else Ties() for size in radii.tolist()]
+        blurs = {
+            size: space.blur(size, scope) if space.is_finite and size < longest else of_data
+            for size in set(radii.tolist()) - {0}
+        }
+        each = [
+            self._ties_at(size, blurs[size], space) if size else Ties() for size in radii.tolist()
+        ]
         return Ties.of_limits(self.eps, radii.tolist(), each)
 
     def radii_by_class(self, data: Data, ties: Ties, margin: float) -> list[Radius]:
@@ -148,7 +155,8 @@ class Ball(Budgeted):
         return Radius.of_ball(self.eps, ties, margin, closed=self.closed)
 
     def longest_move(self, ties: Ties, margin: float) -> float:
-        return self.radius(ties, margin).value
+        largest = max(radius for _, radius in self.radii) if self.radii else 1.0
+        return largest * self.radius(ties, margin).value
 
     def on_samples(
         self, data: Samples, label: Ints, ties: Ties, margin: float
@@ -171,9 +179,35 @@ class Ball(Budgeted):
         return TableChart(whole, np.flatnonzero(moves), (groups,), likeness)
 
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
-        if not self.is_plain:
-            raise ValueError(f"{self!r} takes Samples.")
-        return data.arcs_within(self.norm, self.longest_move(ties, margin))
+        if self.is_plain:
+            return data.arcs_within(self.norm, self.longest_move(ties, margin))
+
+        def arcs_of(radius: float, classes: Bools) -> FiniteNeighbourhood:
+            if not self.fixed:
+                return data.arcs_of_classes(self.norm, radius, classes)
+            grid = require_grid(data, Argument("fixed"))
+            return grid.arcs_along(self.norm, radius, self.moving_columns(grid))
+
+        return arcs_by_class(data, self._longest_moves(data, ties, margin), arcs_of)
+
+    def fitted_to(self, data: NodeData) -> Self:
+        if self.fixed or self.bounds:
+            require_grid(data, Argument("fixed" if self.fixed else "bounds"))
+        return self
+
+    def landing_notes(self, data: NodeData, ties: Ties, margin: float) -> list[str]:
+        if self.is_plain:
+            return super().landing_notes(data, ties, margin)
+        radii = self._longest_moves(data, ties, margin)
+        return data.landing_notes(np.inf) + short_radius_notes(
+            data, radii, self.moving_columns(data)
+        )
+
+    def _longest_moves(self, data: NodeData, ties: Ties, margin: float) -> list[float | None]:
+        """That of each class; None for one that does not move, whatever the scale."""
+        moves = self._with(eps=1.0).class_radii(data) > 0
+        radii = self.radii_by_class(data, ties, margin)
+        return [radius.value if does else None for radius, does in zip(radii, moves, strict=True)]
 
     def linear_gain(self) -> LinearGain:
         if not self.is_plain:

@@ -34,6 +34,10 @@ class Measured(Protocol):
     def is_whole(self) -> bool:
         """Whether the data came as integers."""
 
+    @property
+    def is_finite(self) -> bool:
+        """Whether moves end at nodes. A limit then ties with one move, never with a sum of two."""
+
     def blur(self, eps: float, scope: Scope | None = None) -> Blur:
         """How far the data's rounding may have moved a radius near ``eps``."""
 
@@ -99,6 +103,10 @@ class Adversary(ABC):
 
     def longest_move(self, ties: Ties, margin: float) -> float:
         return float("inf")
+
+    def landing_notes(self, data: NodeData, ties: Ties, margin: float) -> list[str]:
+        """Where it can land, which may be fewer places than a user expects."""
+        return data.landing_notes(self.longest_move(ties, margin))
 
     def description(self, in_norm: str) -> str:
         """What follows "The attacker". ``in_norm`` is like " in the l2 norm", or is empty."""

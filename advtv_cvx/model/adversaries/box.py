@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.reach.boxes import MOVES, STAYS, Boxes
+from advtv_cvx.geometry.rectangle import Rectangle
 from advtv_cvx.geometry.row_blur import Scope
 from advtv_cvx.geometry.ties import TOO_COARSE, Ties
 from advtv_cvx.geometry.vicinities.window import Window
@@ -26,6 +27,7 @@ from advtv_cvx.model.adversaries.base import Measured
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.adversaries.budgets import ANY, FIXED, Budget, budget_in_words, read_budget
 from advtv_cvx.model.adversaries.naming import ByColumn, column_name
+from advtv_cvx.model.adversaries.on_nodes import arcs_by_class, require_grid, short_budget_notes
 from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.samples import Samples
 
@@ -111,7 +113,7 @@ class Box(Budgeted):
         """An end can tie with a row, and both ends together with another box."""
         fall, rise = map(float, ends)
         sizes = {end for end in (fall, rise) if 0 < end < math.inf}
-        half_width = {(fall + rise) / 2} if len(sizes) == 2 else set()
+        half_width = {(fall + rise) / 2} if len(sizes) == 2 and not space.is_finite else set()
         blurs = {size: space.blur(size, scope) for size in sizes | half_width}
         return [
             self._ties_at(end, max(blurs[size] for size in {end} | half_width), space)
@@ -145,7 +147,24 @@ class Box(Budgeted):
         return chart, Boxes(inner, outer, kind)
 
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
-        raise ValueError(f"{self!r} takes Samples.")
+        grid = require_grid(data, "A Box")
+        moves = Rectangle.within(grid.shape, grid.spacing, *self._longest_moves(grid, ties, margin))
+        limits = [moves if attacks else None for attacks in self.attacking_classes(grid)]
+        return arcs_by_class(grid, limits, lambda arcs, _: arcs)
+
+    def fitted_to(self, data: NodeData) -> Self:
+        require_grid(data, "A Box")
+        return self
+
+    def landing_notes(self, data: NodeData, ties: Ties, margin: float) -> list[str]:
+        grid = require_grid(data, "A Box")
+        short = short_budget_notes(grid, *self._longest_moves(grid, ties, margin))
+        return grid.landing_notes(math.inf) + short
+
+    def _longest_moves(self, data: Data, ties: Ties, margin: float) -> Floats:
+        """How far each column can fall, and in a second row how far it can rise."""
+        radii = self._radii(_limits(self.changes(data)), ties, margin)
+        return np.reshape([radius.value for radius in radii], (2, -1))
 
     def description(self, in_norm: str) -> str:
         parts = [

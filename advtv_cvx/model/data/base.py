@@ -130,6 +130,17 @@ class NodeData(Data):
         """The free moves of a ball. Only nodes with mass need to have any."""
         return self.neighbourhood(self.distance_table(norm, radius) <= radius, None)
 
+    def arcs_of_classes(
+        self, norm: Norm | None, radius: float, classes: Bools
+    ) -> FiniteNeighbourhood:
+        """As ``arcs_within``. Only nodes at which these classes have mass need to have any."""
+        return self.arcs_within(norm, radius)
+
+    def arcs_that_stay(self) -> FiniteNeighbourhood:
+        """From each node to itself, and not even to another at the distance 0."""
+        nodes = np.arange(self.n_nodes, dtype=np.int32)
+        return Lists(np.arange(self.n_nodes + 1), nodes, self.n_nodes)
+
     def priced_arcs(self, norm: Norm | None, rule: PowerCost) -> FiniteNeighbourhood:
         """All moves, at a power of their length."""
         costs = rule.price(self.distance_table(norm, math.inf))
@@ -138,6 +149,11 @@ class NodeData(Data):
     @property
     def n_nodes(self) -> int:
         return self.masses[0].size
+
+    @property
+    def has_mass(self) -> Bools:
+        """For each class."""
+        return np.array(self._class_masses()) > 0
 
     @property
     def nodes(self) -> Array:
@@ -157,6 +173,10 @@ class NodeData(Data):
     def blur(self, eps: float) -> Blur:
         """How far rounding may have moved a distance near ``eps``."""
         return Blur(2 * self.precision * eps, "distances")
+
+    def blur_along(self, eps: float, axes: Ints) -> Blur:
+        """The same for a move along just these axes."""
+        return self.blur(eps)
 
     @property
     def relative_blur(self) -> float:

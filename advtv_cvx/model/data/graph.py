@@ -62,7 +62,11 @@ class Graph(MetricSpace):
         return {name: value for name, value in vars(self).items() if name not in caches}
 
     def arcs_within(self, norm: Norm | None, radius: float) -> Lists:
-        return replace(self.paths.around(self.homes, radius), costs=None)
+        return self.arcs_of_classes(norm, radius, self.has_mass)
+
+    def arcs_of_classes(self, norm: Norm | None, radius: float, classes: Bools) -> Lists:
+        homes = np.flatnonzero(self.masses[classes].any(axis=0))
+        return replace(self.paths.around(homes, radius), costs=None)
 
     def priced_arcs(self, norm: Norm | None, rule: PowerCost) -> PricedPaths:
         return PricedPaths(self.paths, self.homes, rule)

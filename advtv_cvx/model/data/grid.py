@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Bools, Floats, Ints, sum_by
+from advtv_cvx._arrays import Array, Bools, Floats, Ints, frozen, sum_by
 from advtv_cvx._limits import MAX_CELLS, MAX_CLASSES, check_size
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.rectangle import Rectangle
 from advtv_cvx.geometry.rounding import last_place_of_step
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
 from advtv_cvx.geometry.ties import Blur
@@ -179,6 +181,13 @@ class Grid(NodeData):
     def node_domain(self) -> Bools | None:
         return None if self.domain.all() else self.domain.ravel()
 
+    def with_domain(self, domain: Bools) -> "Grid":
+        """The same grid with a narrower domain, which must hold the masses."""
+        grid = copy(self)
+        vars(grid).pop("_nearest_in_domain", None)
+        grid.domain = frozen(domain)
+        return grid
+
     def is_colour(self, shape: tuple[int, ...]) -> bool:
         """Where the last axis could also count the classes it does, except on an image's grid."""
         if len(self.classes) != 2 or shape[:-1] != self.shape or not shape[-1]:
@@ -213,10 +222,28 @@ class Grid(NodeData):
             return Stencil.ball(self.shape, inside)
         return Stencil.priced(self.shape, np.where(inside, costs, np.inf))
 
+    def arcs_along(self, norm: Norm | None, radius: float, moves: Bools) -> Stencil:
+        """The free moves of a ball, along only some of the axes."""
+        extent = tuple(np.where(moves, self.shape, 1).tolist())
+        distances = offset_distances(extent, self.spacing, norm or "l2", radius)
+        return Stencil.ball(self.shape, distances <= radius)
+
+    def arcs_that_stay(self) -> Rectangle:
+        no_steps = np.zeros(self.dimension, dtype=int)
+        return Rectangle.of_steps(self.shape, no_steps, no_steps)
+
     def blur(self, eps: float) -> Blur:
+        return self.blur_along(eps, np.arange(self.dimension))
+
+    def blur_along(self, eps: float, axes: Ints) -> Blur:
         """Offsets are whole numbers of cells, so only the spacing is rounded."""
-        relative = max(last_place_of_step(h, self.precision) / h for h in self.spacing.tolist())
+        steps = self.spacing[axes].tolist()
+        relative = max(last_place_of_step(h, self.precision) / h for h in steps)
         return Blur(2 * relative * eps, "spacing")
+
+    def is_short(self, limit: float | Floats) -> Bools:
+        """Along which axes a limit allows a change, and yet no move to the next cell."""
+        return (limit > 0) & (self.spacing > limit) & (np.array(self.shape) > 1)
 
     def landing_notes(self, longest_move: float) -> list[str]:
         notes = [
@@ -225,8 +252,8 @@ class Grid(NodeData):
         ]
         if not self.domain.all():
             notes.append(f"It can land only in the domain: {self._domain_text}.")
-        is_stuck = (self.spacing > longest_move) & (np.array(self.shape) > 1)
-        if longest_move > 0 and is_stuck.any():
+        is_stuck = self.is_short(longest_move)
+        if is_stuck.any():
             axes = ", ".join(map(str, np.flatnonzero(is_stuck)))
             where = "at all" if is_stuck.all() else f"along axis {axes}"
             notes.append(

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, row_chunks
+from advtv_cvx._arrays import Bools, Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
 from advtv_cvx._text import counted
+from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import column_rounding, grain_of_differences
 from advtv_cvx.geometry.ties import Blur
-from advtv_cvx.model.data.base import NodeData
+from advtv_cvx.model.data.base import NodeData, matrix_lists
 from advtv_cvx.model.data.move_matrices import check_move_matrix, clear_rounding, make_symmetric
 from advtv_cvx.model.validation import class_labels, first_rows, normalised_masses, real_array
 
@@ -76,6 +77,10 @@ class MetricSpace(NodeData):
 
     def distance_table(self, norm: Norm | None, within: float) -> Floats:
         return self.distances
+
+    def arcs_of_classes(self, norm: Norm | None, radius: float, classes: Bools) -> Lists:
+        is_home = self.masses[classes].sum(axis=0) > 0
+        return matrix_lists((self.distances <= radius) & is_home[:, None], None)
 
     def blur(self, eps: float) -> Blur:
         """Distances often come from coordinates, which are about as large as the largest distance.

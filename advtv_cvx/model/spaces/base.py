@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -44,6 +44,14 @@ class Arcs(FrozenArrays):
 
     def __len__(self) -> int:
         return len(self.source)
+
+
+class ClassArcs(NamedTuple):
+    """A neighbourhood of ``n_rows`` rows, in which the sources of one class are the ``rows``."""
+
+    neighbourhood: Neighbourhood
+    rows: Ints
+    n_rows: int
 
 
 class Space(ABC):
@@ -141,6 +149,15 @@ class Space(ABC):
     @property
     def n_origins(self) -> int:
         return self.n_nodes
+
+    def arcs_of(self, members: Ints) -> ClassArcs:
+        """Those of the sources of one class, with as few of the others' as can be."""
+        return ClassArcs(self.neighbourhood, self.origin_of[members], self.n_origins)
+
+    @property
+    def node_domain(self) -> Bools | None:
+        """The data's, less the nodes that the adversary's bounds rule out."""
+        return self.data.node_domain
 
     @property
     def source_row(self) -> Ints:
@@ -253,7 +270,7 @@ class Space(ABC):
 
     @property
     def eps(self) -> float:
-        """The radius of the balls; 0 for a transport cost."""
+        """What the TV divides by: one radius, or the scale of several; 0 for a cost."""
         return self.adversary.eps
 
     @cached_property
@@ -282,14 +299,16 @@ class Space(ABC):
             if column.min() == column.max():  # no search can change that
                 scores[members] = column[0]
             else:
-                scores[members] = self.neighbourhood.minimum(column)[self.origin_of[members]]
+                arcs = self.arcs_of(members)
+                scores[members] = arcs.neighbourhood.minimum(column)[arcs.rows]
         return scores
 
     def best_targets(self, f: Floats) -> Ints:
         """For each source, a node at which its ``response`` is attained."""
         target = np.empty(len(self.sources), dtype=np.int64)
         for column, members in zip(f.T, self.members, strict=True):
-            target[members] = self.neighbourhood.argmin(column)[1][self.origin_of[members]]
+            arcs = self.arcs_of(members)
+            target[members] = arcs.neighbourhood.argmin(column)[1][arcs.rows]
         return target
 
     def demands(self, scores: Floats) -> tuple[Floats, Ints]:
@@ -300,10 +319,10 @@ class Space(ABC):
         f = np.zeros((self.n_nodes, self.n_classes))
         who = np.full(f.shape, -1, dtype=np.int64)
         for k, members in enumerate(self.members):
-            origins = self.origin_of[members]
-            keys, source = np.zeros(self.n_origins), np.full(self.n_origins, -1)
-            keys[origins], source[origins] = -scores[members], members
-            least, row = self.neighbourhood.transposed.argmin(keys)
+            arcs = self.arcs_of(members)
+            keys, source = np.zeros(arcs.n_rows), np.full(arcs.n_rows, -1)
+            keys[arcs.rows], source[arcs.rows] = -scores[members], members
+            least, row = arcs.neighbourhood.transposed.argmin(keys)
             f[:, k], who[:, k] = np.maximum(-least, 0), np.where(least < 0, source[row], -1)
         return f, who
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Bools
 from advtv_cvx._limits import MAX_CELLS, check_size
+from advtv_cvx.geometry.by_class import ByClass
 from advtv_cvx.geometry.channels import PerChannel
-from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.model.data.frames import as_array
 from advtv_cvx.model.spaces.base import Sources, Space
 from advtv_cvx.model.spaces.nodes import NodeSpace
@@ -32,6 +32,7 @@ class ChannelSpace(NodeSpace):
         homes = np.add.outer(grey.sources.home * n_channels, np.arange(n_channels))
         label, mass = grey.sources.label.repeat(n_channels), grey.sources.mass.repeat(n_channels)
         self.sources = Sources(label, mass, homes.ravel())
+        self.data_label, self.landing = grey.data_label.repeat(n_channels), grey.landing
 
     @property
     def node_shape(self) -> tuple[int, ...]:
@@ -42,8 +43,10 @@ class ChannelSpace(NodeSpace):
         return self.data.nodes.repeat(self.n_channels, axis=0)
 
     @cached_property
-    def neighbourhood(self) -> FiniteNeighbourhood:
-        return PerChannel(self._data_arcs(), self.n_channels)
+    def by_class(self) -> ByClass:
+        return self._data_arcs().wrapped(
+            lambda grey: PerChannel(grey, self.n_channels), self.n_nodes
+        )
 
     def _nodes_in(self, rows: Any) -> Bools:
         """A mask of pixels holds all of their channels."""

@@ -54,7 +54,8 @@ class Discretization(Space):
     def digest(self) -> str:
         digest = hashlib.sha256()
         sizes = (self.eps, self.n_nodes, self.n_classes)
-        for part in (*vars(self.sources).values(), *self.neighbourhood.contents, *sizes):
+        arcs = (self.origin_of, *self.neighbourhood.contents)
+        for part in (*vars(self.sources).values(), *arcs, *sizes):
             digest.update(repr(np.shape(part)).encode() + np.asarray(part).tobytes())
         return digest.hexdigest()
 
@@ -68,8 +69,9 @@ class Discretization(Space):
 def require_same_moves(narrow: Discretization, wide: Discretization, doubt: str) -> None:
     """A finite problem has one set of arcs, so both readings of doubtful ties must give it."""
     if narrow.n_nodes != wide.n_nodes or narrow.arc_estimate != wide.arc_estimate:
+        limits = repr(wide.adversary) if wide.ties.shares else f"eps = {wide.eps:g}"
         raise ValueError(
-            f"The data cannot resolve eps = {wide.eps:g}: the rounding of {doubt} "
+            f"The data cannot resolve {limits}: the rounding of {doubt} "
             "leaves it open which moves are legal. Centre or rescale it before it is rounded, or "
             "use another eps. AdversarialTraining(...).solve() gives bounds for both readings."
         )

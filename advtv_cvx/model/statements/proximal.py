@@ -80,13 +80,13 @@ class Proximal(Statement):
 
     def within_domain(self, u: Floats) -> Floats:
         """A row for each place of the domain, and a column for each channel or class."""
-        domain = self.space.data.node_domain
+        domain = self.space.node_domain
         rows = self._by_place(u)
         return rows if domain is None else rows[domain]
 
     def filled(self, inside: Floats, outside: Floats) -> Floats:
         """The function that is ``outside``, except for the given rows ``within_domain``."""
-        domain = self.space.data.node_domain
+        domain = self.space.node_domain
         rows = self._by_place(outside).copy()
         rows[slice(None) if domain is None else domain] = inside
         return rows.reshape(self.signal.shape)

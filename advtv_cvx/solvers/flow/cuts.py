@@ -175,7 +175,7 @@ def _run(net: Network, wiring: Wiring) -> Network:
     """Cut until done or out of time. An unfinished flow is still a legal attack."""
     recursive, budget = bool(net.slope.any()), SEARCHES_BETWEEN_CHECKS
     if isinstance(wiring.finder, StencilFinder):  # a search may scan every run
-        budget //= 1 + len(wiring.finder.run_starts) // 100
+        budget //= 1 + int(np.diff(wiring.finder.first_runs).max()) // 100
     while net.counters[N_GROUPS] and time_left() > 0:
         if net.counters[FREE] < 0:
             net = _with_room(net, len(net.amount))
@@ -197,9 +197,11 @@ def _classifier(
     if not space.is_finite:
         return values, scores
     if values is None:  # the least u that the second class needs
-        keys, second = np.zeros(space.n_nodes), space.members[1]
-        keys[space.sources.home[second]] = -u[second]
-        values = by_class(-space.neighbourhood.minimum(keys))
+        second = space.members[1]
+        arcs = space.arcs_of(second)
+        keys = np.zeros(arcs.n_rows)
+        keys[arcs.rows] = -u[second]
+        values = by_class(-arcs.neighbourhood.transposed.minimum(keys))
     return values, None
 
 

@@ -19,14 +19,14 @@ from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.pairs.rulers import Ruler
 from advtv_cvx.geometry.pairs.tree import build_forest
-from advtv_cvx.geometry.stencil import Stencil
+from advtv_cvx.geometry.stencil import Lines, Stencil
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.solvers.flow.finders import N_BUCKETS, ListFinder, StencilFinder, TreeFinder
+from advtv_cvx.solvers.flow.stencil_links import WORD, in_two_steps, runs
 
 MOST_LINES = 3000  # of a ball that is doubled, which takes the square of that many steps
-WORD = 64  # the longest run of cells that the stencil finder reads at once
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,12 @@ def wire(space: Any, *, needs_nodes: bool) -> Wiring:
     """By whichever finder needs no list of the arcs, if there is one."""
     if space.conflicts is not None:
         return (_listed if space.conflicts.lists_pairs else _trees)(space, needs_nodes)
-    arcs = space.neighbourhood
-    while isinstance(arcs, PerChannel | Confined):
-        arcs, needs_nodes = arcs.arcs, True  # such sources meet only where there is a node for it
-    if isinstance(arcs, Stencil):
-        return _stencil(space, arcs, needs_nodes)
+    first, second = (space.arcs_of(members).neighbourhood for members in space.members)
+    while isinstance(first, PerChannel | Confined):
+        first, second = first.arcs, second.arcs
+        needs_nodes = True  # such sources meet only where there is a node for it
+    if isinstance(first, Stencil) and isinstance(second, Stencil):
+        return _stencil(space, second, first.transposed, needs_nodes)
     return _listed(space, needs_nodes=True)
 
 
@@ -121,24 +122,23 @@ def _ruler_between_layers(space: SampleSpace, needs_nodes: bool) -> Ruler:
     return meeting.ruler([link for row in links for link in row])
 
 
-def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiring:
-    offsets, widths = stencil.lines
-    shared_node = None
-    if needs_nodes or len(widths) > MOST_LINES:
-        needs_nodes = True
-    else:
-        offsets, widths, shared_node = _doubled(stencil)
+def _stencil(space: Discretization, out: Stencil, back: Stencil, needs_nodes: bool) -> Wiring:
+    """``out`` leads from the second class to the nodes, and ``back`` from them to the first."""
+    links, shared_node = [out.lines, back.lines], None
+    needs_nodes = needs_nodes or len(out.lines.low) * len(back.lines.low) > MOST_LINES**2
+    if not needs_nodes:
+        meeting, shared_node = in_two_steps(out, back)
+        links = [meeting]
     # Padding keeps a ball at the border from wrapping round into the next line.
-    half = np.append(np.abs(offsets).max(axis=0, initial=0), widths.max())
-    padded = tuple((half + stencil.shape).tolist())
+    half = np.max([lines.half for lines in links], axis=0)
+    padded = tuple((half + out.shape).tolist())
     strides = c_strides(padded)
     margin = int(half @ strides)
     source_layer, n_layers = _layers(space.sources.label, needs_nodes)
     layer_size = space.n_channels * math.prod(padded)
     way_out = "Use a coarser grid, a smaller eps, or solver='primal_dual'."
     check_size(n_layers * layer_size, MAX_FLOW_VERTICES, "vertices of a flow network", way_out)
-    cell_vertex = margin + _places_in_layer(stencil.shape, padded, space.n_channels)
-    run_starts, run_lengths = _runs(offsets @ strides[:-1], widths)
+    cell_vertex = margin + _places_in_layer(out.shape, padded, space.n_channels)
     layer_sizes = [margin + layer_size] + [layer_size] * (n_layers - 1)
     node_vertex = cell_vertex + layer_size
     # No arc leads past the end of the last layer, so the nodes outside the domain are put there.
@@ -147,7 +147,7 @@ def _stencil(space: Discretization, stencil: Stencil, needs_nodes: bool) -> Wiri
     layer_sizes[-1] += len(outside)
     bits = np.zeros((N_BUCKETS, sum(layer_sizes) // WORD + 3), dtype=np.uint64)
     return Wiring(
-        StencilFinder(layer_size, run_starts, run_lengths, bits),
+        StencilFinder(layer_size, *_runs_of_layers(links, strides), bits),
         np.repeat(np.arange(n_layers, dtype=np.int8), layer_sizes),
         cell_vertex[space.sources.home] + layer_size * source_layer,
         node_vertex if needs_nodes else None,
@@ -163,39 +163,18 @@ def _places_in_layer(shape: tuple[int, ...], padded: tuple[int, ...], n_channels
 
 
 def _node_domain(space: Space) -> Bools:
-    domain = space.data.node_domain
+    domain = space.node_domain
     return np.ones(space.n_nodes, bool) if domain is None else domain.repeat(space.n_channels)
 
 
-def _runs(centres: Ints, widths: Ints) -> tuple[Ints, Ints]:
-    """The start and the length of each piece of each line of a ball."""
-    pieces = 2 * widths // WORD + 1
-    line = np.repeat(np.arange(len(widths)), pieces)
-    skipped = WORD * (np.arange(len(line)) - (np.cumsum(pieces) - pieces)[line])
-    return (centres - widths)[line] + skipped, np.minimum(2 * widths[line] + 1 - skipped, WORD)
+def _runs_of_layers(links: list[Lines], strides: Ints) -> tuple[Ints, Ints, Ints]:
+    """The finder's ``first_runs``, ``run_starts`` and ``run_lengths``.
 
-
-def _doubled(stencil: Stencil) -> tuple[Ints, Ints, Callable[[Ints, Ints], Ints]]:
-    """The lines of the offsets at which two balls share a cell, and a way to find that cell."""
-    offsets, widths = stencil.lines
-    # Two steps that do not oppose each other reach as far as any, and stay on the grid.
-    first, second = np.nonzero((offsets[:, None] * offsets >= 0).all(axis=2))
-    half = 2 * stencil.half[:-1]
-    strides = c_strides(2 * half + 1)
-    codes = (offsets[first] + offsets[second] + half) @ strides
-    total = widths[first] + widths[second]
-    order = np.lexsort((-total, codes))
-    codes, leader = np.unique(codes[order], return_index=True)
-    first, second, total = first[order[leader]], second[order[leader]], total[order[leader]]
-
-    def shared_node(start: Ints, end: Ints) -> Ints:
-        cell = np.array(np.unravel_index(start, stencil.shape))
-        gap = np.array(np.unravel_index(end, stencil.shape)) - cell
-        line = first[np.searchsorted(codes, (gap[:-1].T + half) @ strides)]
-        cell[:-1] += offsets[line].T
-        cell[-1] += np.clip(gap[-1], -widths[line], widths[line])
-        return np.ravel_multi_index(tuple(cell), stencil.shape)
-
-    sums, size = offsets[first] + offsets[second], np.array(stencil.shape)
-    fits = (np.abs(sums) < size[:-1]).all(axis=1)
-    return sums[fits], np.minimum(total[fits], size[-1] - 1), shared_node
+    The link after a layer is its way forward, and reversed the way back of the next layer.
+    """
+    no_runs = np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
+    forward = [*(runs(lines, strides) for lines in links), no_runs]
+    backward = [no_runs, *(runs(lines.reversed, strides) for lines in links)]
+    ways = [way for both in zip(forward, backward, strict=True) for way in both]
+    starts, lengths = zip(*ways, strict=True)
+    return np.cumsum([0, *map(len, starts)]), np.concatenate(starts), np.concatenate(lengths)

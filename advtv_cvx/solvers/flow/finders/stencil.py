@@ -22,24 +22,29 @@ _ONE, _WORD = np.uint64(1), np.uint64(WORD_BITS)
 
 
 class StencilFinder(NamedTuple):
-    """Each layer is a padded grid, and a ball is a few runs of consecutive cells."""
+    """Each layer is a padded grid, and a ball is a few runs of consecutive cells.
+
+    Ball 2l is where a vertex of the layer l leads, and ball 2l + 1 what leads to it.
+    """
 
     layer_size: int
+    first_runs: Ints  # of each ball, and then the end of the last
     run_starts: Ints  # relative to the ball's centre
     run_lengths: Ints  # at most WORD_BITS
     bits: Array  # for each bucket of labels, a bit a vertex
 
     def find(self, labels: Ints, query: Query, cursor: int) -> tuple[int, int]:
-        """The cursor is the number of a run."""
+        """The cursor is the number of a run within its ball."""
         centre = query.vertex + (self.layer_size if query.way == FORWARD else -self.layer_size)
-        bucket = bucket_of(query.label)
-        for run in range(cursor, len(self.run_starts)):
+        bucket, ball = bucket_of(query.label), 2 * query.layer + query.way
+        first_run = self.first_runs[ball]
+        for run in range(first_run + cursor, self.first_runs[ball + 1]):
             first, surplus = centre + self.run_starts[run], WORD_BITS - self.run_lengths[run]
             hits = _word_from(self.bits, bucket, np.uint64(first)) << np.uint64(surplus)
             while hits:
                 other = first + np.int64(trailing_zeros(hits)) - surplus
                 if labels[other] == query.label:
-                    return other, run
+                    return other, run - first_run
                 hits &= hits - _ONE  # clears the lowest bit
         return NOBODY, FRESH
 

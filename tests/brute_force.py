@@ -91,12 +91,18 @@ def squared_radius(points, norm):
     if norm == "linf":
         return Fraction(max(max(axis) - min(axis) for axis in zip(*points, strict=True)), 2) ** 2
     if norm == "l1":
-        return _l1_radius(points) ** 2
+        return l1_shortfall(points, [0] * len(points)) ** 2
     smaller = max(squared_radius(part, norm) for part in combinations(points, len(points) - 1))
-    return max(smaller, _squared_circumradius(points))
+    return max(smaller, common_power(points, [0] * len(points)))
 
 
-def _l1_radius(points):
+def l1_shortfall(points, radii):
+    """The least max of |x - z| - radius over all z."""
+    longest = max(radii)
+    return _l1_minimax(points, [longest - radius for radius in radii]) - longest
+
+
+def _l1_minimax(points, handicaps):
     """On each axis, with z measured from the least coordinate, |x - z| = x - z + 2 (z - x)+."""
     axes = [[x - min(axis) for x in axis] for axis in zip(*points, strict=True)]
     rows = []
@@ -105,26 +111,43 @@ def _l1_radius(points):
         for j, axis in enumerate(axes):
             total |= {j: -1, (i, j): 2}
             rows.append(({j: 1, (i, j): -1}, axis[i]))
-        rows.append((total, -sum(axis[i] for axis in axes)))
+        rows.append((total, -sum(axis[i] for axis in axes) - handicaps[i]))
     return -maximise({"radius": -1}, rows)
 
 
-def _squared_circumradius(points):
-    """0 unless the points are affinely independent and their hull holds the circumcentre."""
-    edges = [[a - b for a, b in zip(x, points[0], strict=True)] for x in points[1:]]
-    gram = [[Fraction(sum(a * b for a, b in zip(e, f, strict=True))) for f in edges] for e in edges]
-    halves = [row[i] / 2 for i, row in enumerate(gram)]
-    system = [[*row, half] for row, half in zip(gram, halves, strict=True)]
+def dot(x, y):
+    return sum(a * b for a, b in zip(x, y, strict=True))
+
+
+def combination(vectors, products):
+    """The weights of the sum of ``vectors`` that has these products with them, if it is unique."""
+    system = [
+        [*(Fraction(dot(x, y)) for y in vectors), wanted]
+        for x, wanted in zip(vectors, products, strict=True)
+    ]
     for i in range(len(system)):
         if not system[i][i]:
-            return 0
+            return None
         top = [c / system[i][i] for c in system[i]]
         system = [[c - row[i] * t for c, t in zip(row, top, strict=True)] for row in system]
         system[i] = top
-    weights = [row[-1] for row in system]
-    if min(weights) < 0 or sum(weights) > 1:
-        return 0
-    return sum(w * half for w, half in zip(weights, halves, strict=True))
+    return [row[-1] for row in system]
+
+
+def common_power(points, squared_radii):
+    """|x - z|^2 - radius^2 at the z where it is the same for all the points.
+
+    It is -inf unless they are affinely independent and their hull holds z.
+    """
+    edges = [[a - b for a, b in zip(x, points[0], strict=True)] for x in points[1:]]
+    halves = [
+        Fraction(dot(edge, edge) + squared_radii[0] - square) / 2
+        for edge, square in zip(edges, squared_radii[1:], strict=True)
+    ]
+    weights = combination(edges, halves)
+    if weights is None or min(weights, default=0) < 0 or sum(weights) > 1:
+        return -math.inf
+    return dot(weights, halves) - squared_radii[0]
 
 
 def root(square):
@@ -183,15 +206,20 @@ class Model:
 
 def on_nodes(costs, places, labels, weights, n_classes):
     """``costs[a][b]`` is the price of a move between nodes, or None."""
+    return on_nodes_by_class([costs] * n_classes, places, labels, weights)
+
+
+def on_nodes_by_class(costs, places, labels, weights):
+    """Each class has its own table of ``costs``."""
     masses, total = {}, sum(map(Fraction, weights))
     for place, label, weight in zip(places, labels, weights, strict=True):
         if weight:
             masses[label, place] = masses.get((label, place), 0) + Fraction(weight) / total
     sources = [
-        Source(label, mass, home, {z: c for z, c in enumerate(costs[home]) if c is not None})
-        for (label, home), mass in masses.items()
+        Source(k, mass, home, {z: c for z, c in enumerate(costs[k][home]) if c is not None})
+        for (k, home), mass in masses.items()
     ]
-    return Model(sources, n_classes, len(costs), len(costs))
+    return Model(sources, len(costs), len(costs[0]), len(costs[0]))
 
 
 def on_points(points, norm, price, places, labels, weights, n_classes):
@@ -202,10 +230,28 @@ def on_points(points, norm, price, places, labels, weights, n_classes):
 
 def on_samples(points, norm, price, labels, weights, n_classes):
     """The attacker can move anywhere. A ``Cost`` must be the squared l2 one."""
+    nodes, places = distinct_points(points, weights)
+
+    def meeting_costs(members):
+        spots = tuple(nodes[member.home] for member in members)
+        if isinstance(price, Ball):
+            return [price(squared_radius(spots, norm))] * len(spots)
+        mean = [Fraction(sum(axis), len(spots)) for axis in zip(*spots, strict=True)]
+        return [price(squared_distance(spot, mean, "l2")) for spot in spots]
+
+    model = on_points(nodes, norm, price, places, labels, weights, n_classes)
+    return with_witnesses(model, meeting_costs)
+
+
+def distinct_points(points, weights):
+    """Those that have mass, and which of them each point is."""
     points = [tuple(point) for point in points]
     nodes = list(dict.fromkeys(p for p, weight in zip(points, weights, strict=True) if weight))
-    places = [nodes.index(p) if p in nodes else None for p in points]
-    model = on_points(nodes, norm, price, places, labels, weights, n_classes)
+    return nodes, [nodes.index(p) if p in nodes else None for p in points]
+
+
+def with_witnesses(model, meeting_costs):
+    """Add a node for each set of sources of distinct classes whose costs hold no None."""
     groups = [(i,) for i in range(len(model.sources))]
     while groups:
         known, groups = set(groups), []
@@ -217,12 +263,7 @@ def on_samples(points, norm, price, labels, weights, n_classes):
                 continue
             if not known.issuperset(combinations(group, len(group) - 1)):
                 continue
-            spots = tuple(nodes[member.home] for member in members)
-            if isinstance(price, Ball):
-                costs = [price(squared_radius(spots, norm))] * len(spots)
-            else:
-                mean = [Fraction(sum(axis), len(spots)) for axis in zip(*spots, strict=True)]
-                costs = [price(squared_distance(spot, mean, "l2")) for spot in spots]
+            costs = meeting_costs(members)
             if None not in costs:
                 for member, cost in zip(members, costs, strict=True):
                     member.arcs[model.n_nodes] = cost

@@ -1,8 +1,9 @@
 """A seeded differential run against the brute force: python -m tests.stress --count N --seed S
 
 Each instance draws a space, an adversary, a loss, a number of classes and a solver. Some are also
-solved in disguise, which must not change the answer, or made harder, which must not lower it. The
-exit status is 1 after a false bracket or a crash.
+solved in disguise, which must not change the answer, or made harder, which must not lower it. Every
+other instance has an attacker of one of ``KINDS``, whose attack and classifier must also
+keep their promises. The exit status is 1 after a false bracket, a broken promise or a crash.
 """
 
 import argparse
@@ -21,12 +22,17 @@ from joblib import Parallel, delayed
 
 import advtv_cvx as atv
 from tests import brute_force
+from tests.attackers import promises
+from tests.attackers.draws import KINDS, draw_attacked
 from tests.instances import NORMS, disguised, draw, no_shortcuts, pick, with_history
 
 OK, FALSE, CRASH, UNCERTIFIED = "certified", "false bracket", "crash", "uncertified"
 INFEASIBLE, REFUSED, NEAR_TIE = "rightly infeasible", "clear refusal", "near tie, not judged"
 COARSE = "too coarse, and bracketed"
-VERDICTS = (OK, INFEASIBLE, REFUSED, NEAR_TIE, COARSE, UNCERTIFIED, CRASH, FALSE)  # best first
+BROKEN = "broken promise"
+FAULTS = (CRASH, BROKEN, FALSE)
+VERDICTS = (OK, INFEASIBLE, REFUSED, NEAR_TIE, COARSE, UNCERTIFIED, *FAULTS)  # best first
+PLAIN = "plain"  # the kind with one ball, or one cost, for every row
 TIME_LIMIT = 60  # room for compiling the kernels
 
 
@@ -76,8 +82,8 @@ def scale_of(instance):
     return min(1, float(instance.volume) * (np.sum(np.square(instance.signal)) + 1))
 
 
-def judge(instance, *, hard=False, **options):
-    """Solve one instance, and compare with the brute force."""
+def judge(instance, *, hard=False, checks=(), **options):
+    """Solve one instance, and compare with the brute force. Each of ``checks`` is a promise."""
     least, most = instance.optimum(hard=hard)
     # In float16 a near tie is in doubt, and so must be bracketed like any other.
     is_coarse = instance.resolution > 1e-3
@@ -116,6 +122,11 @@ def judge(instance, *, hard=False, **options):
         parts = (np.array(instance.signal), instance.exact_ratio, instance.volume)
         if brute_force.denoising_objective(instance.model, solution.u, *parts) > upper:
             return Outcome(FALSE, f"u does not reach the upper bound; {detail}")
+    try:
+        for check in checks:
+            check(instance, solution)
+    except Exception:
+        return Outcome(BROKEN, f"{detail}\n{traceback.format_exc(limit=-2)}")
     if upper <= most + 2e-6 * max(1, most) if hard else solution.certified:
         return Outcome(OK, detail, lower, upper)
     if is_coarse and "too coarse" in str(solution.certificate):
@@ -150,8 +161,28 @@ def harder(rng, instance):
     return replace(instance, **pick(rng, *changes))
 
 
-def run_one(seed, index, verbose=False):
+def run_one(seed, index, kind=PLAIN, verbose=False):
     rng = np.random.default_rng([seed, index])
+    outcome = run_plain(rng, verbose) if kind == PLAIN else run_attacked(rng, kind, verbose)
+    replay = f"python -m tests.stress --seed {seed} --kinds {kind} --only {index}"
+    return outcome._replace(detail=f"{outcome.detail}\n  {replay}")
+
+
+def run_attacked(rng, kind, verbose):
+    instance = draw_attacked(rng, kind)
+    options, shortcuts = draw_options(rng, instance), rng.random() < 0.5
+    checks = [promises.survives_saving] if rng.random() < 0.25 else []
+    if instance.space == "samples":
+        checks += promises.ON_SAMPLES
+    if verbose:
+        print(instance, instance.attacker(), options, f"shortcuts: {shortcuts}", sep="\n")
+    with nullcontext() if shortcuts else no_shortcuts():
+        outcome = judge(instance, checks=checks, **options)
+    about = f"{kind}, {instance.loss}, K={instance.n_classes}"
+    return outcome._replace(detail=f"{about}, {options}\n  {outcome.detail}")
+
+
+def run_plain(rng, verbose):
     instance = draw(rng, wild=True)
     if rng.random() < 0.25:
         instance = with_history(rng, instance)
@@ -175,8 +206,7 @@ def run_one(seed, index, verbose=False):
     caps = " with caps" * bool(instance.caps)
     about = f"{instance.space}, {instance.dtype}, {instance.history}, {instance.adversary}, "
     about += f"{instance.loss}{caps}, K={instance.n_classes}"
-    replay = f"python -m tests.stress --seed {seed} --only {index}"
-    return worst._replace(detail=f"{about}, {options}\n  {worst.detail}\n  {replay}")
+    return worst._replace(detail=f"{about}, {options}\n  {worst.detail}")
 
 
 def _timed(*arguments):
@@ -190,20 +220,22 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", type=int, nargs="+", help="replay these instances, in detail")
+    parser.add_argument("--kinds", choices=[PLAIN, *KINDS], nargs="+", help="draw only these")
     args = parser.parse_args()
+    kinds = args.kinds or [one for kind in KINDS for one in (PLAIN, kind)]
     indices, verbose = args.only or range(args.count), bool(args.only)
-    tasks = (delayed(_timed)(args.seed, index, verbose) for index in indices)
+    tasks = (delayed(_timed)(args.seed, i, kinds[i % len(kinds)], verbose) for i in indices)
     counts, seconds = Counter(), []
     for outcome, took in Parallel(args.jobs, return_as="generator")(tasks):
         counts[outcome.verdict] += 1
         seconds.append(took)
-        if verbose or outcome.verdict in (FALSE, CRASH, UNCERTIFIED):
+        if verbose or outcome.verdict in (*FAULTS, UNCERTIFIED):
             print(f"{outcome.verdict.upper()}: {outcome.detail}", flush=True)
     for verdict in VERDICTS:
         print(f"{counts[verdict]:>7,}  {verdict}")
     slowest = ", ".join(f"{indices[i]} ({seconds[i]:.1f} s)" for i in np.argsort(seconds)[:-6:-1])
     print(f"{sum(seconds):.0f} s, median {1e3 * np.median(seconds):.0f} ms; slowest: {slowest}")
-    return int(counts[FALSE] + counts[CRASH] > 0)
+    return int(any(counts[verdict] for verdict in FAULTS))
 
 
 if __name__ == "__main__":

@@ -63,8 +63,9 @@ class RoundedRows:
 
     def blur(self, eps: float, norm: Norm) -> Blur:
         at_origin = self._blurs(self.rounding.absolute, eps, norm)
-        harmless = 2 * NEAR * self.rounding.relative.max() + at_origin
-        harmless = float(np.clip(harmless, EARLIER_ARITHMETIC, TOO_COARSE))
+        shortest = self._shortest_radius(eps)
+        harmless = 2 * NEAR * shortest * self.rounding.relative.max() + at_origin
+        harmless = float(np.clip(harmless, EARLIER_ARITHMETIC * shortest, TOO_COARSE * shortest))
         everywhere = float(self._blurs(self.extent, eps, norm))
         if everywhere <= harmless or len(self.points) > self._work:
             return Blur(everywhere * eps, self._coarsest_column(self.extent))
@@ -122,8 +123,10 @@ class RoundedRows:
         row_off_by = np.minimum(_off_rim(distance, mine), _off_rim(distance, theirs))
         row_off_by[~could_meet.any(axis=1)] = np.inf
         off_by = np.minimum(balls_off_by, row_off_by)
-        is_tie = off_by <= own + EARLIER_ARITHMETIC
-        needs = np.where(own > TOO_COARSE, own, off_by).max(axis=1, where=is_tie, initial=0)
+        shortest = self._shortest_radius(eps)
+        is_tie = off_by <= own + EARLIER_ARITHMETIC * shortest
+        is_coarse = own > TOO_COARSE * shortest
+        needs = np.where(is_coarse, own, off_by).max(axis=1, where=is_tie, initial=0)
         if norm != "linf" and self.points.shape[1] > 1:  # three balls can tie where no two do
             labels = np.broadcast_to(self.label[others], could_meet.shape)
             highest = labels.max(axis=1, where=could_meet, initial=-1)
@@ -141,6 +144,12 @@ class RoundedRows:
                 gaps = self.whole_rows[rows][:, None, outside] - self.whole_rows[others][:, outside]
             found &= (np.abs(gaps) <= self.scope.limits[outside]).all(axis=2)
         return found
+
+    def _shortest_radius(self, eps: float) -> float:
+        """All radii get the same slack, so what is near or coarse is judged by this one."""
+        if self.scope is None or self.scope.radii is None:
+            return 1.0
+        return float(self.scope.radii[self.scope.radii > 0].min()) / eps
 
     def _radii(self, rows: Ints, eps: float) -> Floats:
         if self.scope is None or self.scope.radii is None:

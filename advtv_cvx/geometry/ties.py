@@ -1,5 +1,6 @@
 """The tie rule. Every comparison of a distance with eps goes through a ``Radius``."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,7 +44,7 @@ class Ties:
         return cls(eps * max(shares, default=0.0), doubt, tuple(shares), doubted)
 
     def of_limit(self, at: int, size: float) -> "Ties":
-        share = self.shares[at]
+        share = self.shares[at] if math.isfinite(size) else 0.0  # no distance ties with inf
         return Ties(share and share * size, self.doubt if at in self.doubted else None)
 
     @property

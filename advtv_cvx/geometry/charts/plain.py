@@ -9,6 +9,7 @@ from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.norms import Norm, safe_scale
 
 FARTHEST_QUERY = 1e149  # in scaled units; its square is finite
+SHORTEST_LENGTH = 1e-150  # in scaled units; its square does not underflow
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,11 @@ class PlainChart(Chart):
     def for_length(cls, length: float, extent: float, norm: Norm) -> "PlainChart":
         """For distances near ``length`` between coordinates up to ``extent``."""
         scale = safe_scale(length, extent)
+        if norm == "l2" and length > 0 and length * scale < SHORTEST_LENGTH:
+            raise ValueError(
+                f"The data cannot resolve a distance of {length:g} beside values of {extent:g}. "
+                "Centre or rescale its columns."
+            )
         return cls(scale, norm, max(FARTHEST_QUERY, 2 * extent * scale))
 
     @classmethod

@@ -133,13 +133,14 @@ class Ball(Budgeted):
         scope = Scope(np.flatnonzero(moves), np.zeros(len(moves)), radii)
         of_data = space.blur(longest, None if self.is_plain else scope)
         if self.radii is None:
-            return self._ties_at(self.eps, of_data, space)
+            return self._ties_at(self.eps, of_data, space, scope.columns)
         blurs = {
             size: space.blur(size, scope) if space.is_finite and size < longest else of_data
             for size in set(radii.tolist()) - {0}
         }
         each = [
-            self._ties_at(size, blurs[size], space) if size else Ties() for size in radii.tolist()
+            self._ties_at(size, blurs[size], space, scope.columns) if size else Ties()
+            for size in radii.tolist()
         ]
         return Ties.of_limits(self.eps, radii.tolist(), each)
 

@@ -99,10 +99,12 @@ class Box(Budgeted):
         alike = defaultdict(list)
         for column, ends in enumerate(zip(-changes.low, changes.high, strict=True)):
             if any(0 < end < math.inf for end in ends):
-                alike[ends, space.data.column_precision(column)].append(column)
+                # Between unlike ends, a legal change in one column would hide a tie in another.
+                own = column if len(set(ends) - {0}) > 1 else None
+                alike[ends, space.data.column_precision(column), own].append(column)
         each = [Ties()] * (2 * dimension)
         apart = (changes.high - changes.low) * (1 + 2 * TOO_COARSE)
-        for (ends, _), columns in alike.items():
+        for (ends, *_), columns in alike.items():
             scope = Scope(np.array(columns), apart, n_scopes=len(alike))
             fall, rise = self._ties_at_ends(ends, space, scope)
             for column in columns:
@@ -116,7 +118,9 @@ class Box(Budgeted):
         half_width = {(fall + rise) / 2} if len(sizes) == 2 and not space.is_finite else set()
         blurs = {size: space.blur(size, scope) for size in sizes | half_width}
         return [
-            self._ties_at(end, max(blurs[size] for size in {end} | half_width), space)
+            self._ties_at(
+                end, max(blurs[size] for size in {end} | half_width), space, scope.columns
+            )
             if end in sizes
             else Ties()
             for end in (fall, rise)

@@ -1,7 +1,7 @@
 """What balls and boxes share: moves that are free up to limits, for some classes, within bounds."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -73,9 +73,21 @@ class Budgeted(Adversary):
         as_given, other_way = Reading(self, ties.trusted), Reading(self, ties.reversed)
         return (other_way, as_given) if self.closed else (as_given, other_way)
 
-    def _ties_at(self, limit: float, of_data: Blur, space: Measured) -> Ties:
-        own = Blur(_last_place(limit, self.precision), "eps")
-        return decide_ties(limit, of_data, own, space.margin, is_whole=space.is_whole)
+    def _ties_at(
+        self, limit: float, of_data: Blur, space: Measured, columns: Collection[int] = ()
+    ) -> Ties:
+        """For a limit on the changes of these columns, or else of all."""
+        own = Blur(_last_place(limit, self._precision_of(limit)), "eps")
+        has_whole_columns = len(columns) > 0 and not any(map(space.data.column_precision, columns))
+        is_whole = space.is_whole or has_whole_columns
+        return decide_ties(limit, of_data, own, space.margin, is_whole=is_whole)
+
+    def _precision_of(self, limit: float) -> float:
+        """A limit that float32 does not hold was not passed in that type, whatever others were."""
+        given = limit / self.eps
+        with np.errstate(over="ignore"):
+            is_narrow = abs(float(np.float32(given)) - given) <= 2 * FLOAT64 * given
+        return self.precision if is_narrow else FLOAT64
 
     def _radii(self, limits: Floats, ties: Ties, margin: float) -> list[Radius]:
         """For limits that each have their share of ``ties``."""

@@ -108,8 +108,10 @@ def _about_one_slack(
 ) -> Iterator[Finding]:
     # Bounds for both readings are true of the wider one too, so only a decided tie can mislead.
     explained = in_format_1 if today.doubt else max(in_format_1, today.slack)
+    if stored.doubt:  # or one so vast that other limits vanish beside it
+        explained = max(today.slack, eps)
     negligible = NEGLIGIBLE_OF_EPS * eps + NEGLIGIBLE_OF_SLACK * today.slack
-    if not stored.doubt and stored.slack > SPARE_FACTOR * explained + SPARE_OF_EPS * eps:
+    if stored.slack > SPARE_FACTOR * explained + SPARE_OF_EPS * eps:
         note = f"The file asks for a slack of {stored.slack:.2e}, which its data does not explain."
         yield Finding(note, is_forged=True)
     elif abs(stored.slack - today.slack) > negligible or bool(stored.doubt) != bool(today.doubt):

@@ -1,15 +1,17 @@
 """Linear functions in place of u, written with CVXPY's own atoms."""
 
-from typing import Any
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
 from scipy.sparse import csr_array
 
 from advtv_cvx._arrays import Floats
-from advtv_cvx.geometry.norms import DUAL, ORDER
+from advtv_cvx.atoms.drops import drops
+from advtv_cvx.model.adversaries.gain import require_numbers
 from advtv_cvx.model.data.frames import frame_columns, index_names, is_default_index, order_by_name
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
+from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import finite_array
 
 
@@ -22,7 +24,8 @@ class Linear:
     by its names, which are those of the data's columns and classes.
 
     Nothing keeps u in [0, 1], so the risks are means of 1 - f_k and no error rates. For the hinge
-    and logistic losses, see ``worst_margin``.
+    and logistic losses, see ``worst_margin``. Against an infinite budget, the atoms are finite only
+    if no move along it lowers a score. A problem that holds them constrains the signs of ``w`` so.
     """
 
     def __init__(self, w: Any, b: Any = 0.0) -> None:
@@ -62,13 +65,9 @@ class Linear:
         return _in_own_block(space) @ cp.vec(f.w, order="F") + f.b[label]
 
     def drops(self, space: Discretization) -> cp.Expression:
-        """How far an attacker in R^d lowers the score of each class, net of what it pays."""
-        gain = space.adversary.linear_gain()
-        sizes = cp.norm(self.by_class(space).w, ORDER[DUAL[gain.norm]], axis=0)
-        if gain.power == 1:
-            return gain.factor * gain.stretch * sizes
-        # By default CVXPY rounds a power to a fraction, which leaves a square as it is.
-        return gain.factor * cp.power(gain.stretch * sizes, gain.power, approx=gain.power == 2)
+        """How far an attacker in R^d lowers each source's score, net of what it pays."""
+        w = self.by_class(space).w
+        return drops(space.adversary.linear_gain(space.data), w, cast(SampleSpace, space.original))
 
     def _in_order_of(self, space: Discretization) -> tuple[cp.Expression, cp.Expression]:
         """w and b, with any named features and classes in the order of the space's."""
@@ -83,7 +82,7 @@ class Linear:
         return w, b
 
     def _require_fit(self, space: Discretization) -> None:
-        space.data.require_numeric("Linear")
+        require_numbers(space.data, "Linear")
         dimension, n_classes = space.data.dimension, space.n_classes
         if not dimension:
             raise ValueError(

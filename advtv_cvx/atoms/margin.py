@@ -11,11 +11,12 @@ from advtv_cvx.model.spaces.finite import Discretization
 
 
 def worst_margin(w: Any, b: Any, space: Discretization) -> cp.Expression:
-    """m_i = min over the ball of x_i, and over the classes j other than its own k, of f_k - f_j.
+    """m_i = min over the reach of x_i, and over the classes j other than its own k, of f_k - f_j.
 
     Here f(x) = x @ w + b, with ``w`` of shape d x K. For two classes ``w`` may be a vector: a
     positive x @ w + b then means the second class, and m_i = +-(x_i @ w + b) - eps |w|, in the
-    dual norm. There is one concave entry for each source.
+    dual norm. For a Box, its support function takes the norm's place. There is one concave entry
+    for each source.
 
     A loss that falls as the margin grows, such as ``cp.pos(1 - m)`` or ``cp.logistic(-m)``, is at
     its worst exactly at m.
@@ -24,9 +25,9 @@ def worst_margin(w: Any, b: Any, space: Discretization) -> cp.Expression:
     f, n_classes = given.by_class(space, top=0.0), space.n_classes
     if space.has_costs:
         raise ValueError(
-            f"worst_margin needs a Ball, not {space.adversary!r}: how far an attacker pays to go "
-            "depends on the loss. For the hinge loss, use cp.pos(1 - c_transform(Linear(w, b), "
-            "space)), with two classes that meet at u = 1/2."
+            f"worst_margin needs a Ball or a Box, not {space.adversary!r}: how far an attacker "
+            "pays to go depends on the loss. For the hinge loss, use "
+            "cp.pos(1 - c_transform(Linear(w, b), space)), with two classes that meet at u = 1/2."
         )
     if n_classes == 1:
         raise ValueError("A margin needs two classes, and the data has one.")

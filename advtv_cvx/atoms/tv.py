@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 from scipy.sparse import csc_array
 
-from advtv_cvx._arrays import Floats, Ints, sum_by, summing_matrix
+from advtv_cvx._arrays import Floats, Ints, summing_matrix
 from advtv_cvx.atoms.colour import by_channel, is_colour, require_classifier, shape_of
 from advtv_cvx.atoms.freeness import require_free
 from advtv_cvx.atoms.internals import Atom, dense, register
@@ -194,8 +194,7 @@ def nonlocal_tv(u: Any, space: Discretization) -> cp.Expression:
     """
     require_tv(require_discretization(space), "nonlocal_tv")
     if _has_closed_form(u, space):
-        class_masses = sum_by(space.sources.label, space.sources.mass, space.n_classes)
-        return (class_masses / space.eps) @ u.drops(space)
+        return (space.sources.mass / space.eps) @ u.drops(space)
     space = space_for(shape_of(u), space)
     return NonlocalTV(attackable(u, space), space)
 
@@ -207,7 +206,7 @@ def c_transform(u: Any, space: Discretization) -> cp.Expression:
     sources x channels.
     """
     if _has_closed_form(u, space):
-        return u.at_home(space) - u.drops(space)[space.sources.label]
+        return u.at_home(space) - u.drops(space)
     if is_colour(u, space):
         channels = by_channel(u, space)
         return cp.vstack([c_transform(channels[:, c], space) for c in range(channels.shape[1])]).T

@@ -10,9 +10,6 @@ import numpy as np
 from advtv_cvx._arrays import Floats, sum_by
 from advtv_cvx._text import and_more, counted, for_terminal
 from advtv_cvx.certificates.certificate import round_text
-from advtv_cvx.model.adversaries.ball import Ball
-from advtv_cvx.model.adversaries.base import Adversary
-from advtv_cvx.model.adversaries.box import Box
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.samples import SampleSpace
@@ -60,20 +57,13 @@ def shortened(value: object, longest: int = 32) -> str:
 
 def norm_name(space: Space) -> str | None:
     """None for a box, and where the data has distances of its own."""
-    if isinstance(space.adversary, Box) or not space.data.dimension:
-        return None
-    return space.adversary.norm or "l2"
+    return space.adversary.distance_name if space.data.dimension else None
 
 
 def in_norm(space: Space) -> str:
     """As in " in the l2 norm", or empty."""
     norm = norm_name(space)
     return OTHER_DISTANCES.get(norm, f" in the {norm} norm") if norm else ""
-
-
-def eps_is_scale(adversary: Adversary) -> bool:
-    """Whether ``eps`` multiplies several limits, and so is no radius."""
-    return isinstance(adversary, Box) or (isinstance(adversary, Ball) and bool(adversary.radii))
 
 
 def is_honest(space: Space, row: int) -> bool:

@@ -27,7 +27,6 @@ from advtv_cvx.studies.separation import (
     FirstMeeting,
     distance,
     first_meeting,
-    resized,
     separating_columns,
 )
 
@@ -188,7 +187,7 @@ def _on_nodes(data: NodeData, space: Space) -> list[str]:
     if isinstance(adversary, TransportCost):
         return [f"{fact} {_about_tau(adversary, distances.first_tau(adversary.power))}"]
     if isinstance(adversary, Ball) and not (adversary.fixed or adversary.bounds):
-        eps = distances.first_factor(resized(adversary, 1.0).class_radii(data))
+        eps = distances.first_factor(adversary.with_eps(1.0).class_radii(data))
         return [f"{fact} {_onset(adversary, eps)}"]
     if isinstance(adversary, Budgeted):
         with suppress(TooLargeError):
@@ -202,7 +201,7 @@ def _onset(adversary: Budgeted, eps: float, *, is_exact: bool = True) -> str:
         return "No two classes meet however far the attacker's budget grows."
     if eps < adversary.eps * CLEARLY_BELOW:
         return "Some points meet already, but they weigh too little to show."
-    is_scale, is_closed = wording.eps_is_scale(adversary), adversary.closed
+    is_scale, is_closed = adversary.eps_is_scale, adversary.closed
     size = _at_most(eps / adversary.eps if is_scale and adversary.eps else eps)
     size = ("" if is_exact else "at most ") + (size if is_closed else f"just over {size}")
     if is_scale and adversary.eps:

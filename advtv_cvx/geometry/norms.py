@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import TINY, Floats
 from advtv_cvx._phrases import Argument, ArgumentError
 
 Norm = Literal["l1", "l2", "linf"]
@@ -36,6 +36,12 @@ def lengths(vectors: Floats, norm: Norm) -> Floats:
         return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
     sizes = np.abs(vectors)
     return sizes.sum(axis=-1) if ORDER[norm] == 1 else sizes.max(axis=-1)
+
+
+def directions(vectors: Floats) -> Floats:
+    """Each row with l2 length 1, or 0 if it has none."""
+    vectors = vectors / np.maximum(lengths(vectors, "linf"), TINY)[:, None]  # so squares are finite
+    return vectors / np.maximum(lengths(vectors, "l2"), TINY)[:, None]
 
 
 def safe_scale(length: float, largest: float) -> float:

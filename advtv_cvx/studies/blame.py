@@ -30,14 +30,27 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
       0-1 loss and the default ``tv_weight``, sum of weight * (1 - score) is ``solution.upper``.
     - ``n_conflicts``: how many rows of other classes the attacker can make it meet, against a cost
       for less than 1. ``conflicts`` lists the nearest ``limit`` of them.
-    - ``lost``, for two classes, the 0-1 loss, balls and no caps: whether the point is lost
+    - ``lost``, for two classes, the 0-1 loss, free moves and no caps: whether the point is lost
       ``"always"``, ``"sometimes"`` or ``"never"`` over all optimal classifiers. It comes from an
       exact minimum cut, so unlike ``score`` it does not depend on the solver. Where the data is
       too coarse to decide ties, it is over the optima of both readings. It is missing where
       ``tv_weight`` is so large that rounding hides the errors.
 
     Samples of weight 0 take no part: they have no conflicts, and no ``score`` or ``lost``.
+
+    The index is that of the data's frame. ``conflicts`` holds positions, which a column ``row``
+    gives where the index does not.
     """
+    frame = blame_by_position(solution, limit=limit)
+    data = solution.statement.space.data
+    if isinstance(data, Samples) and data.has_own_index:
+        heading = "row_" if "row" in data.index.names else "row"  # the user's name comes first
+        return frame.reset_index(names=heading).set_axis(data.index)
+    return frame
+
+
+def blame_by_position(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
+    """``blame``, whose index ``row`` counts from 0 whatever the data's says."""
     import pandas as pd
 
     statement = require_training(solution, "blame").statement
@@ -65,17 +78,22 @@ def write_blame(
 ) -> None:
     """Write ``blame(solution)`` as CSV, with spaces between the rows in ``conflicts``.
 
-    A label that a spreadsheet would run as a formula gets a leading apostrophe. ``places`` is a
-    heading and, for each row, where it stands in its file; it becomes the last column.
+    A label or an index that a spreadsheet would run as a formula gets a leading apostrophe.
+    ``places`` is a heading and, for each row, where it stands in its file. It comes last.
     """
     frame = blame(solution, limit=limit)
     frame["label"] = frame["label"].map(for_spreadsheet)
     frame["conflicts"] = [" ".join(map(str, rows)) for rows in frame["conflicts"]]
+    frame = frame.rename(index=_safe_key).rename_axis(index=_safe_key)
     if places is not None:
         heading, numbers = places
         frame.insert(len(frame.columns), for_spreadsheet(heading), np.asarray(numbers))
     # With both characters in the line end, a label that holds either one is quoted.
     frame.to_csv(path, lineterminator="\r\n")
+
+
+def _safe_key(key: object) -> object:
+    return for_spreadsheet(key) if isinstance(key, str) else key
 
 
 @singledispatch

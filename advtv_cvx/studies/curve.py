@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations import driver
 from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.spaces.base import Space
@@ -23,7 +23,7 @@ from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.statements.training import Training
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.solvers.settings import Settings, Stopwatch
-from advtv_cvx.studies.radii import survey
+from advtv_cvx.studies.radii import guide_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +41,19 @@ class RiskCurve(FrozenArrays):
     solutions: tuple[TrainingSolution, ...]
 
     @property
+    def parameter(self) -> str:
+        """What the radii are: ``"eps"``, or a ``"scale"`` on a Box's budgets or several radii."""
+        adversaries = [one.statement.space.adversary for one in self.solutions]
+        return "scale" if any(one.eps_is_scale for one in adversaries) else "eps"
+
+    @property
+    def label(self) -> str:
+        """The same in words, for an axis."""
+        if self.parameter == "scale":
+            return "scale (1 is the attacker as given)"
+        return f"eps ({self.norm})" if self.norm else "eps"
+
+    @property
     def lower(self) -> Floats:
         """The lower bound at each radius."""
         return np.array([solution.lower for solution in self.solutions])
@@ -56,10 +69,10 @@ class RiskCurve(FrozenArrays):
         return np.array([solution.certified for solution in self.solutions])
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row a radius: eps, lower, upper, certified and solver."""
+        """A row a radius: eps or scale, lower, upper, certified and solver."""
         import pandas as pd
 
-        columns = {"eps": self.radii, "lower": self.lower, "upper": self.upper}
+        columns = {self.parameter: self.radii, "lower": self.lower, "upper": self.upper}
         solvers = [solution.solver for solution in self.solutions]
         return pd.DataFrame(columns | {"certified": self.certified, "solver": solvers})
 
@@ -89,15 +102,16 @@ class RiskCurve(FrozenArrays):
             )
             for eps, solution in zip(self.radii, self.solutions, strict=True)
         ]
-        return TextTable(("eps", "lower", "upper", "certified", "solver"), rows)
+        return TextTable((self.parameter, "lower", "upper", "certified", "solver"), rows)
 
 
 def risk_curve(
     data: Data,
     radii: Any = None,
-    norm: str | float | None = "l2",
+    norm: str | float | None = None,
     *,
-    closed: bool = True,
+    adversary: Budgeted | None = None,
+    closed: bool | None = None,
     loss: str | Loss = "zero_one",
     solver: str = "auto",
     tol: float = 1e-6,
@@ -106,33 +120,68 @@ def risk_curve(
 ) -> RiskCurve:
     """Solve ``AdversarialTraining(data, Ball(eps, norm=norm))`` for each eps in ``radii``.
 
+    The norm is l2 by default, and the ball closed. With a Ball or a Box as ``adversary``, each
+    radius becomes its ``eps``. For a Box, or a radius for each class, that is a scale on every
+    limit. At 0 nothing moves, even in a column whose budget is infinite or ``"any"``. Only an
+    angle of 0 still lets a row change its length.
+
     Close pairs are searched for once, and each radius starts from the attack on a smaller one.
     ``time_limit`` is for each radius, and ``progress`` is called with each finished solution.
 
     Without ``radii``, 12 are chosen, from 0 to where the risk is nearly that of a constant
     classifier, and closest where it rises most. On large samples they stop earlier, at about five
     million close pairs, and on large graphs at as many arcs, or twenty for each node with mass.
-    With many classes in many dimensions, they skip the slow upper half.
+    With many classes in many dimensions, they skip the slow upper half. Scales go from 0 to 2.
     """
-    if isinstance(data, Data) and not data.dimension and norm == "l2":
-        norm = None  # the default, which does not apply
+    attacker = _attacker(data, adversary, norm, closed)
     sweep = _Sweep(data, loss, solver, Settings.checked(tol, time_limit), progress)
-    plain, ball = Ball(0, norm=norm), partial(Ball, norm=norm, closed=closed)
     if radii is None:
-        make_space(data, plain)  # refuses what is not data
-        guide = survey(data, plain.norm)
-        wave = guide.first_radii(closed=closed)
+        make_space(data, attacker.with_eps(0))  # refuses what is not data, or does not fit
+        guide = guide_for(data, attacker)
+        wave = guide.first_radii(closed=attacker.closed)
         while wave:
-            sweep.solve([ball(eps) for eps in wave])
+            sweep.solve([_resized(attacker, eps) for eps in wave])
             wave = guide.next_radii({_eps(found): found.lower for found in sweep.finished})
         solutions = sorted(sweep.finished, key=_eps)
     elif np.ndim(radii) == 1 and len(radii):
-        solutions = sweep.solve([ball(eps) for eps in np.asarray(radii)])
+        solutions = sweep.solve([_resized(attacker, eps) for eps in np.asarray(radii)])
     else:
         raise ArgumentError(
             Argument("radii"), f" must be a sequence of one or more numbers, not {radii!r}."
         )
-    return RiskCurve(data, plain.norm, np.array(list(map(_eps, solutions))), tuple(solutions))
+    return RiskCurve(data, attacker.norm, np.array(list(map(_eps, solutions))), tuple(solutions))
+
+
+def _attacker(data: Data, adversary: Any, norm: Any, closed: bool | None) -> Budgeted:
+    """The one whose eps the curve varies."""
+    if adversary is None:
+        has_coordinates = not isinstance(data, Data) or data.dimension
+        if norm in (None, "l2"):
+            norm = "l2" if has_coordinates else None
+        return Ball(1, norm=norm, closed=True if closed is None else closed)
+    if not isinstance(adversary, Budgeted):
+        raise TypeError(
+            f"adversary must be a Ball or a Box, whose eps the curve varies, not {adversary!r}."
+        )
+    own_norm = adversary.norm or ("l2" if isinstance(adversary, Ball) else None)
+    differs = {
+        "norm": norm is not None and Ball(1, norm=norm).norm != own_norm,
+        "closed": closed is not None and closed != adversary.closed,
+    }
+    for name in filter(differs.get, differs):
+        raise ArgumentError(
+            Argument(name), f" contradicts the adversary, {adversary!r}. Leave it out."
+        )
+    return adversary
+
+
+def _resized(attacker: Budgeted, eps: float) -> Budgeted:
+    if not (attacker.closed or attacker.eps_is_scale) and eps == 0:
+        raise ValueError("An open ball with eps = 0 is empty. Use closed=True, or eps > 0.")
+    resized = attacker.with_eps(eps)
+    if resized.eps != eps:  # a count of columns is rounded
+        raise ArgumentError(Argument("radii"), f" must be whole for {attacker!r}, unlike {eps:g}.")
+    return resized
 
 
 def _eps(solution: TrainingSolution) -> float:
@@ -141,7 +190,7 @@ def _eps(solution: TrainingSolution) -> float:
 
 @dataclass
 class _Sweep:
-    """Solves against many balls, which share their work. The first call brings the widest."""
+    """Sizes of one attacker share their work. The first call of ``solve`` brings the widest."""
 
     data: Data
     loss: str | Loss
@@ -151,7 +200,7 @@ class _Sweep:
     finished: list[TrainingSolution] = field(default_factory=list)
     widest: Space | None = None
 
-    def solve(self, balls: list[Ball]) -> list[TrainingSolution]:
+    def solve(self, balls: list[Budgeted]) -> list[TrainingSolution]:
         """A solution for each ball. The narrow ones go first, as many at once as workers."""
         order = sorted(range(len(balls)), key=lambda at: balls[at].eps)
         statements = self._statements([balls[at] for at in order])
@@ -166,7 +215,7 @@ class _Sweep:
                     self.progress(solution)
         return [solutions[at] for at in range(len(balls))]
 
-    def _statements(self, balls: list[Ball]) -> list[Training]:
+    def _statements(self, balls: list[Budgeted]) -> list[Training]:
         if self.widest is None:
             self.widest = make_space(self.data, balls[-1])
         spaces = [self.widest.against(ball) for ball in balls]

@@ -7,7 +7,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._phrases import Argument, ArgumentError
-from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.budgeted import Budgeted
+from advtv_cvx.model.adversaries.gain import require_numbers
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
@@ -29,7 +30,7 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
     This is a lower bound on the model's robust error, and can be far below it: the attack is the
     best against all classifiers at once, and is not aimed at this one. Against a transport cost,
     subtract ``solution.transport_cost``. ``predict`` gets a data frame if the data had column
-    names, and node indices on a metric space.
+    names, images if it had those, and node indices on a metric space.
     """
     space = require_training(solution, "attack_error").statement.space
     points, masses = solution.attack.distribution()
@@ -38,7 +39,7 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
     return float(masses.sum(where=is_wrong))
 
 
-def linear_robust_error(model: Any, data: Data, ball: Ball) -> float:
+def linear_robust_error(model: Any, data: Data, ball: Budgeted) -> float:
     """The exact robust error of the classifier argmax_k (``coef_[k]`` . x + ``intercept_[k]``).
 
     With one row of coefficients, a positive value means the second of ``classes_``. A point x of
@@ -48,12 +49,18 @@ def linear_robust_error(model: Any, data: Data, ball: Ball) -> float:
 
     with < for an open ball. Where no move changes that difference, a tie goes to the earlier
     class, as in ``predict``. On a grid, the attacker moves between cell centres.
+
+    ``ball`` may be any Ball or Box, with the most that a legal move adds on the right. A move stays
+    within the ``bounds``, and where those alone stop it, a tie goes as in ``predict``.
     """
     if not isinstance(data, Data) or not data.dimension:
         raise TypeError(f"data must be Samples(X, y) or a Grid, not {type(data).__name__}.")
-    if type(ball) is not Ball:  # a subclass may move otherwise
-        raise TypeError(f"ball must be a Ball, not {ball!r}. For a radius, pass Ball(eps).")
-    data.require_numeric("linear_robust_error")
+    # A user's subclass may move otherwise.
+    if not isinstance(ball, Budgeted) or not type(ball).__module__.startswith("advtv_cvx."):
+        raise TypeError(
+            f"ball must be a Ball or a Box, not {ball!r}. For a radius, pass Ball(eps)."
+        )
+    require_numbers(data, "linear_robust_error")
     space = make_space(data, ball, empty_classes=True)
     readings = space.readings() if space.ties.doubt else [space]
     errors = {_linear_error(model, reading) for reading in readings}
@@ -85,8 +92,8 @@ def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> f
     """max(0, lower - sqrt(ln(1/delta) / 2n)): a bound on the population's optimal risk.
 
     By Hoeffding's inequality it holds with probability at least 1 - ``delta``, provided that the n
-    rows are independent draws, and that eps and any scaling were fixed before seeing them. Only
-    you can know that. Weights, grids, caps, cross-entropy and a ``tv_weight`` are refused.
+    rows are independent draws, and that the attacker and any scaling were fixed before seeing them.
+    Only you can know that. Weights, grids, caps, cross-entropy and a ``tv_weight`` are refused.
 
     The sample's floor can lie far below the population's, above all in high dimension, so a small
     bound does not show that a robust classifier exists. Nor need the sample's optimal classifier
@@ -131,6 +138,8 @@ def _predict(model: Any, points: Array, data: Data) -> Array:
         import pandas as pd
 
         queries = pd.DataFrame(points, columns=data.columns).iloc[:, _fitted_columns(model, data)]
+    elif isinstance(data, Samples) and data.image_shape and not _is_fitted_flat(model, data):
+        queries = points.reshape(-1, *data.image_shape)
     labels = label_array(model.predict(queries), "The result of model.predict")
     if labels.shape not in ((len(points),), (len(points), 1)):
         raise ValueError(
@@ -138,6 +147,11 @@ def _predict(model: Any, points: Array, data: Data) -> Array:
             "It must return one label a point, not scores."
         )
     return labels.ravel()
+
+
+def _is_fitted_flat(model: Any, data: Data) -> bool:
+    """A model that counts every pixel as a feature of its own takes rows, as scikit-learn's do."""
+    return is_linear(model) or getattr(model, "n_features_in_", None) == data.dimension
 
 
 def _class_indices(labels: Array, classes: Array) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.neighbourhood import Lists
-from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.graph import Graph
 from advtv_cvx.studies.places import Places, node_sources
 
@@ -20,7 +20,7 @@ JUST_INSIDE = 1 - 1e-9  # at the horizon itself, a hub may bring in every node
 class GraphPlaces(Places):
     """Nodes that are farther apart than the ``horizon`` count as that far apart."""
 
-    def __init__(self, data: Graph, norm: Norm | None) -> None:
+    def __init__(self, data: Graph, ball: Ball) -> None:
         super().__init__(data, *node_sources(data))
         self.paths, self.horizon = data.paths, _horizon(data)
         self._balls: dict[int, Lists] = {}
@@ -30,8 +30,9 @@ class GraphPlaces(Places):
         centres = self._ball(nodes[0]).columns
         return float(np.max([self._distances(node, centres) for node in nodes], axis=0).min())
 
-    def _meeting_radii(self, first: Ints, second: Ints) -> Floats:
-        return np.array([self._distances(node, second) for node in first])
+    def _source_radii(self, queries: Ints, targets: Ints) -> Floats:
+        others = self.place[targets]
+        return np.array([self._distances(node, others) for node in self.place[queries]])
 
     def _distances(self, node: int, others: Ints) -> Floats:
         return np.minimum(self._ball(node).cost(np.zeros_like(others), others), self.horizon)

@@ -13,7 +13,7 @@ from advtv_cvx.model.data.graph import Graph
 from advtv_cvx.model.data.grid import Grid
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.studies.places import node_distances
-from advtv_cvx.studies.separation import GROWTH, FirstMeeting, bisected, least_eps, resized
+from advtv_cvx.studies.separation import GROWTH, FirstMeeting, bisected, least_eps
 
 FEW_NODES, FEW_HALVINGS = 20_000, 4
 
@@ -60,7 +60,7 @@ def first_scale(space: Space) -> FirstMeeting:
     assert isinstance(adversary, Budgeted)
 
     def meets(eps: float) -> bool:
-        wider = space.against(resized(adversary, eps))
+        wider = space.against(adversary.with_eps(eps))
         demanded, _ = wider.demands(np.ones(len(wider.sources)))
         return bool((np.count_nonzero(demanded, axis=1) > 1).any())
 

@@ -7,10 +7,11 @@ from functools import singledispatch
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks, sum_by
+from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.norms import Norm, lengths
+from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.grid import Grid
-from advtv_cvx.model.data.samples import Samples
 
 
 def node_distances(data: NodeData, norm: Norm | None) -> Floats:
@@ -32,6 +33,12 @@ class Places(ABC):
     """Whether a solve may list the close pairs, so that their number limits the radius."""
     horizon = math.inf
     """The radius from which a solve would list too many arcs."""
+    has_whole_radii = False
+    """Whether a radius counts something."""
+    is_still = False
+    """Whether every column is fixed."""
+    largest_radius = math.inf
+    """No default radius lies beyond it."""
 
     def __init__(self, data: Data, label: Ints, place: Ints, mass: Floats) -> None:
         self.label, self.place, self.mass = label, place, mass
@@ -40,7 +47,7 @@ class Places(ABC):
 
     def meeting_radii(self, queries: Ints, targets: Ints) -> Floats:
         """At which radius each query meets each target; inf within a class."""
-        radii = self._meeting_radii(self.place[queries], self.place[targets])
+        radii = self._source_radii(queries, targets)
         return np.where(self.label[queries, None] == self.label[targets], np.inf, radii)
 
     @abstractmethod
@@ -48,80 +55,90 @@ class Places(ABC):
         """A radius at which all of these sources meet, if not always the least."""
 
     @abstractmethod
-    def _meeting_radii(self, first: Ints, second: Ints) -> Floats:
-        """The same for places, whatever their classes."""
+    def _source_radii(self, queries: Ints, targets: Ints) -> Floats:
+        """``meeting_radii``, also within a class."""
 
 
 class NodePlaces(Places):
     """Nodes of which only the distances are known."""
 
-    def __init__(self, data: NodeData, norm: Norm | None) -> None:
+    def __init__(self, data: NodeData, ball: Ball) -> None:
         super().__init__(data, *node_sources(data))
-        self.distances = node_distances(data, norm)
+        self.distances = node_distances(data, ball.norm)
 
     def enclosing_radius(self, group: Ints) -> float:
         return float(self.distances[self.place[group]].max(axis=0).min())
 
-    def _meeting_radii(self, first: Ints, second: Ints) -> Floats:
-        return self.distances[np.ix_(first, second)]  # there need be no node halfway
+    def _source_radii(self, queries: Ints, targets: Ints) -> Floats:
+        # There need be no node halfway.
+        return self.distances[np.ix_(self.place[queries], self.place[targets])]
 
 
-class _PointPlaces(Places):
-    """Places with coordinates, which meet halfway."""
+class PointPlaces(Places):
+    """Places with coordinates. Two meet halfway, or where one of them has to stay."""
 
-    points: Floats
-    norm: Norm
+    def _locate(self, data: Data, rows: Floats, ball: Ball) -> None:
+        """Only the columns that move are ever measured."""
+        moves = ball.moving_columns(data)
+        self.points = rows if moves.all() else rows[:, moves]
+        self.group = np.zeros(len(rows), int) if moves.all() else first_equal_row(rows[:, ~moves])
+        self.attacks = ball.attacking_classes(data)[self.label]
+        self.norm: Norm = ball.norm or "l2"
+        self.dimension, self.is_still = self.points.shape[1], not moves.any()
 
     def enclosing_radius(self, group: Ints) -> float:
-        start = self.points[self.place[group[0]]]
-        points = self.points[self.place[group]] - start
-        middle = (points.min(axis=0) + points.max(axis=0)) / 2
-        centres = self._landing(start, np.array([points.mean(axis=0), middle]))
-        return float(self._lengths(points - centres[:, None]).max(axis=1).min())
+        points, stays = self.points[self.place[group]], ~self.attacks[group]
+        if np.ptp(self.group[self.place[group]]) or np.count_nonzero(stays) > 1:
+            return math.inf
+        centres = points[stays] if stays.any() else self._centres(points)
+        return float(min(self._distances(points, centre).max() for centre in centres))
 
-    def _meeting_radii(self, first: Ints, second: Ints) -> Floats:
-        radii = np.empty((len(first), len(second)))
+    def _source_radii(self, queries: Ints, targets: Ints) -> Floats:
+        first, second = self.place[queries], self.place[targets]
+        distances = np.empty((len(first), len(second)))
         for chunk in row_chunks(len(second), self.dimension):
             others = self.points[second[chunk]]
-            radii[:, chunk] = [self._lengths(others - self.points[at]) / 2 for at in first]
-        return radii
+            distances[:, chunk] = [self._distances(others, self.points[at]) for at in first]
+        n_movers = np.add.outer(self.attacks[queries], self.attacks[targets], dtype=int)
+        can_meet = (n_movers > 0) & (self.group[first, None] == self.group[second])
+        return np.divide(distances, n_movers, out=np.full_like(distances, np.inf), where=can_meet)
+
+    def _centres(self, points: Floats) -> Floats:
+        """Some places between these points that the attacker can land on."""
+        steps = points - points[0]
+        middle = (steps.min(axis=0) + steps.max(axis=0)) / 2
+        return points[0] + self._landing(points[0], np.array([steps.mean(axis=0), middle]))
 
     def _landing(self, start: Floats, steps: Floats) -> Floats:
         """The nearest steps from ``start`` that the attacker can make."""
         return steps
 
-    def _lengths(self, vectors: Floats) -> Floats:
-        size = np.abs(vectors).max() or 1.0  # or the squares could overflow
-        return lengths(vectors / size, self.norm) * size
+    def _distances(self, points: Floats, centre: Floats) -> Floats:
+        steps = points - centre
+        size = np.abs(steps).max() or 1.0  # or the squares could overflow
+        return lengths(steps / size, self.norm) * size
 
 
-class SamplePlaces(_PointPlaces):
-    lists_pairs = True
-
-    def __init__(self, data: Samples, norm: Norm | None) -> None:
-        rows = np.flatnonzero(data.weights)
-        super().__init__(data, data.label[rows], rows, data.weights[rows])
-        self.points, self.norm = data.X, norm or "l2"
-
-
-class GridPlaces(_PointPlaces):
-    def __init__(self, data: Grid, norm: Norm | None) -> None:
+class GridPlaces(PointPlaces):
+    def __init__(self, data: Grid, ball: Ball) -> None:
         super().__init__(data, *node_sources(data))
-        self.points, self.norm, self.grid = data.centres, norm or "l2", data
+        self._locate(data, data.centres, ball)
+        self.grid = data
 
     def _landing(self, start: Floats, steps: Floats) -> Floats:
+        if self.dimension < self.grid.dimension:  # the fixed axes are left out
+            return steps
         steps = np.round(steps / self.grid.spacing) * self.grid.spacing
         cells = self.grid.cell_of(start + steps)
         return steps + (self.points[self.grid.into_domain(cells)] - self.points[cells])
 
 
 @singledispatch
-def places_of(data: Data, norm: Norm | None) -> Places:
+def places_of(data: Data, ball: Ball) -> Places:
     raise TypeError(f"There are no default radii for a {type(data).__name__}. Pass radii.")
 
 
 places_of.register(NodeData, NodePlaces)
-places_of.register(Samples, SamplePlaces)
 places_of.register(Grid, GridPlaces)
 
 

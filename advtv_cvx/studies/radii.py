@@ -10,16 +10,21 @@ import numpy as np
 from numpy.random import Generator
 
 from advtv_cvx._arrays import Bools, Floats, Ints
-from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs.search import TREE_DIMENSIONS
+from advtv_cvx.model.adversaries.ball import Ball
+from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.graph import Graph
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.studies.graph_places import GraphPlaces
 from advtv_cvx.studies.places import Places, places_of
+from advtv_cvx.studies.sample_places import BY_NORM, sample_places
 
 places_of.register(Graph, GraphPlaces)
+places_of.register(Samples, sample_places)
 
 N_RADII = 12
+SCALES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0)
 AT_ONCE = 2  # fixed, so that the radii do not depend on the machine
 N_QUERIES, N_TARGETS, N_GROUPS = 128, 4096, 200  # random draws
 NEARLY_ALL = 0.95
@@ -70,17 +75,67 @@ class Guide:
             rise = (risks[high] - risks[low]) / (most - least or 1)
             return max(rise, FLAT) * math.sqrt(1 - low / high)
 
-        intervals = pairwise(sorted(eps for eps in risks if eps <= reached))
+        ends = sorted(eps for eps in risks if eps <= reached)
+        intervals = [interval for interval in pairwise(ends) if self._has_room(*interval)]
+        if not intervals:
+            return []
         count = min(AT_ONCE, N_RADII - len(risks))
         neediest = sorted(intervals, key=need, reverse=True)[:count]
         enough = need(neediest[0]) / 2
         return [self._split(*interval) for interval in neediest if need(interval) >= enough]
+
+    def _has_room(self, low: float, high: float) -> bool:
+        return True
 
     def _split(self, low: float, high: float) -> float:
         """Near the median mark, which skips the stretches where nothing happens."""
         edges = [low, *self.marks[(low < self.marks) & (self.marks < high)], high]
         margin = math.floor(OUTER_MARKS * (len(edges) - 1))
         return _clear_radius(edges[margin], edges[-1 - margin], self.marks)
+
+
+class WholeGuide(Guide):
+    """For radii that count columns."""
+
+    def first_radii(self, *, closed: bool) -> list[float]:
+        if closed:
+            return sorted({0.0, self.rungs[0], self.widest})
+        return sorted({1.0, self.rungs[0], self.widest + 1})  # it stops one short of its radius
+
+    def _has_room(self, low: float, high: float) -> bool:
+        return high - low > 1
+
+    def _split(self, low: float, high: float) -> float:
+        return min(max(round(super()._split(low, high)), low + 1), high - 1)
+
+
+@dataclass(frozen=True)
+class FixedGuide:
+    """Radii that are chosen without a look at the data."""
+
+    radii: list[float]
+
+    def first_radii(self, *, closed: bool) -> list[float]:
+        return self.radii
+
+    def next_radii(self, risks: Mapping[float, float]) -> list[float]:
+        return []
+
+
+def guide_for(data: Data, adversary: Budgeted) -> Guide | FixedGuide:
+    if not isinstance(adversary, Ball):
+        return FixedGuide(list(SCALES))
+    if adversary.eps_is_scale:
+        return FixedGuide(_scales_of_radii(data, adversary))
+    return survey(data, adversary)
+
+
+def _scales_of_radii(data: Data, ball: Ball) -> list[float]:
+    """Those at which every class has a radius that the norm allows."""
+    places, radii = BY_NORM.get(ball.norm, Places), ball.with_eps(1).class_radii(data)
+    largest = max(places.largest_radius, radii.max())
+    scales = [scale for scale in SCALES if scale * radii.max() <= largest]
+    return [scale for scale in scales if not (places.has_whole_radii and (scale * radii % 1).any())]
 
 
 def _clear_radius(low: float, high: float, marks: Floats) -> float:
@@ -92,23 +147,26 @@ def _clear_radius(low: float, high: float, marks: Floats) -> float:
     return float(choices[clearance.argmax()])
 
 
-def survey(data: Data, norm: Norm | None) -> Guide:
-    places, rng = places_of(data, norm), np.random.default_rng(0)
+def survey(data: Data, ball: Ball) -> Guide:
+    places, rng = places_of(data, ball), np.random.default_rng(0)
+    guide = WholeGuide if places.has_whole_radii else Guide
     marks = _marks(places, rng)
     if not len(marks):  # no radius changes anything
-        return Guide(np.ones(1), [1.0], 1.0)
+        return guide(np.ones(1), [1.0], 1.0)
 
     def just_above(radius: float) -> float:
+        if places.has_whole_radii:
+            return float(math.ceil(radius))
         low, high = JUST_ABOVE
-        return _clear_radius(low * radius, high * radius, marks)
+        return min(_clear_radius(low * radius, high * radius, marks), places.largest_radius)
 
     top = max(_top_radius(places, marks[-1], rng), marks[0])
     limits, affordable = _effort_limits(places, rng)
     widest = just_above(min(top, affordable))
     rungs = sorted({min(just_above(min(limit, top)), widest) for limit in limits}) or [widest]
     if top > affordable:
-        return Guide(marks, rungs[:1], rungs[0])
-    return Guide(marks, rungs, widest)  # once all points meet, the search is easy again
+        return guide(marks, rungs[:1], rungs[0])
+    return guide(marks, rungs, widest)  # once all points meet, the search is easy again
 
 
 def _draw(count: int, chances: Floats, rng: Generator) -> Ints:
@@ -117,7 +175,7 @@ def _draw(count: int, chances: Floats, rng: Generator) -> Ints:
 
 def _marks(places: Places, rng: Generator) -> Floats:
     """For sources that can be lost, the radius to a nearest and to a random opponent."""
-    if np.count_nonzero(places.class_mass) < 2:
+    if np.count_nonzero(places.class_mass) < 2 or places.is_still:
         return np.empty(0)
     is_minor = places.label != places.class_mass.argmax()
     queries = np.unique(_draw(N_QUERIES, np.where(is_minor, places.mass, 0.0), rng))
@@ -167,7 +225,7 @@ def _effort_limits(places: Places, rng: Generator) -> tuple[list[float], float]:
     counts, n = np.bincount(places.label).astype(float), len(places.label)
     n_classes = np.count_nonzero(counts)
     most_pairs = (n**2 - counts @ counts) / 2  # at a radius at which all classes meet
-    is_flat = places.dimension <= TREE_DIMENSIONS
+    is_flat = places.dimension <= TREE_DIMENSIONS and not places.has_whole_radii
     is_hard = n_classes > EASY_CLASSES and n > EASY_POINTS and not is_flat
     uses_trees = is_flat and n_classes == 2  # which list no pairs
     if uses_trees or (most_pairs <= PAIR_BUDGET and not is_hard):
@@ -175,7 +233,11 @@ def _effort_limits(places: Places, rng: Generator) -> tuple[list[float], float]:
     # Of two points of distinct classes, one is outside the commonest.
     is_minor = places.label != counts.argmax()
     queries = _draw(N_QUERIES, is_minor.astype(float), rng)
-    radii = places.meeting_radii(queries, _draw(N_TARGETS, np.ones(n), rng))
+    targets = _draw(N_TARGETS, np.ones(n), rng)
+    radii = places.meeting_radii(queries, targets)
+    # Fixed columns and honest classes keep some opponents apart at every radius.
+    n_opposed = np.count_nonzero(places.label[queries, None] != places.label[targets])
+    most_pairs *= (np.count_nonzero(radii < np.inf) + 1) / (n_opposed + 1)
     radii = radii[_is_proper(radii)]
 
     def radius_of(share: float) -> float:

@@ -6,7 +6,7 @@ No bound rests on this, and ties count only as far as the digits of a sentence g
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.data.samples import Samples, measured_samples
 from advtv_cvx.model.spaces.samples import SampleSpace
-
-B = TypeVar("B", bound=Budgeted)
 
 GROWTH = (4, 1e3, 1e9, 1e25, 1e50, 1e100, 1e150)  # factors that are tried until some rows meet
 WIDEST_RADIUS = {"angle": math.pi / 2 * (1 - 1e-9)}  # by norm, where there is one
@@ -72,7 +70,7 @@ def distance(data: Samples, rows: tuple[int, ...], ball: Ball) -> float:
 
 def fixed_columns(space: SampleSpace) -> Ints:
     """Those that stay as they are however large eps gets."""
-    return np.flatnonzero(~resized(_budgeted(space), 1.0).moving_columns(space.data))
+    return np.flatnonzero(~_budgeted(space).with_eps(1.0).moving_columns(space.data))
 
 
 def separating_columns(space: SampleSpace) -> list[int]:
@@ -89,11 +87,6 @@ def separating_columns(space: SampleSpace) -> list[int]:
         if not any(_is_mixed(data.X[part, column], data.label[part]).any() for part in parts):
             return [column]
     return columns.tolist()
-
-
-def resized(adversary: B, eps: float) -> B:
-    unit = adversary if adversary.eps else adversary._with(eps=1.0)
-    return unit.scaled(eps / unit.eps)
 
 
 def least_eps(meets: Callable[[float], bool], enough: float) -> float:
@@ -165,7 +158,7 @@ def _first_of(space: SampleSpace, rows: Ints, enough: float) -> FirstMeeting:
     few = _part(space, rows, enough)
 
     def pairs_at(eps: float) -> list[tuple[int, int]]:
-        return _closest_pairs(few.against(resized(_budgeted(space), eps), few.ties), rows)
+        return _closest_pairs(few.against(_budgeted(space).with_eps(eps), few.ties), rows)
 
     eps = least_eps(lambda eps: bool(pairs_at(eps)), enough)
     return FirstMeeting(eps, pairs_at(eps)[0], is_exact=False)
@@ -176,7 +169,7 @@ def _growing(space: SampleSpace) -> list[float]:
     start = adversary.eps or float(space.data.extent.max()) or 1.0
     widest = WIDEST_RADIUS.get(adversary.norm or "", np.finfo(float).max / GROWTH[-2])
     if isinstance(adversary, Ball):
-        widest /= resized(adversary, 1.0).class_radii(space.data).max() or 1.0
+        widest /= adversary.with_eps(1.0).class_radii(space.data).max() or 1.0
     return sorted({min(start * factor, widest) for factor in GROWTH})
 
 
@@ -200,7 +193,7 @@ def _part(space: SampleSpace, rows: Ints, eps: float) -> SampleSpace:
         categories=data.categories,
     )
     no_slack = Ties(shares=(0.0,) * len(space.ties.shares))
-    return SampleSpace(part, resized(_budgeted(space), eps), no_slack)
+    return SampleSpace(part, _budgeted(space).with_eps(eps), no_slack)
 
 
 def _closest_pairs(part: SampleSpace, rows: Ints) -> list[tuple[int, int]]:

@@ -122,16 +122,16 @@ def test_the_squared_cost_against_a_numerical_attack(columns):
 
 @pytest.mark.parametrize("power", [1.3, 2, np.pi])
 def test_the_gain_against_any_power(power):
-    gain, lengths = atv.TransportCost(0.7, power=power).linear_gain(), np.linspace(0, 5, 10**5)
+    gain, lengths = atv.TransportCost(0.7, power=power).linear_gain(None), np.linspace(0, 5, 10**5)
     best = np.max(1.9 * lengths - lengths**power / 0.7)
     assert gain.factor * (gain.stretch * 1.9) ** gain.power == pytest.approx(best)
 
 
 def test_adversaries_without_a_finite_closed_form_refuse():
     with pytest.raises(ValueError, match="power above 1"):
-        atv.TransportCost(1, power=1).linear_gain()
+        atv.TransportCost(1, power=1).linear_gain(None)
     with pytest.raises(ValueError, match="no closed form"):
-        Adversary.linear_gain(atv.Ball(1))
+        Adversary.linear_gain(atv.Ball(1), None)
 
 
 @pytest.mark.parametrize("columns", [(), (2,)])

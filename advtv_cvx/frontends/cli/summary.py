@@ -15,10 +15,10 @@ from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.budgeted import Budgeted
+from advtv_cvx.model.adversaries.naming import column_name
 from advtv_cvx.model.data.base import Data, FeatureRange
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.results.solution import Solution
-from advtv_cvx.studies.separation import resized
 
 INDENT = "  "
 BOUND_DIGITS, CURVE_DIGITS = 9, 8
@@ -47,10 +47,8 @@ def _range_lines(data: Data) -> list[str]:
 
 def _measured_ranges(data: Data, adversary: Adversary) -> list[FeatureRange]:
     """Those of the columns whose units are mixed in one distance."""
-    record = adversary.record()
-    if "budgets" in record or adversary.norm == "hamming":
-        return []
-    return [each for each in data.feature_ranges() if each.name not in record.get("fixed", ())]
+    names = {column_name(data, at) for at in np.flatnonzero(adversary.mixed_columns(data))}
+    return [each for each in data.feature_ranges() if each.name in names]
 
 
 def data_warnings(data: Data, adversary: Adversary) -> list[str]:
@@ -90,7 +88,7 @@ def curve_lines(solutions: Sequence[Solution]) -> list[str]:
         for solution in solutions
     ]
     statement = solutions[0].statement
-    size = "scale" if wording.eps_is_scale(statement.space.adversary) else "eps"
+    size = "scale" if statement.space.adversary.eps_is_scale else "eps"
     title = f"The least {statement.objective_name} of any classifier"
     if norm := wording.in_norm(statement.space):
         title += f",{norm}"
@@ -103,8 +101,8 @@ def _curve_attacker(space: Space) -> list[str]:
     adversary = space.adversary
     if not isinstance(adversary, Budgeted) or (isinstance(adversary, Ball) and adversary.is_plain):
         return []
-    size = "a scale" if wording.eps_is_scale(adversary) else "an eps"
-    words = resized(adversary, 1.0).description(wording.in_norm(space))
+    size = "a scale" if adversary.eps_is_scale else "an eps"
+    words = adversary.with_eps(1.0).description(wording.in_norm(space))
     return [f"Attacker: at {size} of 1, it {words}."]
 
 

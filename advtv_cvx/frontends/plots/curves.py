@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from advtv_cvx._arrays import Floats
-from advtv_cvx.frontends import wording
 from advtv_cvx.frontends.plots.canvas import axes, plain
-from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import finite_array
 from advtv_cvx.studies.floor import attack_error, is_linear, linear_robust_error
 
@@ -46,18 +44,11 @@ def plot_risk_curve(
     for name, (values, is_bound) in errors.items():
         style, suffix = ("^--", " (at least)") if is_bound else ("s-", "")
         ax.plot(curve.radii[order], values[order], style, ms=4, label=plain(name) + suffix)
-    ax.set_xlabel(_size_name(curve.solutions[0].statement.space))
+    ax.set_xlabel(curve.label)
     ax.set_ylabel(curve.solutions[0].statement.objective_name)
     ax.set_ylim(bottom=0, auto=True)
     ax.legend(loc="upper left")
     return ax
-
-
-def _size_name(space: Space) -> str:
-    if wording.eps_is_scale(space.adversary):
-        return "scale of the budgets (1 is as given)"
-    norm = wording.norm_name(space)
-    return f"eps ({norm})" if norm else "eps"
 
 
 def _by_name(model: Any) -> Mapping[Any, Any]:

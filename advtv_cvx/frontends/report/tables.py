@@ -12,7 +12,7 @@ from advtv_cvx.frontends.report.rivals import Comparison, compare_rows
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.studies.blame import blame
+from advtv_cvx.studies.blame import blame_by_position
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +54,7 @@ def worst_points(
         # Finding them could take longer than the solve that was cut short.
         return WorstPoints(obstacle="These are listed only for a certified solution.")
     try:
-        frame = blame(solution, limit=LISTED_CONFLICTS)
+        frame = blame_by_position(solution, limit=LISTED_CONFLICTS)
     except TooLargeError as error:
         return WorstPoints(obstacle=f"They cannot be listed. {error}")
     lost = None

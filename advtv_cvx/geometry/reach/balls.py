@@ -8,7 +8,7 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, PAIRWISE, UNEQUAL_L2_BALLS
 from advtv_cvx.geometry.conflicts.witnesses import ball_offsets, box_offsets, find_witnesses
-from advtv_cvx.geometry.norms import DUAL, ORDER, Norm, lengths
+from advtv_cvx.geometry.norms import Norm, lengths
 from advtv_cvx.geometry.reach.base import Reach, size_ratio
 from advtv_cvx.geometry.ties import Radius
 from advtv_cvx.geometry.vicinities.within import Within, WithinGroup
@@ -60,11 +60,6 @@ class Balls(Reach):
         if self.norm == "l1" and dimension > 2:
             return L1_BALLS, sizes
         return PAIRWISE, sizes
-
-    def gains(self, kind: int, slopes: Floats) -> Floats:
-        unit = np.abs(slopes).max() or 1.0
-        sizes = np.linalg.norm(slopes / unit, ORDER[DUAL[self.norm]], axis=1)
-        return self.radii[kind].value * unit * sizes
 
     def coverage(self, needed: Reach) -> float:
         if not isinstance(needed, Balls) or self.norm != needed.norm:

@@ -95,10 +95,6 @@ class Reach(ABC):
         """Refuse so many classes if their conflicts cannot be decided exactly."""
         return
 
-    def gains(self, kind: int, slopes: Floats) -> Floats:
-        """The most that a move adds to a linear function, for each row of slopes."""
-        raise ValueError("A linear model has no closed form against this adversary.")
-
 
 def into_kinds(by_class: list[T], label: Ints) -> tuple[tuple[T, ...], Ints | None]:
     """The distinct ones of the classes' sizes, and ``Reach.kind`` for sources of these classes."""

@@ -15,6 +15,7 @@ from advtv_cvx.geometry.reach.cones import STAYS, Cones, Opening, band
 from advtv_cvx.geometry.rounding import FLOAT64, column_rounding
 from advtv_cvx.geometry.ties import Blur, Radius, Ties
 from advtv_cvx.model.adversaries.base import Measured, refuse_categories
+from advtv_cvx.model.adversaries.gain import ConeGain
 from advtv_cvx.model.adversaries.sample_ball import SampleBall
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
@@ -119,6 +120,10 @@ class AngleBall(SampleBall):
             Opening.between(radius.least, radius.value, margin) if moves else STAYS
             for radius, moves in zip(radii, attacks, strict=True)
         ]
+
+    def linear_gain(self, data: Data, ties: Ties | None = None) -> ConeGain:
+        attacks = self._with(eps=1.0).class_radii(data) > 0
+        return ConeGain(self._radii_of_gain(data, ties), attacks, self.moving_columns(data))
 
     def description(self, in_norm: str) -> str:
         limit = "up to" if self.closed else "less than"

@@ -13,7 +13,7 @@ from advtv_cvx.geometry.charts.likeness import Likeness
 from advtv_cvx.geometry.charts.plain import PlainChart
 from advtv_cvx.geometry.charts.table import Groups, TableChart
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
-from advtv_cvx.geometry.norms import Norm, power_of_two_above
+from advtv_cvx.geometry.norms import ORDER, Norm, power_of_two_above
 from advtv_cvx.geometry.reach.balls import Balls
 from advtv_cvx.geometry.reach.base import Reach, into_kinds
 from advtv_cvx.geometry.rounding import FLOAT64
@@ -22,7 +22,7 @@ from advtv_cvx.geometry.ties import Radius, Ties
 from advtv_cvx.geometry.vicinities.within import GROUP_STEP
 from advtv_cvx.model.adversaries.base import Measured, optional_norm, refuse_categories
 from advtv_cvx.model.adversaries.budgeted import Budgeted
-from advtv_cvx.model.adversaries.gain import LinearGain
+from advtv_cvx.model.adversaries.gain import BallGain, BoxGain, LinearGain
 from advtv_cvx.model.adversaries.naming import (
     class_positions,
     column_positions,
@@ -97,10 +97,17 @@ class Ball(Budgeted):
         """Whether every point has the same whole ball."""
         return not (self.radii or self.fixed or self.attackers or self.bounds)
 
+    @property
+    def eps_is_scale(self) -> bool:
+        return self.radii is not None
+
     def moving_columns(self, data: Data) -> Bools:
         moves = np.ones(data.dimension, dtype=bool)
         moves[column_positions(self.fixed, data, "fixed")] = False
         return moves
+
+    def mixed_columns(self, data: Data) -> Bools:
+        return self.moving_columns(data)
 
     def class_radii(self, data: Data) -> Floats:
         """The radius of each class, which is 0 for an honest one."""
@@ -210,10 +217,19 @@ class Ball(Budgeted):
         radii = self.radii_by_class(data, ties, margin)
         return [radius.value if does else None for radius, does in zip(radii, moves, strict=True)]
 
-    def linear_gain(self) -> LinearGain:
-        if not self.is_plain:
-            return super().linear_gain()
-        return LinearGain(self.norm or "l2", self.eps)
+    def linear_gain(self, data: Data, ties: Ties | None = None) -> LinearGain:
+        norm, moves = self.norm or "l2", self.moving_columns(data)
+        if norm not in ORDER:
+            return super().linear_gain(data, ties)
+        radii = self._radii_of_gain(data, ties)
+        if norm == "linf":
+            return BoxGain(np.outer(radii, moves), np.outer(radii, moves))
+        return BallGain(norm, radii, moves)
+
+    def _radii_of_gain(self, data: Data, ties: Ties | None) -> Floats:
+        if ties is None:
+            return self.class_radii(data)
+        return np.array([radius.value for radius in self.radii_by_class(data, ties, margin=0.0)])
 
     def description(self, in_norm: str) -> str:
         limit = "up to" if self.closed else "less than"

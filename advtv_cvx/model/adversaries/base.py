@@ -61,6 +61,20 @@ class Adversary(ABC):
     """How much a cost magnifies the relative error of a distance."""
 
     @property
+    def eps_is_scale(self) -> bool:
+        """Whether ``eps`` multiplies limits that were given apart from it, and so is no length."""
+        return False
+
+    @property
+    def distance_name(self) -> str | None:
+        """What it measures moves between coordinates in, if in anything."""
+        return self.norm or "l2"
+
+    def mixed_columns(self, data: Data) -> Bools:
+        """The columns whose units it mixes in one distance."""
+        return np.ones(data.dimension, dtype=bool)
+
+    @property
     def length_norm(self) -> Norm:
         """The norm in which the tie rule measures."""
         return self.norm or "l2"
@@ -78,9 +92,12 @@ class Adversary(ABC):
             "For other costs, use a Grid (see Grid.from_samples) or a MetricSpace."
         )
 
-    def linear_gain(self) -> LinearGain:
-        """What the best move in R^d gains against a linear function."""
-        raise ValueError(f"On samples, Linear has no closed form against {self!r}. Use a Grid.")
+    def linear_gain(self, data: Data, ties: Ties | None = None) -> LinearGain:
+        """What the best move in R^d gains against a linear function.
+
+        With ``ties``, each limit has its slack. Without, it is just as given.
+        """
+        raise ValueError(f"On samples, a linear model has no closed form against {self!r}.")
 
     def require_fit(self, data: Data) -> None:
         """Refuse data that lacks what it names, or has columns that it cannot move."""

@@ -26,6 +26,7 @@ from advtv_cvx.geometry.vicinities.window import Window
 from advtv_cvx.model.adversaries.base import Measured
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.adversaries.budgets import ANY, FIXED, Budget, budget_in_words, read_budget
+from advtv_cvx.model.adversaries.gain import BoxGain
 from advtv_cvx.model.adversaries.naming import ByColumn, column_name
 from advtv_cvx.model.adversaries.on_nodes import arcs_by_class, require_grid, short_budget_notes
 from advtv_cvx.model.data.base import Data, NodeData
@@ -64,6 +65,17 @@ class Box(Budgeted):
         numbers = [np.ravel(np.array(entry, dtype=object)) for entry in given.values]
         arrays = [entry for entry in given.values if isinstance(entry, np.ndarray)]
         self._set_shared(attackers, bounds, closed, [*arrays, *(n for row in numbers for n in row)])
+
+    @property
+    def eps_is_scale(self) -> bool:
+        return True
+
+    @property
+    def distance_name(self) -> None:
+        return None
+
+    def mixed_columns(self, data: Data) -> Bools:
+        return np.zeros(data.dimension, dtype=bool)
 
     @property
     def length_norm(self) -> Norm:
@@ -169,6 +181,11 @@ class Box(Budgeted):
         """How far each column can fall, and in a second row how far it can rise."""
         radii = self._radii(_limits(self.changes(data)), ties, margin)
         return np.reshape([radius.value for radius in radii], (2, -1))
+
+    def linear_gain(self, data: Data, ties: Ties | None = None) -> BoxGain:
+        changes = self.changes(data) if ties is None else self.windows(data, ties, margin=0.0)[0]
+        attacks = self.attacking_classes(data)[:, None]
+        return BoxGain(np.where(attacks, -changes.low, 0.0), np.where(attacks, changes.high, 0.0))
 
     def description(self, in_norm: str) -> str:
         parts = [

@@ -66,6 +66,12 @@ class Budgeted(Adversary):
         eps = self.eps * number(factor, "factor")
         return self._with(eps=eps, closed=self.closed or not eps)
 
+    def with_eps(self, eps: float) -> Self:
+        """The same attacker with exactly this ``eps``: a ball's radius, or else the scale."""
+        resized = self._with(eps=1.0).scaled(number(eps, "eps"))
+        of_limits = self.precision if self.eps_is_scale else FLOAT64
+        return resized._with(precision=max(of_limits, precision(np.asarray(eps).dtype)))
+
     def readings(self, ties: Ties) -> tuple[Reading, Reading]:
         if not ties.shares:
             narrow, wide = self._with(closed=False), self._with(closed=True)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx._text import counted
 from advtv_cvx.geometry.charts.base import Chart
@@ -14,6 +14,7 @@ from advtv_cvx.geometry.reach.base import Reach, into_kinds
 from advtv_cvx.geometry.reach.hamming_balls import HammingBalls
 from advtv_cvx.geometry.ties import EARLIER_ARITHMETIC, Ties
 from advtv_cvx.model.adversaries.base import Adversary, Measured, Reading
+from advtv_cvx.model.adversaries.gain import SparseGain
 from advtv_cvx.model.adversaries.sample_ball import SampleBall
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
@@ -61,11 +62,21 @@ class HammingBall(SampleBall):
     def on_samples(
         self, data: Samples, label: Ints, ties: Ties, margin: float
     ) -> tuple[Chart, Reach]:
-        moves, radii = self.moving_columns(data), self.class_radii(data)
-        changes = np.clip(radii if self.closed else radii - 1, 0, moves.sum()).astype(int)
+        moves, changes = self.moving_columns(data), self._changes(data)
         most, kind = into_kinds(changes.tolist(), label)
         chart = RankChart.of(data.X[data.weights > 0], moves)
         return chart, HammingBalls(most, kind, not moves.all())
+
+    def mixed_columns(self, data: Data) -> Bools:
+        return np.zeros(data.dimension, dtype=bool)
+
+    def _changes(self, data: Data) -> Ints:
+        """How many columns each class can change."""
+        radii, n_moving = self.class_radii(data), self.moving_columns(data).sum()
+        return np.clip(radii if self.closed else radii - 1, 0, n_moving).astype(int)
+
+    def linear_gain(self, data: Data, ties: Ties | None = None) -> SparseGain:
+        return SparseGain(self._changes(data), self.moving_columns(data))
 
     def description(self, in_norm: str) -> str:
         sizes = self._sizes_in_words(self._changes_in_words)

@@ -16,9 +16,9 @@ from advtv_cvx.geometry.reach.power_cost import PowerCost
 from advtv_cvx.geometry.reach.squared_cost import SquaredCost
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary, optional_norm
-from advtv_cvx.model.adversaries.gain import LinearGain
+from advtv_cvx.model.adversaries.gain import PaidGain
 from advtv_cvx.model.adversaries.naming import column_name
-from advtv_cvx.model.data.base import NodeData
+from advtv_cvx.model.data.base import Data, NodeData
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import number, require_moderate
 
@@ -74,7 +74,7 @@ class TransportCost(Adversary):
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         return data.priced_arcs(self.norm, self)
 
-    def linear_gain(self) -> LinearGain:
+    def linear_gain(self, data: Data, ties: Ties | None = None) -> PaidGain:
         p = self.power
         if p <= 1:
             raise ValueError(
@@ -85,7 +85,7 @@ class TransportCost(Adversary):
         # The best move has the length r at which p r^(p - 1) / tau = |w|.
         # With all of tau inside the power, a solver's cone holds numbers of the gain's size.
         stretch = (self.tau / p) ** (1 / p)
-        return LinearGain(self.norm or "l2", (p - 1) / p, stretch, p / (p - 1))
+        return PaidGain(self.norm or "l2", (p - 1) / p, stretch, p / (p - 1))
 
     def description(self, in_norm: str) -> str:
         return f"pays distance^{self.power:g} / {self.tau:.12g}{in_norm} for a move"

@@ -22,6 +22,7 @@ from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Sources, Space
 from advtv_cvx.model.spaces.extension import Extension
 from advtv_cvx.model.spaces.groups import group_mask
+from advtv_cvx.model.spaces.linear_contest import Contest, greatest_leads
 
 MOVE_ENTRIES = 2**15  # coordinates that are measured at once
 
@@ -232,14 +233,14 @@ class SampleSpace(Space):
         return f
 
     def linear_scores(self, slopes: Floats, intercepts: Floats, meaning: Ints) -> Floats:
-        values = self.nodes @ slopes.T + intercepts
+        gain = self.adversary.linear_gain(self.data, self.ties)
         scores = np.zeros(len(self.sources))
-        for row in np.flatnonzero(meaning >= 0):
-            members = self.members[meaning[row]]
-            at_home = values[self.sources.home[members]]
-            # Margins first: the slack would vanish in a sum with the values themselves.
-            gains = self._unscaled_reach.gains(self.reach.kind_of(members), slopes - slopes[row])
-            scores[members] = ((at_home - at_home[:, [row]]) + gains).argmax(axis=1) == row
+        for own in np.flatnonzero(meaning >= 0).tolist():
+            members = self.members[meaning[own]]
+            if len(members):
+                contest = Contest(slopes, intercepts, own, meaning[own], self.corners)
+                leads = greatest_leads(gain, contest, self.data.X[self.source_row[members]])
+                scores[members] = leads.argmax(axis=1) == own
         return scores
 
     def uncovered_share(self, scores: Floats, needed: Space) -> float:

@@ -217,7 +217,7 @@ class Space(ABC):
         slack, doubt = self.ties.slack, self.ties.doubt
         close = f"{slack:.2e} of eps"
         if shares := self.ties.shares:
-            close = f"a share of {max(shares):.2e} of a limit"
+            close = f"{max(shares):.2e} of a limit, relative to it,"
         if doubt:
             return [
                 f"The rounding of {doubt} is too coarse to say which distances within {close} "
@@ -226,7 +226,7 @@ class Space(ABC):
         if not slack:
             return []
         if shares:
-            return [f"Slack: a distance within at most {close} counts as a tie."]
+            return [f"Slack: a move within {close} can count as a tie."]
         return [f"Slack {slack:.2e}: a distance this close to eps counts as a tie."]
 
     @property

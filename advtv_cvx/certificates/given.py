@@ -58,6 +58,11 @@ def own_walk(attack: Attack, space: Space) -> Attack:
     if not space.is_finite:
         attack = attack.on_original()
     _require_same_sources(attack.space, space, "attack")
+    if attack.witnesses and not space.reads_witnesses_of(attack.space):
+        raise ValueError(
+            f"The attack was made against {attack.space.adversary!r}, whose moves cannot be "
+            f"measured against {space.adversary!r}. Use an attack of the same kind."
+        )
     walk = replace(attack, space=space)
     n_moves, witnesses = walk.share.size, walk.witnesses
     indices = [(walk.source, n_moves, len(space.sources)), (walk.target, n_moves, walk.n_targets)]
@@ -81,6 +86,7 @@ def _require_same_sources(made_for: Space, space: Space, name: str) -> None:
         and np.array_equal(made_for.sources.label, space.sources.label)
         and np.array_equal(made_for.sources.home, space.sources.home)
         and np.array_equal(made_for.nodes, space.nodes)
+        and made_for.data.is_coded_like(space.data)
     )
     if not same:
         raise ValueError(f"The {name} belongs to other data than this problem's.")

@@ -158,14 +158,14 @@ class Attacker:
         if self.attackers and not attackers:
             raise ValueError("--attacker names no class.")
         shared: dict[str, Any] = {
-            "attackers": attackers or None,
+            "attackers": list(dict.fromkeys(attackers)) or None,
             "bounds": bounds or self._bounds(dataset),
             "closed": not self.is_open,
         }
         fixed = _columns(self.fixed, dataset, "--fixed", may_be_unused=True)
         if not self.budgets:
             size = self._radius_by_class(data) or eps
-            return atv.Ball(size, norm=self.norm, fixed=fixed, **shared)
+            return atv.Ball(size, norm=self.norm, fixed=list(dict.fromkeys(fixed)), **shared)
         budgets = _by_column(self.budgets, dataset, "--budget")
         if both := [str(key) for key in fixed if budgets.get(key, FIXED) != FIXED]:
             raise ValueError(f"--fixed and --budget both name {listing(both)}. Choose one.")

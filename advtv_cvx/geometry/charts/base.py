@@ -17,6 +17,8 @@ class Chart(ABC):
 
     scale: float
     """The power of two by which lengths are multiplied."""
+    keeps_units = True
+    """Whether a witness's offset is in the user's units."""
     nearness: Norm
     """The norm in which to compare ``looks``."""
 

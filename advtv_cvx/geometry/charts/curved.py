@@ -21,6 +21,7 @@ class CurvedChart(Chart):
     groups: tuple[Groups, ...]
 
     scale = 1.0
+    keeps_units = False
 
     def _beside_groups(self, of_moving: Floats, rows: Floats) -> Floats:
         of_groups = [groups.coordinates(rows) for groups in self.groups]

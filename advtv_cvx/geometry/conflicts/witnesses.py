@@ -35,6 +35,13 @@ class Visits(NamedTuple):
     witness: Ints
 
 
+class Limits(NamedTuple):
+    """The least and the greatest move, by conflict, member and axis."""
+
+    low: Floats
+    high: Floats
+
+
 def find_witnesses(
     conflicts: Ints, dimension: int, offsets: Callable[[Ints], Floats], sizes: Floats | None = None
 ) -> tuple[Ints, Floats]:
@@ -62,18 +69,24 @@ def mean_offsets(points: Floats, members: Ints) -> Floats:
     return (points[members[:, 1:]] - points[members[:, :1]]).sum(axis=1) / members.shape[1]
 
 
-def box_offsets(points: Floats, members: Ints, low: Floats, high: Floats) -> Floats:
+def box_offsets(points: Floats, members: Ints, legal: Limits, given: Limits) -> Floats:
     """The middle of what all can reach between the members; whole, if they are and that is legal.
 
-    ``low`` and ``high`` limit the moves, by row, member and axis.
+    The ``given`` limits have no slack. Where their middle is legal, none of that shows in it.
     """
     gaps = points[members] - points[members[:, :1]]
-    least = np.maximum((gaps + low).max(axis=1), gaps.min(axis=1))
-    most = np.minimum((gaps + high).min(axis=1), gaps.max(axis=1))
-    middle = least + (most - least) / 2
-    whole = np.rint(middle)
-    is_whole = (gaps == np.rint(gaps)).all(axis=1) & (least <= whole) & (whole <= most)
-    return np.where(is_whole, whole, middle)
+    least, most = _shared_interval(gaps, legal)
+    offsets = least / 2 + most / 2
+    plain = np.mean(_shared_interval(gaps, given), axis=0)
+    whole = np.where((gaps == np.rint(gaps)).all(axis=1), np.rint(plain), plain)
+    for better in (plain, whole):
+        offsets = np.where((least <= better) & (better <= most), better, offsets)
+    return offsets
+
+
+def _shared_interval(gaps: Floats, limits: Limits) -> tuple[Floats, Floats]:
+    least = np.maximum((gaps + limits.low).max(axis=1), gaps.min(axis=1))
+    return least, np.minimum((gaps + limits.high).min(axis=1), gaps.max(axis=1))
 
 
 def ball_offsets(points: Floats, members: Ints, radii: Floats, norm: Norm) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, PAIRWISE, UNEQUAL_L2_BALLS
-from advtv_cvx.geometry.conflicts.witnesses import ball_offsets, box_offsets, find_witnesses
+from advtv_cvx.geometry.conflicts.witnesses import Limits, ball_offsets, box_offsets, find_witnesses
 from advtv_cvx.geometry.norms import Norm, lengths
-from advtv_cvx.geometry.reach.base import Reach, size_ratio
+from advtv_cvx.geometry.reach.base import RIM, Reach, size_ratio
 from advtv_cvx.geometry.ties import Radius
 from advtv_cvx.geometry.vicinities.within import Within, WithinGroup
 
@@ -25,6 +25,10 @@ class Balls(Reach):
 
     def scaled(self, factor: float) -> Self:
         return replace(self, radii=tuple(radius.scaled(factor) for radius in self.radii))
+
+    @property
+    def widened(self) -> Self | None:
+        return self.scaled(RIM) if self.has_groups or self.kind is not None else None
 
     def moves(self, kind: int) -> Within:
         return self._within(self.radii[kind].outer)
@@ -44,8 +48,9 @@ class Balls(Reach):
         def offsets(members: Ints) -> Floats:
             if self.norm != "linf":
                 return ball_offsets(points, members, radii, self.norm)
-            limits = radii[members][:, :, None]
-            return box_offsets(points, members, -limits, limits)
+            sizes = radii[members][:, :, None]
+            limits = Limits(-sizes, sizes)
+            return box_offsets(points, members, limits, limits)
 
         return find_witnesses(conflicts, points.shape[1], offsets, radii)
 

@@ -7,9 +7,12 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
+from advtv_cvx.geometry.ties import TOO_COARSE
 from advtv_cvx.geometry.vicinities.base import Vicinity
 
 T = TypeVar("T")
+
+RIM = 1 + TOO_COARSE
 
 
 class Reach(ABC):
@@ -57,6 +60,14 @@ class Reach(ABC):
     @abstractmethod
     def coverage(self, needed: "Reach") -> float:
         """1 if it is the same as another, more if it holds that, and less if it does not."""
+
+    @property
+    def widened(self) -> Self | None:
+        """A reach that also holds the queries that rounding has put just beyond this one.
+
+        None where the nearest source answers for those anyway. No bound rests on it.
+        """
+        return None
 
     def kinds(self, sources: Ints) -> Ints:
         return np.zeros(np.shape(sources), dtype=int) if self.kind is None else self.kind[sources]

@@ -7,8 +7,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.conflicts.graph import PAIRWISE
-from advtv_cvx.geometry.conflicts.witnesses import box_offsets, find_witnesses
-from advtv_cvx.geometry.reach.base import Reach, size_ratio
+from advtv_cvx.geometry.conflicts.witnesses import Limits, box_offsets, find_witnesses
+from advtv_cvx.geometry.reach.base import RIM, Reach, size_ratio
 from advtv_cvx.geometry.vicinities.window import Window
 
 STAYS, MOVES = 0, 1  # the kinds
@@ -23,13 +23,19 @@ class Boxes(Reach):
     shows that they do meet.
     """
 
+    given: Window  # without the slack
     inner: Window
     outer: Window
     kind: Ints
 
     def scaled(self, factor: float) -> Self:
-        inner, outer = (Window(factor * w.low, factor * w.high) for w in (self.inner, self.outer))
-        return replace(self, inner=inner, outer=outer)
+        windows = (self.given, self.inner, self.outer)
+        given, inner, outer = (Window(factor * w.low, factor * w.high) for w in windows)
+        return replace(self, given=given, inner=inner, outer=outer)
+
+    @property
+    def widened(self) -> Self:
+        return self.scaled(RIM)
 
     def moves(self, kind: int) -> Window:
         nowhere = np.zeros(len(self.outer.low))
@@ -48,7 +54,8 @@ class Boxes(Reach):
 
     def witnesses(self, points: Floats, conflicts: Ints) -> tuple[Ints, Floats]:
         def offsets(members: Ints) -> Floats:
-            return box_offsets(points, members, self.inner.low, self.inner.high)
+            legal, given = (Limits(w.low, w.high) for w in (self.inner, self.given))
+            return box_offsets(points, members, legal, given)
 
         anchor, offset = find_witnesses(conflicts, points.shape[1], offsets, self.kind)
         offset[:, np.isinf(self.inner.low) & np.isinf(self.inner.high)] = 0.0

@@ -1,7 +1,7 @@
 """Free moves within an angle. On the unit sphere, such a cone is a cap."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from advtv_cvx._arrays import Bools, Floats, Ints, frozen
 from advtv_cvx.geometry.conflicts.graph import L2_BALLS, UNEQUAL_CAPS
 from advtv_cvx.geometry.conflicts.witnesses import find_witnesses
 from advtv_cvx.geometry.norms import lengths
-from advtv_cvx.geometry.reach.base import Reach, size_ratio
+from advtv_cvx.geometry.reach.base import RIM, Reach, size_ratio
 from advtv_cvx.geometry.vicinities.within import Within, WithinGroup
 
 BAND_MARGINS = 8
@@ -57,6 +57,13 @@ class Cones(Reach):
 
     def scaled(self, factor: float) -> Self:
         return self
+
+    @property
+    def widened(self) -> Self | None:
+        if self.kind is None and not self.has_groups:
+            return None
+        wider = [one._replace(outer=RIM * one.outer) for one in self.openings]
+        return replace(self, openings=tuple(wider))
 
     def moves(self, kind: int) -> Within:
         return self._within(self.openings[kind].outer)

@@ -82,7 +82,7 @@ class Ball(Budgeted):
         else:
             self._set(eps=number(eps, "eps"), radii=None)
             self._set_shared(attackers, bounds, closed, [eps])
-        self._set(norm=optional_norm(norm), fixed=() if fixed is None else names(fixed))
+        self._set(norm=optional_norm(norm), fixed=() if fixed is None else names(fixed, "fixed"))
         if self.eps == 0 and not closed:
             raise ValueError("An open ball with eps = 0 is empty. Use closed=True, or eps > 0.")
 

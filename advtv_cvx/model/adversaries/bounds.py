@@ -36,6 +36,8 @@ class Bounds:
         if bounds is None:
             return None
         entries = ByColumn.given(bounds, "bounds")
+        if entries.is_sequence and all(entry is None for entry in entries.values):
+            return None
         if entries.is_sequence and any(isinstance(entry, Real) for entry in entries.values):
             return cls(of_all=_interval(entries.values))
         return cls(by_column=replace(entries, values=tuple(map(_interval, entries.values))))

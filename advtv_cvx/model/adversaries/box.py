@@ -158,9 +158,10 @@ class Box(Budgeted):
         likeness = Likeness.of(data.X, data.categories, changes.high - changes.low)
         chart = TableChart(PlainChart.unscaled(), moving, groups, likeness)
         axes = [*moving, *(columns[0] for columns in parts)]
-        inner, outer = (Window(w.low[axes], w.high[axes]) for w in self.windows(data, ties, margin))
+        windows = (changes, *self.windows(data, ties, margin))
+        given, inner, outer = (Window(w.low[axes], w.high[axes]) for w in windows)
         kind = np.where(self.attacking_classes(data), MOVES, STAYS).astype(np.int8)[label]
-        return chart, Boxes(inner, outer, kind)
+        return chart, Boxes(given, inner, outer, kind)
 
     def on_nodes(self, data: NodeData, ties: Ties, margin: float) -> FiniteNeighbourhood:
         grid = require_grid(data, "A Box")

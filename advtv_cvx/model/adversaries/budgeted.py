@@ -37,7 +37,7 @@ class Budgeted(Adversary):
     def _set_shared(self, attackers: Any, bounds: Any, closed: bool, limits: Iterable[Any]) -> None:
         if not isinstance(closed, bool | np.bool_):
             raise TypeError(f"closed must be True or False, not {closed!r}.")
-        labels = None if attackers is None else names(attackers)
+        labels = None if attackers is None else names(attackers, "attackers")
         if labels == ():
             raise ArgumentError(
                 Argument("attackers"), " is empty. Leave it out if all classes move."
@@ -59,18 +59,27 @@ class Budgeted(Adversary):
         return attacks
 
     def corners(self, data: Data) -> Corners | None:
-        return self.bounds.corners(data, self.moving_columns(data)) if self.bounds else None
+        """A boolean column has bounds of its own, unless a distance takes it for any number."""
+        moves = self.moving_columns(data)
+        is_unmixed = moves & ~self.mixed_columns(data)
+        switches = [column for column in data.boolean_columns if is_unmixed[column]]
+        if not (self.bounds or switches):
+            return None
+        low, high = (self.bounds or Bounds()).corners(data, moves)
+        low[switches], high[switches] = np.maximum(low[switches], 0), np.minimum(high[switches], 1)
+        return Corners(low, high)
 
     def scaled(self, factor: float) -> Self:
         """With every limit multiplied by ``factor``. At 0 nothing moves."""
-        eps = self.eps * number(factor, "factor")
+        eps = self.eps * _as_written(factor, "factor")
         return self._with(eps=eps, closed=self.closed or not eps)
 
     def with_eps(self, eps: float) -> Self:
         """The same attacker with exactly this ``eps``: a ball's radius, or else the scale."""
+        if self.eps_is_scale:
+            return self._with(eps=1.0).scaled(_as_written(eps, "eps"))
         resized = self._with(eps=1.0).scaled(number(eps, "eps"))
-        of_limits = self.precision if self.eps_is_scale else FLOAT64
-        return resized._with(precision=max(of_limits, precision(np.asarray(eps).dtype)))
+        return resized._with(precision=max(FLOAT64, precision(np.asarray(eps).dtype)))
 
     def readings(self, ties: Ties) -> tuple[Reading, Reading]:
         if not ties.shares:
@@ -130,3 +139,10 @@ class Budgeted(Adversary):
     def _call(self, name: str, first: object, options: dict[str, Any], scale: float) -> str:
         arguments = [repr(first), *(f"{key}={value!r}" for key, value in options.items())]
         return f"{name}({', '.join(arguments)})" + ("" if scale == 1 else f".scaled({scale!r})")
+
+
+def _as_written(scale: Any, name: str) -> float:
+    """A scale in a narrow type means its shortest decimal. No slack allows for its rounding."""
+    value = number(scale, name)
+    is_narrow = precision(np.asarray(scale).dtype) > FLOAT64
+    return float(str(np.asarray(scale)[()])) if is_narrow else value

@@ -1,8 +1,8 @@
 """Finding the columns and the classes that an adversary names."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Real
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -34,6 +34,11 @@ class ByColumn(Generic[T]):
                 f"{argument} must map columns to their entries, or have one entry a column, "
                 f"unlike {value!r}."
             )
+        if isinstance(value, np.ndarray) and value.ndim > 1 and value.shape[1:] != (2,):
+            raise ArgumentError(
+                Argument(argument),
+                f" has the shape {value.shape}. Give one entry a column: for images, flatten it.",
+            )
         entries = tuple(value)
         return cls(tuple(range(len(entries))), entries, is_sequence=True)
 
@@ -59,17 +64,27 @@ def plain(name: Any) -> Any:
     return name.item() if isinstance(name, np.generic) else name
 
 
-def names(value: Any) -> tuple[Any, ...]:
-    """One name, or several, without repeats."""
-    is_one = isinstance(value, str | bytes) or not np.iterable(value)
-    return tuple(dict.fromkeys(map(plain, [value] if is_one else value)))
+def names(value: Any, argument: str) -> tuple[Any, ...]:
+    """One name, or several. What may be a mask or a mapping of switches is refused."""
+    if isinstance(value, str | bytes) or not np.iterable(value):
+        return (plain(value),)
+    found = tuple(map(plain, value))
+    is_list = not isinstance(value, Mapping) and all(isinstance(name, Hashable) for name in found)
+    n_switches = sum(isinstance(name, bool) for name in found)
+    if not is_list or len(set(found)) < len(found) or n_switches > 1:
+        raise ArgumentError(
+            Argument(argument),
+            " must list names, each once, and be no mask or mapping. For the positions in a mask, "
+            "use np.flatnonzero(mask).",
+        )
+    return found
 
 
 def column_positions(keys: Iterable[Any], data: Data, argument: str) -> Ints:
     """A number is a position, unless the columns have numbers for names."""
     columns = data.columns or []
     position = {name: at for at, name in enumerate(columns)}
-    if not any(isinstance(name, Integral) for name in columns):
+    if not any(isinstance(name, Real) for name in columns):
         position |= {at: at for at in range(data.dimension)}
     found = []
     for key in keys:
@@ -87,7 +102,8 @@ def column_positions(keys: Iterable[Any], data: Data, argument: str) -> Ints:
 def class_positions(labels: Iterable[Any], data: Data, argument: str) -> Ints:
     known = data.classes.tolist()
     for label in labels:
-        if label not in known:
+        # True equals 1, but is no name for it.
+        if label not in known or (isinstance(label, bool) and not isinstance(known[0], bool)):
             raise ArgumentError(
                 Argument(argument),
                 f" names the class {label!r}, but the labels are {in_words(known)}.",

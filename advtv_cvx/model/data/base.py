@@ -15,6 +15,7 @@ from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood, Lists, PowerCo
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.geometry.ties import Blur
+from advtv_cvx.model.data.categories import category_keys
 from advtv_cvx.model.data.queries import query_points
 from advtv_cvx.model.validation import first_rows
 
@@ -57,6 +58,19 @@ class Data(FrozenArrays, ABC):
     def node_domain(self) -> Bools | None:
         """Which nodes can be reached, unless all can. The others have no mass, and take no part."""
         return None
+
+    @property
+    def boolean_columns(self) -> list[int]:
+        return []
+
+    def is_coded_like(self, other: "Data") -> bool:
+        """Whether equal coordinates mean the same in both: names, if both have any, and codes."""
+        if self.columns and other.columns and self.columns != other.columns:
+            return False
+        mine, theirs = self.categories, other.categories
+        return mine.keys() == theirs.keys() and all(
+            category_keys(mine[column]) == category_keys(theirs[column]) for column in mine
+        )
 
     def column_precision(self, column: int) -> float:
         """The relative rounding of a column as it was passed."""

@@ -90,6 +90,10 @@ class Samples(Data):
         """The number of columns."""
         return self.X.shape[1]
 
+    @property
+    def boolean_columns(self) -> list[int]:
+        return [column for column, dtype in enumerate(self.dtypes) if dtype == "bool"]
+
     def column_precision(self, column: int) -> float:
         return float(self.precisions[column])
 

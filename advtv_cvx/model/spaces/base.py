@@ -114,6 +114,10 @@ class Space(ABC):
         """Where the members of each conflict meet."""
         return None
 
+    def reads_witnesses_of(self, other: "Space") -> bool:
+        """Whether a witness of that space means the same point in this one."""
+        return True
+
     def locate(self, witnesses: Witnesses, which: Ints, visits: Visits) -> Floats:
         """The coordinates of some witnesses."""
         raise NotImplementedError("A space that has witnesses must locate them.")

@@ -181,6 +181,12 @@ class SampleSpace(Space):
         anchor, offset = self.reach.witnesses(self.points, conflicts)
         return Witnesses(anchor, self.chart.offsets_of_rows(offset))
 
+    def reads_witnesses_of(self, other: Space) -> bool:
+        if not isinstance(other, SampleSpace):
+            return False
+        are_in_data_units = self.chart.keeps_units and other.chart.keeps_units
+        return are_in_data_units or self.chart.has_columns_of(other.chart)
+
     def locate(self, witnesses: Witnesses, which: Ints, visits: Visits) -> Floats:
         """Each is within the bounds, and has a visitor's very value wherever it is meant to."""
         wanted, again = np.unique(which, return_inverse=True)

@@ -10,6 +10,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, sum_by
 from advtv_cvx._text import and_more, counted, for_terminal
 from advtv_cvx.certificates.certificate import round_text
+from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.samples import SampleSpace
@@ -18,6 +19,7 @@ from advtv_cvx.results.solution import HardSolution, Solution, TrainingSolution
 
 SHOWN = 8  # classes and columns
 MOST_DIGITS, FEWEST_DIGITS = 6, 2  # of the one number that stands for a certified bracket
+ALL_DIGITS, SPAN_ERROR = 16, 0.01  # for the ends of a range
 NEARLY_ZERO = 1e-6
 OTHER_DISTANCES = {"hamming": " in Hamming distance", "angle": " in angular distance"}
 SAMPLE_CAVEAT = (
@@ -55,6 +57,14 @@ def shortened(value: object, longest: int = 32) -> str:
     return f"{text[: 2 * longest // 3]}…{text[-(longest // 3) :]}"
 
 
+def span(low: float, high: float) -> str:
+    """As in "1 to 5", with the digits that it takes to show how far apart they are."""
+    short_low, short_high = (float(f"{end:.{MOST_DIGITS}g}") for end in (low, high))
+    is_enough = math.isclose(short_high - short_low, high - low, rel_tol=SPAN_ERROR)
+    digits = MOST_DIGITS if is_enough else ALL_DIGITS
+    return f"{low:.{digits}g} to {high:.{digits}g}"
+
+
 def norm_name(space: Space) -> str | None:
     """None for a box, and where the data has distances of its own."""
     return space.adversary.distance_name if space.data.dimension else None
@@ -77,9 +87,9 @@ def about_data(data: Data) -> str:
     return f"Data: {data.description}, {counted(len(data.classes), 'class')}: {classes}"
 
 
-def about_problem(statement: Statement) -> list[str]:
-    """The attacker, and each cap."""
-    attacker = statement.space.adversary.description(in_norm(statement.space))
+def about_problem(statement: Statement, typed: Adversary | None = None) -> list[str]:
+    """The attacker, in the words of ``typed`` if the data was scaled, and each cap."""
+    attacker = (typed or statement.space.adversary).description(in_norm(statement.space))
     caps = [f"Cap: {cap.subject} is at most {cap.limit:g}." for cap in statement.caps]
     return [f"Attacker: {attacker}.", *caps]
 

@@ -4,10 +4,11 @@ import math
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context, Decimal
 from functools import singledispatch
+from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx._text import and_more, counted
 from advtv_cvx.frontends import wording
@@ -36,8 +37,19 @@ WHITE, FEWEST_PIXELS = 255, 16
 OPENING, CAREFUL_OPENING = "Why the floor is 0:", "Why the floor is 0, within the tolerance:"
 CLEARLY_BELOW = 1 - 2 * TOO_COARSE  # and so no tie
 
+Places = tuple[str, Ints]  # a heading, and where each row stands in its file
 
-def explanation(solution: Solution) -> list[str]:
+
+class Setting(NamedTuple):
+    """What the reader has before them: each row's place in a file, or budgets at a scale of 1."""
+
+    places: Places | None
+    in_curve: bool
+
+
+def explanation(
+    solution: Solution, places: Places | None = None, *, in_curve: bool = False
+) -> list[str]:
     """A paragraph or two, or none unless the floor is 0."""
     training = wording.training_part(solution)
     if training is None:
@@ -52,41 +64,41 @@ def explanation(solution: Solution) -> list[str]:
         return [f"{OPENING} all the data is of one class, {label!r}."]
     if not attack_counts:
         return [f"{OPENING} with no weight on the total variation, the attack does not count."]
-    reason, *hints = _reasons(space.data, space)
+    reason, *hints = _reasons(space.data, space, Setting(places, in_curve))
     return [f"{OPENING if is_proved else CAREFUL_OPENING} {reason}", *hints]
 
 
 @singledispatch
-def _reasons(data: Data, space: Space) -> list[str]:
+def _reasons(data: Data, space: Space, setting: Setting) -> list[str]:
     return ["the attacker gains nothing by bringing the classes together."]
 
 
 @_reasons.register
-def _on_samples(data: Samples, space: SampleSpace) -> list[str]:
+def _on_samples(data: Samples, space: SampleSpace, setting: Setting) -> list[str]:
     adversary = space.adversary
     if isinstance(adversary, TransportCost):
-        return [_against_a_cost(space, adversary)]
+        return [_against_a_cost(space, adversary, setting)]
     if not isinstance(adversary, Budgeted):
-        return _reasons.dispatch(Data)(data, space)
+        return _reasons.dispatch(Data)(data, space, setting)
     first = first_meeting(space)
     if not first.rows:
         return [_never(space, is_exact=first.is_exact)]
-    onset = _onset(adversary, first.eps, is_exact=first.is_exact)
+    onset = _onset(adversary, first.eps, setting, is_exact=first.is_exact)
     if not isinstance(adversary, Ball):
-        return [f"{_first_pair(data, first)} {_differences(data, first)}. {onset}"]
+        return [f"{_first_pair(data, first, setting)} {_differences(data, first)}. {onset}"]
     apart = distance(data, first.rows, adversary)
-    reason = f"{_about_distance(space, adversary, first, apart)} {onset}"
+    reason = f"{_about_distance(space, adversary, first, apart, setting)} {onset}"
     return [reason, *_about_units(data, adversary, apart)]
 
 
-def _against_a_cost(space: SampleSpace, cost: TransportCost) -> str:
+def _against_a_cost(space: SampleSpace, cost: TransportCost, setting: Setting) -> str:
     """Two rows meet most cheaply halfway, and more rows never pay before some two do."""
     ball = Ball(0, norm=cost.norm)
     first = first_meeting(space.against(ball))
     apart = distance(space.data, first.rows, ball)
     tau = 2 * cost.tau * float(cost.price(np.array(apart / 2)))
     onset = _about_tau(cost, tau, is_exact=first.is_exact)
-    return f"{_about_distance(space, ball, first, apart)} {onset}"
+    return f"{_about_distance(space, ball, first, apart, setting)} {onset}"
 
 
 def _never(space: SampleSpace, *, is_exact: bool) -> str:
@@ -108,33 +120,39 @@ def _never(space: SampleSpace, *, is_exact: bool) -> str:
     )
 
 
-def _about_distance(space: SampleSpace, ball: Ball, first: FirstMeeting, apart: float) -> str:
+def _about_distance(
+    space: SampleSpace, ball: Ball, first: FirstMeeting, apart: float, setting: Setting
+) -> str:
     data, norm = space.data, ball.norm or "l2"
     moves, in_norm = ball.moving_columns(data), wording.in_norm(space)
     if ball.radii or ball.attackers or ball.fixed:  # closer rows may be unable to meet
-        fact = f"{_first_pair(data, first)} are {apart:.{DIGITS}g} apart{in_norm}"
+        fact = f"{_first_pair(data, first, setting)} are {apart:.{DIGITS}g} apart{in_norm}"
     else:
         size = f"{apart:.{DIGITS}g}" if first.is_exact else f"at most {_at_most(apart)}"
-        fact = f"the classes are {size} apart{in_norm} ({_rows(data, first)})"
+        fact = f"the classes are {size} apart{in_norm} ({_rows(data, first, setting)})"
     if norm not in ORDER:
         return f"{fact}, over {counted(int(moves.sum()), 'column')}."
     if not moves.any():
         return f"{fact}."
     low, high = (ends[moves] for ends in _ranges(data))
     values = "the values that can change" if ball.fixed else "the data's values"
-    return f"{fact}, and {values} run from {low.min():.6g} to {high.max():.6g}."
+    return f"{fact}, and {values} run from {wording.span(low.min(), high.max())}."
 
 
-def _first_pair(data: Samples, first: FirstMeeting) -> str:
+def _first_pair(data: Samples, first: FirstMeeting, setting: Setting) -> str:
     among = "" if first.is_exact else " in a sample of the data"
-    return f"the first to meet{among} would be {_rows(data, first)}, which"
+    return f"the first to meet{among} would be {_rows(data, first, setting)}, which"
 
 
-def _rows(data: Samples, first: FirstMeeting) -> str:
+def _rows(data: Samples, first: FirstMeeting, setting: Setting) -> str:
     rows = sorted(first.rows)
     labels = data.classes[data.label[rows]].tolist()
-    names = [f"row {row} of class {label!r}" for row, label in zip(rows, labels, strict=True)]
-    return " and ".join(names)
+    unit, numbers = "row", rows
+    if setting.places:
+        heading, places = setting.places
+        unit, numbers = heading.removeprefix("file_"), np.asarray(places)[rows].tolist()
+    names = [f"{unit} {at} of class {label!r}" for at, label in zip(numbers, labels, strict=True)]
+    return " and ".join(names) + (", counted from 0" if unit == "row" else "")
 
 
 def _differences(data: Samples, first: FirstMeeting) -> str:
@@ -148,7 +166,7 @@ def _differences(data: Samples, first: FirstMeeting) -> str:
     columns = columns[np.argsort((high - low)[columns] / gaps[columns], kind="stable")]
     parts = [
         f"by {gaps[at]:.{DIGITS}g} in column {column_name(data, at)!r} "
-        f"(whose values run from {low[at]:.6g} to {high[at]:.6g})"
+        f"(whose values run from {wording.span(low[at], high[at])})"
         for at in columns[:NAMED_COLUMNS]
     ]
     return f"differ {', '.join(parts)}{and_more(len(columns), NAMED_COLUMNS)}"
@@ -177,7 +195,7 @@ def _about_units(data: Samples, ball: Ball, apart: float) -> list[str]:
 
 
 @_reasons.register
-def _on_nodes(data: NodeData, space: Space) -> list[str]:
+def _on_nodes(data: NodeData, space: Space, setting: Setting) -> list[str]:
     adversary, distances = space.adversary, ClassDistances(data, space.adversary.norm)
     if math.isinf(distances.least):
         fact = "no path leads from one class to another."
@@ -188,23 +206,25 @@ def _on_nodes(data: NodeData, space: Space) -> list[str]:
         return [f"{fact} {_about_tau(adversary, distances.first_tau(adversary.power))}"]
     if isinstance(adversary, Ball) and not (adversary.fixed or adversary.bounds):
         eps = distances.first_factor(adversary.with_eps(1.0).class_radii(data))
-        return [f"{fact} {_onset(adversary, eps)}"]
+        return [f"{fact} {_onset(adversary, eps, setting)}"]
     if isinstance(adversary, Budgeted):
         with suppress(TooLargeError):
             first = first_scale(space)
-            return [f"{fact} {_onset(adversary, first.eps, is_exact=first.is_exact)}"]
+            return [f"{fact} {_onset(adversary, first.eps, setting, is_exact=first.is_exact)}"]
     return [f"{fact} No meeting gains more than it costs." if space.has_costs else fact]
 
 
-def _onset(adversary: Budgeted, eps: float, *, is_exact: bool = True) -> str:
+def _onset(adversary: Budgeted, eps: float, setting: Setting, *, is_exact: bool = True) -> str:
     if math.isinf(eps):
         return "No two classes meet however far the attacker's budget grows."
     if eps < adversary.eps * CLEARLY_BELOW:
         return "Some points meet already, but they weigh too little to show."
     is_scale, is_closed = adversary.eps_is_scale, adversary.closed
-    size = _at_most(eps / adversary.eps if is_scale and adversary.eps else eps)
+    shown = 1.0 if setting.in_curve else adversary.eps
+    is_factor = is_scale and 0 < shown * CLEARLY_BELOW <= eps
+    size = _at_most(eps / shown if is_factor else eps)
     size = ("" if is_exact else "at most ") + (size if is_closed else f"just over {size}")
-    if is_scale and adversary.eps:
+    if is_factor:
         return f"To matter, the budgets would have to grow by a factor of {size}."
     name = "the scale of the budgets" if is_scale else "eps"
     return f"To matter, {name} would have to grow from {adversary.eps:.{DIGITS}g} to {size}."

@@ -204,3 +204,63 @@ def test_hamming_and_angle(options, errors):
 def test_scaling_is_advised_only_where_units_mix(options, is_advised):
     Path("d.csv").write_text("u,v,big,y\n0,0,0,a\n1,1,5000,b\n")
     assert ("Consider --scale" in run(f"solve d.csv --label y {options}").stdout) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--budget x=1", "by a factor of 5."),
+        ("--budget x=1 --eps 0.5,3", "by a factor of 5."),
+        ("--eps g=1 --eps b=1.5", "by a factor of 4."),
+        ("--budget x=10 --eps 0.1", "from 0.1 to 0.5."),
+    ],
+)
+def test_a_curves_factor_is_on_the_budgets_as_given(options, words):
+    Path("d.csv").write_text("x,y\n0,g\n10,b\n")
+    assert words in run(f"curve d.csv --label y {options}").stdout
+
+
+def test_a_curves_notes_name_their_radii():
+    np.savez("g.npz", densities=np.arange(32).reshape(2, 4, 4), spacing=0.1)
+    notes = answer("curve g.npz --budget 0=0.1 --eps 0.25,0.5,1,2")["notes"]
+    (stuck,) = [note for note in notes if "cannot move along axis 0" in note]
+    assert stuck.startswith("At scale 0.25, 0.5: ")
+    assert len([note for note in notes if "Slack" in note]) == 1
+
+
+def test_scaled_problems_are_shown_in_the_files_units():
+    Path("d.csv").write_text("age,amount,y\n23,4217,a\n25,4219,b\n59,100,b\n")
+    line = "d.csv --label y --eps 0.3 --scale range --bounds age=18:60"
+    assert "'age' in [18, 60]" in run(f"solve {line} --report r.html").stdout
+    assert "'age' in [18, 60]" in run(f"curve {line}").stdout
+    page = Path("r.html").read_text()
+    assert all(text in page for text in ("in [18, 60]", ">23<", ">4217<", ">4219<"))
+
+
+def test_scaled_lines_that_meet_are_equal():
+    rng = np.random.default_rng(0)
+    cells = {"age": rng.integers(18, 71, 200), "amount": rng.integers(100, 9000, 200) / 100}
+    pd.DataFrame(cells | {"y": rng.choice(["g", "b"], 200)}).to_csv("d.csv", index=False)
+    run("solve d.csv --label y --eps 0.05 --norm linf --scale range --attacker b --attack a.csv")
+    lines = [line for line in lines_of("a.csv") if line["meeting"]]
+    places = {(line["meeting"], line["age"], line["amount"]) for line in lines}
+    assert len(places) == len({line["meeting"] for line in lines}) > 10
+
+
+def test_the_reason_for_0_is_in_the_files_terms():
+    Path("d.csv").write_text("x,y\n?,g\n1700000000,g\n1700000010,b\n1700000040,g\n")
+    text = run("solve d.csv --label y --eps 1 --drop-missing").stdout
+    assert "line 3 of class 'g' and line 4 of class 'b'" in text
+    assert "run from 1700000000 to 1700000040" in text
+
+
+@pytest.mark.parametrize("scale", ["", "--scale 2"])
+def test_booleans_come_back_as_booleans(scale):
+    Path("d.csv").write_text("x,owns,y\n0,True,g\n1,False,b\n")
+    run(f"solve d.csv --label y --eps 1 --fixed owns --attack a.csv {scale}")
+    assert [line["owns"] for line in lines_of("a.csv")] == ["True", "False"]
+
+
+def test_attackers_in_words():
+    assert atv.Ball(0, norm="hamming").description("") == "may change nothing"
+    assert atv.Ball(1, fixed=[0]).description("").endswith("cannot change column 0")

@@ -87,7 +87,7 @@ def test_any_name_survives_the_shell(name):
         ("x,y\n0,a\n1,A\n?,b\n3,b\n9,Total\n", "", "--drop-missing --merge-labels --classes a"),
         ("@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n?,a\n1,a\n", "", "--format"),
         ("x,c,y\n" + "0,2,a\n1,more,b\n" * 2, "", "--categories c --fixed c"),
-        ("x,c,y\n" + "0,m,a\n1,M,b\n" * 2, "--fixed c", "--merge-labels"),
+        ("x,c,y\n" + "0,m,a\n1,M,b\n" * 2, "--fixed c", "--merge-spellings c"),
         ('x,c,y\n0.5,"1,5",a\n1,2,b\n', "", "--drop c"),
         ("x,id,y\n0,1,a\n1,1,b\n", "--fixed id", "--keep id"),
         (f"x,c,y\n0,{2**60},a\n0,{2**60 + 1},b\n", "--fixed c", "--categories c"),
@@ -129,7 +129,8 @@ def column(cells, **options):
         (["1", "?", "3", "NA", "nan"], [1, 3]),
         (["1,5", "?", "2"], [1.5, 2]),
         (["1,234.5", "n/a", "2"], [1234.5, 2]),
-        (["True", "", "false"], [1, 0]),
+        (["True", "", "false"], [True, False]),
+        (["1", "<null>", "#DIV/0!", "2"], [1, 2]),
     ],
 )
 def test_numbers_with_gaps_and_marks_stay_numbers(cells, numbers):
@@ -162,3 +163,58 @@ def test_gaps_among_categories():
     assert column(cells, drop_missing=True).tolist() == ["EU", "EU"]
     assert column(cells, categories=("c",)).tolist() == cells
     assert column(["+", "-", "None"]).tolist() == ["+", "-", "None"]
+
+
+def test_merging_categories_merges_no_classes():
+    rows = "0,Rome,1.1 0,rome,1.10 9,Oslo,1.1 9,Oslo,1.10 50,Oslo,2 60,Oslo,2"
+    Path("d.csv").write_text("\n".join(["x,shop,y", *rows.split()]))
+    line = "solve d.csv --label y --budget x=1"
+    found = mended(line)[1]
+    assert found["upper"] == pytest.approx(2 / 6, abs=1e-6)
+    assert "In column 'shop', read 'rome' as 'Rome'." in found["notes"]
+    assert "'rome'" in run(f"{line} --merge-labels", 2).stderr
+    assert "read '1.10' as '1.1'" in run(f"{line} --merge-labels --categories shop").stdout
+
+
+def coded(codes):
+    """Only the first two rows are close, and their codes differ."""
+    return pd.DataFrame({"x": [0, 0, 9, 20], "k": codes, "y": list("gbgb")})
+
+
+@pytest.mark.parametrize("codes", [["01", "1"] * 2, pd.Categorical([1, 2] * 2)], ids=["text", "1"])
+def test_parquet_declares_its_categories(codes):
+    coded(codes).to_parquet("d.pq")
+    assert "--keep 'k'" in run("solve d.pq --label y --eps 0.5", 2).stderr
+    assert "is 0%" in run("solve d.pq --label y --eps 0.5 --fixed k").stdout
+    assert "is 25%" in run("solve d.pq --label y --eps 0.5 --keep k").stdout
+
+
+@pytest.mark.parametrize(
+    "attacker",
+    [
+        "--eps 1 --fixed k",
+        "--budget x=1",
+        "--eps 0 --norm hamming",
+    ],
+)
+@pytest.mark.parametrize(("name", "codes"), [("d.csv", ["01", "1"]), ("d.xlsx", ["1.1", "1.10"])])
+def test_two_codes_never_become_one_number_unasked(name, codes, attacker):
+    write = pd.DataFrame.to_csv if name == "d.csv" else pd.DataFrame.to_excel
+    write(coded(codes * 2), name, index=False)
+    line = f"solve {name} --label y {attacker}"
+    message, found = mended(line)
+    assert "are one number" in message and found["upper"] == pytest.approx(0, abs=1e-6)
+    assert "is 25%" in run(f"{line} --merge-spellings k").stdout
+
+
+def test_a_mend_keeps_the_users_fixed_column():
+    coded(["inf", "2", "1", "2"]).to_csv("d.csv", index=False)
+    found = mended("solve d.csv --label y --eps 1 --fixed k")[1]
+    assert found["problem"]["fixed"] == ["k"] and found["upper"] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_mend_keeps_the_rows_with_gaps_in_a_free_column(titanic):
+    line = "solve 'the titanic.csv' --label Survived --budget Age=0:5 --budget Cabin=any"
+    message, found = mended(line)
+    complete = len(titanic.dropna(subset=["Age", "Embarked"]))
+    assert found["data"]["rows"] == complete and f"keeps {complete} of 120 rows" in message

@@ -86,7 +86,7 @@ def test_a_table_with_an_honest_class(tmp_path):
     page = Page(html)
     page.assert_inert()
     assert len(page.sources) == 2
-    assert "raise 'age' by up to 3. No other column can change. Only rows labelled" in page.text
+    assert "raise 'age' by up to 3. No other column can change. Only what is labelled" in page.text
     assert "norm" not in html.partition("<h1>")[2].partition("<figure>")[0]
     assert "<td></td><td>0</td><td>u</td><td>bad</td><td>30</td>" in html
     assert "<td>can imitate</td><td>1</td><td>v</td><td>good</td><td><mark>32</mark></td>" in html

@@ -85,4 +85,4 @@ def test_a_curve_of_boxes_that_stays_at_zero():
     attacker, title, header, *_ = summary.curve_lines(solutions)
     assert "at a scale of 1, it may raise 'x' by up to 2" in attacker
     assert "norm" not in title and header.split()[0] == "scale"
-    assert "by a factor of 4." in summary.curve_notes(solutions)[0]
+    assert "by a factor of 2." in summary.curve_notes(solutions)[0]

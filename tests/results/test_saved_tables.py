@@ -97,3 +97,27 @@ def test_a_form_that_does_not_fit_is_refused(change, message):
     header, arrays = encoded(atv.Samples(TABLE, Y))
     with pytest.raises(ValueError, match=message):
         decode_data(header | change, arrays)
+
+
+def test_columns_are_compared_by_name():
+    stored = decode_data(*encoded(atv.Samples(TABLE, Y)))
+    assert data_difference(stored, atv.Samples(TABLE[["job", "size", "owns", "n"]], Y)) is None
+    swapped = TABLE.rename(columns={"n": "owns", "owns": "n"})
+    assert "coordinates differ" in data_difference(stored, atv.Samples(swapped, Y))
+    renamed = atv.Samples(TABLE.rename(columns={"n": "m"}), Y)
+    assert "has the columns" in data_difference(stored, renamed)
+    assert data_difference(stored, renamed, by_name=False) is None
+    for numbers in (range(4), list("1234")):
+        assert data_difference(stored, atv.Samples(TABLE.set_axis(numbers, axis=1), Y)) is None
+
+
+def test_a_grids_axes_are_compared_by_name():
+    def grid(masses, spacing, names):
+        data = atv.Grid(masses, spacing)
+        data.columns = list(names)
+        return data
+
+    masses = np.arange(48).reshape(2, 2, 3, 4)
+    stored, turned = grid(masses, [1, 2, 3], "abc"), masses.transpose(0, 2, 3, 1)
+    assert data_difference(stored, grid(turned, [2, 3, 1], "bca")) is None
+    assert data_difference(stored, grid(masses, [1, 2, 3], "bca"))

@@ -35,7 +35,7 @@ def _unscaled(
     frame: pd.DataFrame, rows: Ints, data: Samples, units: Units, bounds: Corners | None
 ) -> pd.DataFrame:
     """Multiplying back rounds, so a cell that stays is copied, and one that moves is clipped."""
-    columns = dict(frame.items())
+    columns, meeting = dict(frame.items()), frame.iloc[:, -1].array
     for at, name in enumerate(frame.columns[: data.dimension]):
         if at in data.categories:
             continue
@@ -44,5 +44,11 @@ def _unscaled(
         if bounds:
             moved = np.clip(moved, bounds.low[at], bounds.high[at])
         stays = scaled == data.X[rows, at]
-        columns[name] = original if stays.all() else np.where(stays, original, moved)
+        if stays.all():
+            columns[name] = original
+            continue
+        # Lines that meet one that stays take its cell, to be equal to the last digit.
+        kept = pd.Series(np.where(stays, original, np.nan))
+        cells = kept.fillna(kept.groupby(meeting).transform("first")).to_numpy()
+        columns[name] = np.where(np.isnan(cells), moved, cells)
     return pd.DataFrame(columns, frame.index)

@@ -77,9 +77,11 @@ class Attacker:
             return tuple(each.columns for each in intervals if each.columns)
 
         sized = [each for each in self.budgets if each.ends not in (UNLIMITED, FIXED)]
+        fixed = self.fixed + columns(each for each in self.budgets if each.ends == FIXED)
         return Uses(
             sized=columns([*sized, *self.bounds]),
-            fixed=self.fixed + columns(each for each in self.budgets if each.ends == FIXED),
+            fixed=fixed,
+            asked_fixed=fixed,
             free=columns(each for each in self.budgets if each.ends == UNLIMITED),
             measures_others=not self.budgets and self.norm != "hamming",
             can_fix=self.tau is None,
@@ -114,6 +116,11 @@ class Attacker:
         ends = map(tuple, np.divide(corners, divisors).T.tolist())
         by_column = zip(_keys(dataset.data).values(), ends, strict=True)
         return self._unscaled(dataset, eps, {k: pair for k, pair in by_column if pair != UNLIMITED})
+
+    def as_typed(self, dataset: Dataset, adversary: Adversary) -> Adversary:
+        """To describe one of the ``adversaries`` with its bounds in the file's units."""
+        is_converted = dataset.units and self.bounds
+        return self._unscaled(dataset, adversary.eps) if is_converted else adversary
 
     def in_file_units(self, dataset: Dataset) -> Corners | None:
         """The bounds, as they were given."""

@@ -1,16 +1,18 @@
 """The lines that the commands print about data, a solution and a curve."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from advtv_cvx._phrases import Phrase
 from advtv_cvx._text import for_terminal, listing
 from advtv_cvx._text_table import TextTable
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.frontends import wording, zero_floor
 from advtv_cvx.frontends.cli.printout import Printout
+from advtv_cvx.frontends.zero_floor import Places
 from advtv_cvx.geometry.rounding import FLOAT64
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
@@ -24,6 +26,7 @@ INDENT = "  "
 BOUND_DIGITS, CURVE_DIGITS = 9, 8
 DOMINANT_RANGE = 100  # times the median range of the features
 LISTED_LABELS = 3
+SLACK = "Slack"  # how a note on ties starts. Of a curve's, only the widest is shown.
 
 
 def about_data(data: Data, notes: Sequence[str], adversary: Adversary) -> Printout:
@@ -39,7 +42,7 @@ def _range_lines(data: Data) -> list[str]:
     names = [for_terminal(feature.name) for feature in features]
     width = max(map(len, names[: wording.SHOWN]), default=0)
     lines = [
-        f"{name:<{width}}  {feature.low:.6g} to {feature.high:.6g}"
+        f"{name:<{width}}  {wording.span(feature.low, feature.high)}"
         for name, feature in zip(names, features, strict=True)
     ]
     return wording.first_few(lines)
@@ -68,16 +71,21 @@ def data_warnings(data: Data, adversary: Adversary) -> list[str]:
     return notes
 
 
-def add_solution(printout: Printout, solution: Solution) -> None:
+def add_solution(
+    printout: Printout,
+    solution: Solution,
+    typed: Adversary | None = None,
+    places: Places | None = None,
+) -> None:
     bounds = wording.about_bounds(solution, BOUND_DIGITS)
-    printout.add_figures([*wording.about_problem(solution.statement), "", *bounds])
-    printout.add_notes([*wording.remarks(solution), *zero_floor.explanation(solution)])
+    printout.add_figures([*wording.about_problem(solution.statement, typed), "", *bounds])
+    printout.add_notes([*wording.remarks(solution), *zero_floor.explanation(solution, places)])
     printout.add_notes(wording.caveats(solution))
     printout.add_figures(["", *str(replace(solution.certificate, notes=())).splitlines()])
     printout.add_notes(solution.certificate.notes)
 
 
-def curve_lines(solutions: Sequence[Solution]) -> list[str]:
+def curve_lines(solutions: Sequence[Solution], typed: Adversary | None = None) -> list[str]:
     rows = [
         (
             f"{solution.statement.space.eps:.6g}",
@@ -88,17 +96,17 @@ def curve_lines(solutions: Sequence[Solution]) -> list[str]:
         for solution in solutions
     ]
     statement = solutions[0].statement
-    size = "scale" if statement.space.adversary.eps_is_scale else "eps"
+    size = _size_name(statement.space)
     title = f"The least {statement.objective_name} of any classifier"
     if norm := wording.in_norm(statement.space):
         title += f",{norm}"
     table = TextTable((size, "lower", "upper", "certified"), rows)
-    return [*_curve_attacker(statement.space), f"{title}:", *table.lines(INDENT)]
+    return [*_curve_attacker(statement.space, typed), f"{title}:", *table.lines(INDENT)]
 
 
-def _curve_attacker(space: Space) -> list[str]:
+def _curve_attacker(space: Space, typed: Adversary | None) -> list[str]:
     """At a size of 1, unless the norm says all."""
-    adversary = space.adversary
+    adversary = typed or space.adversary
     if not isinstance(adversary, Budgeted) or (isinstance(adversary, Ball) and adversary.is_plain):
         return []
     size = "a scale" if adversary.eps_is_scale else "an eps"
@@ -106,10 +114,24 @@ def _curve_attacker(space: Space) -> list[str]:
     return [f"Attacker: at {size} of 1, it {words}."]
 
 
-def curve_notes(solutions: Sequence[Solution]) -> list[str]:
-    """Why a curve stays at 0, and the notes that are about several radii or an open bracket."""
-    counts = Counter(note for s in solutions for note in s.certificate.notes)
-    doubts = {note for s in solutions if not s.certified for note in s.certificate.notes}
-    notes = [note for note, count in counts.items() if count > 1 or note in doubts]
+def curve_notes(solutions: Sequence[Solution], places: Places | None = None) -> list[str]:
+    """Why a curve stays at 0, and each note with its radii, unless it holds for every attack."""
+    spaces = [solution.statement.space for solution in solutions]
+    radii_of: dict[str, list[float]] = defaultdict(list)
+    for solution, space in zip(solutions, spaces, strict=True):
+        for note in solution.certificate.notes:
+            radii_of[note].append(space.eps)
+    loosest = max(spaces, key=lambda space: max(space.ties.shares or [space.ties.slack]))
+    notes, size = [], _size_name(loosest)
+    for note, radii in radii_of.items():
+        if note.startswith(SLACK) and note not in loosest.notes:
+            continue
+        is_general = all(space.eps in radii for space in spaces if space.eps)
+        where = ", ".join(f"{eps:.6g}" for eps in radii)
+        notes.append(note if is_general else Phrase(f"At {size} {where}: ", note))
     widest = max(solutions, key=lambda solution: solution.statement.space.eps)
-    return [*zero_floor.explanation(widest), *notes]
+    return [*zero_floor.explanation(widest, places, in_curve=True), *notes]
+
+
+def _size_name(space: Space) -> str:
+    return "scale" if space.adversary.eps_is_scale else "eps"

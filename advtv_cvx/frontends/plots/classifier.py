@@ -7,7 +7,13 @@ import numpy as np
 
 from advtv_cvx._arrays import TINY, Floats, Ints
 from advtv_cvx.frontends import wording
-from advtv_cvx.frontends.plots.canvas import LEGEND_CLASSES, axes, class_colours, plain
+from advtv_cvx.frontends.plots.canvas import (
+    LEGEND_CLASSES,
+    axes,
+    class_colours,
+    column_title,
+    plain,
+)
 from advtv_cvx.frontends.plots.pictures import (
     PIXELS,
     TICK_HEIGHT,
@@ -78,14 +84,14 @@ def plot_classifier(
         raise ValueError("classifier must be one for the solution's data, such as its minimal.")
     solution = replace(solution, classifier=classifier)
     moves = selection(meeting_masses(solution.attack), int(number(max_arrows, "max_arrows")))
-    names = data.columns or ["x1", "x2"]
+    names = [column_title(data, column) for column in range(data.dimension)]
     ax = axes(ax)
     if data.dimension == 1:
         _draw_line(ax, solution, picture, moves)
-        ax.set(xlabel=plain(names[0]), ylabel="probability")
+        ax.set(xlabel=names[0], ylabel="probability")
     else:
         _draw_plane(ax, solution, picture, moves)
-        ax.set(xlabel=plain(names[0]), ylabel=plain(names[1]))
+        ax.set(xlabel=names[0], ylabel=names[1])
     if len(data.classes) <= LEGEND_CLASSES:
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, sum_by
+from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.plots.canvas import LEGEND_CLASSES, class_colours, column_title, plain
 from advtv_cvx.frontends.plots.classifier import meeting_masses
 from advtv_cvx.model.data.samples import Samples
@@ -20,7 +21,9 @@ ROOM_FOR_TEXT = 1.75  # times the longest bar
 LOWERED, RAISED = -1, 1
 
 
-def draw_changes(solution: TrainingSolution, figure: "Figure") -> None:
+def draw_changes(
+    solution: TrainingSolution, figure: "Figure", units: FileUnits | None = None
+) -> None:
     """A bar a column: the mass that lowers it to the left, and that which raises it to the right.
 
     Only moves that end where another class does count. A change of category goes to the right.
@@ -37,6 +40,8 @@ def draw_changes(solution: TrainingSolution, figure: "Figure") -> None:
     categorical = list(data.categories)
     steps[:, categorical] = steps[:, categorical] != 0
     columns = _most_changed(data, steps, mass)
+    if units:
+        steps *= units.divisors
     figure.set_size_inches(WIDTH_INCHES, FRAME_INCHES + BAR_INCHES * max(len(columns), 2))
     ax = figure.subplots()
     longest = max(

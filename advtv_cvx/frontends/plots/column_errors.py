@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import TINY, Floats, Ints, sum_by
+from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.plots.canvas import LEGEND_CLASSES, class_colours, column_title, plain
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.results.solution import TrainingSolution
@@ -32,10 +33,12 @@ class Bins(NamedTuple):
     names: list[str] | None = None
 
 
-def draw_errors(solution: TrainingSolution, figure: "Figure") -> None:
+def draw_errors(
+    solution: TrainingSolution, figure: "Figure", units: FileUnits | None = None
+) -> None:
     """Each class's mass in its colour: dark where the classifier loses it, and pale elsewhere."""
     space = solution.statement.space
-    data = space.data
+    data = units.data if units else space.data
     assert isinstance(data, Samples)
     rows = np.flatnonzero(data.weights)
     lost = np.clip(1 - solution.potentials[space.row_source[rows]], 0, 1).round(SCORE_DECIMALS)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -59,9 +58,11 @@ def unusable_categories(table: Table, uses: Uses, vouched: list[str]) -> Iterato
             )
         elif uses.measures(name):
             way = "fixed" if uses.can_fix else "drop"
+            are_numbers = name in table.nominal and all(map(LIKE_A_NUMBER.fullmatch, values))
+            hint = f" If they are amounts, pass --keep {name!r} instead." if are_numbers else ""
             yield Finding(
                 f"{holds}: categories, which have no distances. Pass --{way} {name!r}, or let "
-                "them change with --budget COLUMN=any or --norm hamming.",
+                f"them change with --budget COLUMN=any or --norm hamming.{hint}",
                 {way: (name,)},
             )
 
@@ -69,24 +70,23 @@ def unusable_categories(table: Table, uses: Uses, vouched: list[str]) -> Iterato
 def settle_spellings(table: Table, reading: Reading) -> None:
     """Two spellings of one category would keep rows apart."""
     as_spelled, findings = split_names(reading.categories, list(table.columns)), []
+    to_merge = split_names(reading.merge_spellings, list(table.columns))
     for name, gaps in table.categories.items():
         column = table.columns[name]
-        if name in as_spelled or name in table.nominal:
+        if name not in to_merge and (name in as_spelled or name in table.nominal):
             continue
         merged = labels.merged_spellings(column)
         differs = (merged != column) & ~labels.is_among(column, gaps)
-        if differs.any() and not reading.merge_labels:
+        if differs.any() and name not in to_merge:
             row = np.flatnonzero(differs)[:1]
             text = (
                 f"In column {name!r}, {listing([*merged[row], *column[row]])} ({table.where(row)}) "
-                "differ only in case, spacing or the like. Pass --merge-labels if they are one "
-                f"category, or --categories {name!r} if they are not."
+                f"differ only in case, spacing or the like. Pass --merge-spellings {name!r} if "
+                f"they are one category, or --categories {name!r} if they are not."
             )
-            # Merging would also join labels that --classes keeps apart.
-            mend: dict[str, Any]
-            mend = {"categories": (name,)} if reading.classes else {"merge_labels": True}
-            findings.append(Finding(text, mend))
+            findings.append(Finding(text, {"merge_spellings": (name,)}))
         table.columns[name] = np.where(differs, merged, column)
+        table.notes += labels.merge_notes(name, column, table.columns[name])
     refuse(findings)
 
 
@@ -98,4 +98,28 @@ def long_codes(table: Table, numeric: list[str], uses: Uses) -> Iterator[Finding
                 f"Column {name!r} has numbers that are too long to compare exactly. Pass "
                 f"--categories {name!r} to compare them as text.",
                 {"categories": (name,)},
+            )
+
+
+def respelled_numbers(
+    table: Table, spelled: dict[str, Array], reading: Reading, uses: Uses
+) -> Iterator[Finding]:
+    """Where only equality counts, 01 and 1 may be two codes. ``spelled`` has the file's cells."""
+    to_merge = split_names(reading.merge_spellings, list(table.columns))
+    for name, column in spelled.items():
+        if not cells.is_text(column) or uses.measures(name) or name in uses.free:
+            continue
+        numbers = table.columns[name]
+        _, first, group = np.unique(numbers, return_index=True, return_inverse=True)
+        merged = np.where(np.isnan(numbers), column, column[first][group])
+        rows = np.flatnonzero(merged != column)
+        if name in to_merge:
+            table.notes += labels.merge_notes(name, column, merged)
+        elif len(rows):
+            row, has_codes = rows[:1], any(map(labels.may_be_codes, merged[rows], column[rows]))
+            yield Finding(
+                f"In column {name!r}, {listing([*merged[row], *column[row]])} ({table.where(row)}) "
+                "are one number, and the answer turns on which rows agree there. Pass --categories "
+                f"{name!r} if they are two codes, or --merge-spellings {name!r} if they are one.",
+                {"categories" if has_codes else "merge_spellings": (name,)},
             )

@@ -12,7 +12,18 @@ from advtv_cvx.frontends.readers.findings import Finding, MendableError, Placeho
 from advtv_cvx.frontends.readers.tables import TEXT, Table
 from advtv_cvx.frontends.readers.uses import Uses
 
-MISSING = {"", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+MISSING = {"", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>", "\\n"}
+# Excel's errors.
+MISSING |= {
+    "#div/0!",
+    "#ref!",
+    "#value!",
+    "#name?",
+    "#num!",
+    "#null!",
+    "#spill!",
+    "#calc!",
+}
 EXACT_INTEGERS = 2.0**53  # below this, float64 holds every integer
 FEW_VALUES = 10  # so few, with words among them, are probably categories
 TRUTH = {"false": "0", "true": "1"}
@@ -36,6 +47,13 @@ def plain_numbers(column: Array) -> Array | None:
     return None
 
 
+def holds_truths(column: Array) -> bool:
+    """Whether every cell is True, False or missing."""
+    if not is_text(column) or column[0].lower() not in TRUTH.keys() | MISSING:
+        return False
+    return {cell.lower() for cell in set(column.tolist())} - MISSING <= TRUTH.keys()
+
+
 def read_numbers(table: Table, names: list[str], decimal: str | None, uses: Uses) -> None:
     """Turn these columns into numbers, with NaN for a missing value."""
     parsed = {name: plain_numbers(table.columns[name]) for name in names}
@@ -50,10 +68,17 @@ def read_numbers(table: Table, names: list[str], decimal: str | None, uses: Uses
                 findings.append(_not_a_number(table, name, respelled, uses))
                 continue
         if np.isinf(numbers).any():
-            text = f"Column {name!r} is infinite in {table.where(np.isinf(numbers))}."
-            findings.append(uses.dropping(name, f"{text} Mend that, or pass --drop {name!r}."))
+            findings.append(_infinite(name, table.where(np.isinf(numbers)), uses))
         table.columns[name] = numbers
     refuse(findings)
+
+
+def _infinite(name: str, where: str, uses: Uses) -> Finding:
+    text = f"Column {name!r} is infinite in {where}. Mend that, or pass"
+    if uses.names(name) and not uses.measures(name):
+        way = f"--categories {name!r} to compare its cells as text"
+        return Finding(f"{text} {way}.", {"categories": (name,)})
+    return uses.dropping(name, f"{text} --drop {name!r}.")
 
 
 def _decimal_mark(table: Table, names: list[str], uses: Uses) -> str:

@@ -9,7 +9,7 @@ from advtv_cvx._arrays import Array
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers.cells import plain_numbers
 from advtv_cvx.frontends.readers.findings import Finding
-from advtv_cvx.frontends.readers.reading import Reading, split_names
+from advtv_cvx.frontends.readers.reading import Reading, option_name, split_names
 from advtv_cvx.frontends.readers.tables import TEXT, Table
 from advtv_cvx.frontends.readers.uses import Uses
 
@@ -24,12 +24,14 @@ ROWS_OF_A_RISE = 20  # and likewise rising ones
 def choose_features(table: Table, reading: Reading, label: str, weights: str | None) -> list[str]:
     names = list(table.columns)
     given = {"label": [label], "weights": [weights] if weights else []}
-    for option in ("columns", "drop", "keep", "categories"):
+    for option in ("columns", "drop", "keep", "categories", "merge_spellings"):
         given[option] = split_names(getattr(reading, option), names)
     for option, wanted in given.items():
         for name in wanted:
             if name not in table.columns:
-                raise ValueError(f"--{option} {name!r} is not among the columns {listing(names)}.")
+                raise ValueError(
+                    f"{option_name(option)} {name!r} is not among the columns {listing(names)}."
+                )
     if label == weights or {label, weights} & set(given["columns"]):
         raise ValueError("--label, --weights and --columns must name different columns.")
     named = set().union(*given.values())

@@ -119,14 +119,19 @@ def _read_cells(
     rows.choose_classes(table, reading, label)
     table.categories = categories.find_categories(table, features, reading)
     numeric = [name for name in table.columns if name != label and name not in table.categories]
+    spelled = {name: table.columns[name] for name in numeric if name in features}
     cells.read_numbers(table, numeric, reading.decimal, uses)
     if not reading.drop_missing:
         refuse(rows.sparse_columns(table, features, uses))
     if given:
         refuse(categories.unusable_categories(table, uses, vouched))
-        refuse(categories.long_codes(table, [n for n in numeric if n in features], uses))
+        refuse(categories.long_codes(table, list(spelled), uses))
+        refuse(categories.respelled_numbers(table, spelled, reading, uses))
     categories.settle_spellings(table, reading)
     rows.drop_incomplete_rows(table, reading, label, uses)
+    for name, column in spelled.items():
+        if cells.holds_truths(column):
+            table.columns[name] = table.columns[name].astype(bool)
     if len(features) > 1:
         refuse(columns.ids_by_value(table, suspects, uses))
 

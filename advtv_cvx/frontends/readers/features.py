@@ -23,6 +23,20 @@ class Units(NamedTuple):
     divisors: Floats
     columns: list[Array]
 
+    def restored(self, scaled: Samples) -> Samples:
+        """The samples as they were before scaling."""
+        X, precisions = _coordinates(self.columns)
+        dtypes = _dtypes(self.columns, scaled.categories)
+        return measured_samples(
+            X,
+            scaled.y,
+            scaled.weights,
+            precisions,
+            scaled.columns,
+            dtypes=dtypes,
+            categories=scaled.categories,
+        )
+
 
 def to_samples(
     table: Table, features: list[str], y: Array, masses: Array | None, reading: Reading
@@ -36,7 +50,7 @@ def to_samples(
     if categories:
         table.notes.append(f"Read as categories: {listing(list(table.categories))}.")
     X, precisions = _coordinates(columns)
-    dtypes = [c.dtype.name if c.dtype.name in NUMBER_DTYPES else "float64" for c in columns]
+    dtypes = _dtypes(columns, categories)
     units = None
     if reading.scale is not None:
         units = Units(find_divisors(X, masses, reading.scale), columns)
@@ -64,3 +78,8 @@ def _coordinates(columns: list[Array]) -> tuple[Floats, Floats]:
     is_huge = np.maximum(X.max(axis=0), -X.min(axis=0)) >= EXACT_INTEGERS
     precisions[(precisions == 0) & is_huge] = FLOAT64
     return X, precisions
+
+
+def _dtypes(columns: list[Array], categories: dict[int, Array]) -> list[str]:
+    names = [c.dtype.name if c.dtype.name in NUMBER_DTYPES else "float64" for c in columns]
+    return [TEXT if at in categories else name for at, name in enumerate(names)]

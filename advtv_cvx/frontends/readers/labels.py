@@ -11,7 +11,13 @@ from advtv_cvx._arrays import Array, Bools
 from advtv_cvx._limits import MAX_CLASSES
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers.cells import EXACT_INTEGERS, MISSING, is_text, plain_numbers
-from advtv_cvx.frontends.readers.findings import Finding, MendableError, Placeholder, label_question
+from advtv_cvx.frontends.readers.findings import (
+    Finding,
+    MendableError,
+    Placeholder,
+    label_question,
+    refuse,
+)
 from advtv_cvx.frontends.readers.tables import TEXT, Table
 
 SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -96,6 +102,20 @@ def merged_spellings(column: Array) -> Array:
     return np.array([spelling[label] for label in column.tolist()], dtype=TEXT)
 
 
+def merge_notes(name: str, column: Array, merged: Array) -> list[str]:
+    """Name every spelling that gave way to another."""
+    differs = column != merged
+    pairs = sorted(set(zip(column[differs].tolist(), merged[differs].tolist(), strict=True)))
+    changes = ", ".join(f"{old!r} as {new!r}" for old, new in pairs)
+    return [f"In column {name!r}, read {changes}."] if pairs else []
+
+
+def may_be_codes(first: str, second: str) -> bool:
+    """Whether two spellings of one number may well be two things, as 1.1 and 1.10 or 01 and 1."""
+    are_numbers = _as_number(first) is not None and _as_number(second) is not None
+    return are_numbers and first.removesuffix(".0") != second.removesuffix(".0")
+
+
 def read_labels(column: Array) -> Array:
     """Numbers if all are numbers and that keeps them apart, and otherwise text."""
     if not is_text(column):
@@ -121,17 +141,17 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
             "--label, or name the classes with --classes."
         )
     seen: dict[Decimal | str, int] = {}
-    summary = None
+    summary, alike, has_codes = None, [], False
     for at, text in enumerate(texts):
         other = seen.setdefault(_folded(text), at)
         if other != at:
-            message = (
+            alike.append(
                 f"The labels {texts[other]!r} and {text!r} ({table.where(first[[other, at]])}) "
                 "differ only in case, spacing, the way to write a number or the like. Pass "
                 "--merge-labels if they are one class, or name all classes with --classes "
                 "if they are not."
             )
-            raise MendableError(Finding(message, {"merge_labels": True}))
+            has_codes = has_codes or may_be_codes(texts[other], text)
         is_only_last_row = counts[at] == 1 and first[at] == n - 1
         if k > 2 and is_only_last_row and text.lower() in SUMMARIES:
             message = (
@@ -140,6 +160,10 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
             )
             others = tuple(other for other in texts if other != text)
             summary = Finding(message, {"classes": others})
+    if has_codes:  # which merging would join too
+        apart = summary.mend if summary else {"classes": tuple(texts)}
+        refuse([*(Finding(text, apart) for text in alike), *filter(None, [summary])])
+    refuse(Finding(text, {"merge_labels": True}) for text in alike)
     if summary:  # last, since --classes would also keep two spellings apart
         raise MendableError(summary)
 

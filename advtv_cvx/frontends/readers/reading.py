@@ -19,6 +19,7 @@ class Reading:
     scale: str | float | None = None
     drop_missing: bool = False
     merge_labels: bool = False
+    merge_spellings: tuple[str, ...] = ()
     delimiter: str | None = None
     decimal: str | None = None
     skip_rows: int = 0

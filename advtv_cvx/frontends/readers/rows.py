@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from advtv_cvx._arrays import Array, Bools
-from advtv_cvx._text import listing
+from advtv_cvx._text import counted, listing
 from advtv_cvx.frontends.readers import cells, labels
 from advtv_cvx.frontends.readers.findings import (
     Finding,
@@ -21,7 +21,9 @@ from advtv_cvx.frontends.readers.uses import Uses
 
 def choose_classes(table: Table, reading: Reading, label: str) -> None:
     if reading.merge_labels and cells.is_text(table.columns[label]):
-        table.columns[label] = labels.merged_spellings(table.columns[label])
+        merged = labels.merged_spellings(table.columns[label])
+        table.notes += labels.merge_notes(label, table.columns[label], merged)
+        table.columns[label] = merged
     if not reading.classes:
         labels.refuse_doubtful_gaps(table, label)
     if not reading.classes or isinstance(reading.classes[0], Placeholder):
@@ -82,10 +84,19 @@ def _about_marks(table: Table, name: str) -> str:
 
 
 def sparse_columns(table: Table, features: list[str], uses: Uses) -> Iterator[Finding]:
-    """Leaving out the rows with their gaps would cost most of the file."""
+    """Those whose gaps would cost most rows, or need cost none since the column is free."""
     for name in features:
-        if _gaps(table, name).mean() > 1 / 2 and not uses.names(name):
+        gap = _gaps(table, name)
+        is_sparse = gap.mean() > 1 / 2
+        if is_sparse and not uses.names(name):
             yield _column_with_gaps(table, name, uses)
+        elif name not in uses.sized and (is_sparse or (name in uses.free and gap.any())):
+            way = f"--categories {name!r} to make a gap a value, or --drop-missing, {_cost(gap)}"
+            yield Finding(_about_gaps(table, name, gap, way), {"categories": (name,)})
+
+
+def _cost(incomplete: Bools) -> str:
+    return f"which keeps {np.count_nonzero(~incomplete):,} of {counted(len(incomplete), 'row')}"
 
 
 def _column_with_gaps(table: Table, name: str, uses: Uses) -> Finding:
@@ -102,12 +113,17 @@ def _refuse_gaps(table: Table, gaps: dict[str, Bools], label: str, uses: Uses) -
     if gaps[label].all():
         raise label_question(_about_gaps(table, label, gaps[label], "another --label"))
     features = [name for name in gaps if name != label]
-    if np.any(list(gaps.values()), axis=0).all():  # no row would be left
+    incomplete = np.any(list(gaps.values()), axis=0)
+    if incomplete.all():  # no row would be left
         worst = max(features, key=lambda name: (not uses.names(name), gaps[name].sum()))
         raise MendableError(_column_with_gaps(table, worst, uses))
-    way = "--drop-missing to leave out such rows"
-    ways = {name: f"{way}, or --drop {name!r}" for name in features} | {label: way}
-    texts = [_about_gaps(table, name, gap, ways[name]) for name, gap in gaps.items() if gap.any()]
+    way = f"--drop-missing to leave out all incomplete rows, {_cost(incomplete)}"
+    ways = {name: f"{way}, or --drop {name!r}" for name in features if not uses.names(name)}
+    texts = [
+        _about_gaps(table, name, gap, ways.get(name, way))
+        for name, gap in gaps.items()
+        if gap.any()
+    ]
     refuse(Finding(text, {"drop_missing": True}) for text in texts)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from advtv_cvx._extras import require
 from advtv_cvx.frontends import wording
+from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.plots import plot_classifier, plot_conflicts, plot_confusion
 from advtv_cvx.frontends.plots.classifier import meeting_masses, moves_on_lines
 from advtv_cvx.frontends.plots.column_changes import draw_changes
@@ -45,22 +46,33 @@ class Figure(NamedTuple):
     png_base64: str
 
 
-def figures(solution: TrainingSolution, shape: tuple[int, ...] | None) -> list[Figure]:
+def figures(
+    solution: TrainingSolution, shape: tuple[int, ...] | None, units: FileUnits | None = None
+) -> list[Figure]:
     """``shape`` is that of the images, if the rows are images."""
     space = solution.statement.space
     data, has_meetings = space.data, bool(meeting_masses(solution.attack).any())
     plots: list[tuple[Draw, str]] = []
     if data.is_drawable and not moves_on_lines(space):
-        plots.append((_on_one_axes(plot_classifier), CLASSIFIER))
+        plots.append((partial(_draw_classifier, units=units), CLASSIFIER))
     elif isinstance(data, Samples) and not shape:
-        plots.append((draw_errors, ERRORS))
+        plots.append((partial(draw_errors, units=units), ERRORS))
         if has_meetings:
-            plots.append((draw_changes, CHANGES))
+            plots.append((partial(draw_changes, units=units), CHANGES))
     if len(data.classes) > 2 and not wording.is_zero(solution):
         plots.append((_on_one_axes(plot_confusion), CONFUSION))
     if shape and not wording.is_zero(solution):
         plots.append((_on_one_axes(partial(plot_conflicts, shape=shape)), CONFLICTS))
     return [Figure(caption, _png_base64(draw, solution)) for draw, caption in plots]
+
+
+def _draw_classifier(solution: TrainingSolution, figure: Any, units: FileUnits | None) -> None:
+    ax = plot_classifier(solution, figure.subplots())
+    locator = require("matplotlib.ticker", "plot").AutoLocator()
+    for axis, divisor in zip((ax.xaxis, ax.yaxis), units.divisors if units else (), strict=False):
+        low, high = axis.get_view_interval() * divisor
+        ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
+        axis.set_ticks(np.divide(ticks, divisor), [f"{tick:.12g}" for tick in ticks])
 
 
 def _on_one_axes(plot: Callable[..., Any]) -> Draw:

@@ -8,6 +8,7 @@ from advtv_cvx._arrays import Ints, sum_by
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx._text_table import TextTable
 from advtv_cvx.frontends import wording
+from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.report.rivals import Comparison, compare_rows
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
@@ -47,7 +48,11 @@ def class_table(solution: TrainingSolution) -> TextTable:
 
 
 def worst_points(
-    solution: TrainingSolution, places: tuple[str, Ints] | None, *, is_table: bool
+    solution: TrainingSolution,
+    places: tuple[str, Ints] | None,
+    units: FileUnits | None,
+    *,
+    is_table: bool,
 ) -> WorstPoints:
     """The rows of a table are also shown with their values, unlike images."""
     if not solution.certified and not wording.is_hard(solution):
@@ -68,7 +73,8 @@ def worst_points(
     if not (is_table and isinstance(space.data, Samples)):
         return WorstPoints(table, lost)
     rivals = dict(zip(worst["row"].tolist(), worst["conflicts"], strict=True))
-    return WorstPoints(table, lost, comparison=compare_rows(space.data, space, rivals, places))
+    shown = units.data if units else space.data
+    return WorstPoints(table, lost, comparison=compare_rows(shown, space, rivals, places))
 
 
 def _costliest(frame: "pd.DataFrame") -> "pd.DataFrame":
@@ -90,8 +96,6 @@ def _point_table(worst: "pd.DataFrame", space: Space, places: tuple[str, Ints] |
         shown.insert(shown.columns.get_loc("node") + 1, "centre", centres)
     elif places is not None:
         heading, numbers = places
-        if len(numbers) != len(space.row_source):
-            raise ValueError(f"places needs {len(space.row_source)} numbers, one for each row.")
         shown.insert(shown.columns.get_loc("row") + 1, heading, np.asarray(numbers)[shown["row"]])
     header = [HEADINGS.get(name, name) for name in shown.columns]
     return TextTable(header, list(shown.itertuples(index=False)))

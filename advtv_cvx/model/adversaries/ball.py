@@ -26,6 +26,7 @@ from advtv_cvx.model.adversaries.gain import BallGain, BoxGain, LinearGain
 from advtv_cvx.model.adversaries.naming import (
     class_positions,
     column_positions,
+    columns_in_words,
     in_words,
     names,
     plain,
@@ -241,7 +242,7 @@ class Ball(Budgeted):
                 if self.attackers is None or label in self.attackers
             ]
             size = ", ".join(sizes) + in_norm
-        fixed = f", but cannot change {in_words(self.fixed)}" if self.fixed else ""
+        fixed = f", but cannot change {columns_in_words(self.fixed)}" if self.fixed else ""
         return f"may move each point by {limit} {size}{fixed}{self._shared_description()}"
 
     def record(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.geometry.rounding import FLOAT32
-from advtv_cvx.model.adversaries.naming import ByColumn, column_name
+from advtv_cvx.model.adversaries.naming import ByColumn, column_name, columns_in_words
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.validation import first_rows
 
@@ -62,7 +62,10 @@ class Bounds:
     def description(self) -> str:
         if self.by_column is None:
             return f"No value leaves {_in_words(self.of_all)}"
-        parts = [f"{key!r} in {_in_words(ends)}" for key, ends in self.by_column.items()]
+        parts = [
+            f"{columns_in_words((key,))} in {_in_words(ends)}"
+            for key, ends in self.by_column.items()
+        ]
         return f"Values stay within bounds: {', '.join(parts)}"
 
 

@@ -122,7 +122,7 @@ class Budgeted(Adversary):
         """Sentences that follow the first, each after a full stop and a space."""
         sentences = []
         if self.attackers is not None:
-            sentences.append(f"Only rows labelled {in_words(self.attackers)} move")
+            sentences.append(f"Only what is labelled {in_words(self.attackers)} moves")
         if self.bounds is not None:
             sentences.append(self.bounds.description())
         return "".join(f". {sentence}" for sentence in sentences)

@@ -79,11 +79,13 @@ class HammingBall(SampleBall):
         return SparseGain(self._changes(data), self.moving_columns(data))
 
     def description(self, in_norm: str) -> str:
+        if self.radii is None and not self._whole(self.eps):
+            return "may change nothing"
         sizes = self._sizes_in_words(self._changes_in_words)
         return f"may change {sizes}, to any value{self._options_in_words()}"
 
     def _changes_in_words(self, radius: float) -> str:
         count = int(self._whole(radius))
         if not count:
-            return "no column"
+            return "none"
         return f"{'up to' if self.closed else 'fewer than'} {counted(count, 'column')}"

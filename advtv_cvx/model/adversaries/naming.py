@@ -121,3 +121,10 @@ def in_words(items: Iterable[Any]) -> str:
     if len(texts) > SHOWN_NAMES:
         return ", ".join(texts[:SHOWN_NAMES]) + and_more(len(texts), SHOWN_NAMES)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def columns_in_words(keys: tuple[Any, ...]) -> str:
+    """A bare position would read as a value."""
+    if all(isinstance(key, str) for key in keys):
+        return in_words(keys)
+    return f"{'columns' if len(keys) > 1 else 'column'} {in_words(keys)}"

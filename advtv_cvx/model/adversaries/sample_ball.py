@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.model.adversaries.ball import Ball
-from advtv_cvx.model.adversaries.naming import in_words
+from advtv_cvx.model.adversaries.naming import columns_in_words
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
 
@@ -56,5 +56,5 @@ class SampleBall(Ball):
         )
 
     def _options_in_words(self) -> str:
-        fixed = f", but cannot change {in_words(self.fixed)}" if self.fixed else ""
+        fixed = f", but cannot change {columns_in_words(self.fixed)}" if self.fixed else ""
         return fixed + self._shared_description()

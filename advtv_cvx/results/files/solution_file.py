@@ -71,7 +71,9 @@ class SolutionFile:
         with refusing(self.path), np.errstate(all="ignore"):
             solution = self._solution(tol, time_limit)
             statement = solution.statement
-            difference = None if data is None else data_difference(statement.space.data, data)
+            by_name = self.header["format"] > 1  # no attacker of format 1 tells columns apart
+            stored = statement.space.data
+            difference = None if data is None else data_difference(stored, data, by_name=by_name)
             is_confirmed = data is not None and not difference
             is_vouched_for = is_confirmed or was_scaled(self.header)
             found = list(findings(statement, is_vouched_for=is_vouched_for))

@@ -22,8 +22,9 @@ def run(request: Request) -> bool:
     remarks = ending.explain(has_answer=len(curve) > 0)
     certified = not ending.stopped and bool(curve.certified.all())
     printout = summary.about_data(dataset.data, dataset.notes, curve[0].statement.space.adversary)
-    printout.add_figures(["", *summary.curve_lines(curve.solutions)])
-    printout.add_notes(summary.curve_notes(curve.solutions))
+    typed = request.attacker.as_typed(dataset, request.attacker.limited(dataset))
+    printout.add_figures(["", *summary.curve_lines(curve.solutions, typed)])
+    printout.add_notes(summary.curve_notes(curve.solutions, dataset.places))
     printout.warn(remarks)
     record = {
         "curve": [{curve.parameter: _radius(each)} | bracket_record(each) for each in curve],

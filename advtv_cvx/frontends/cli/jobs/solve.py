@@ -13,7 +13,9 @@ from advtv_cvx.frontends.cli.background import Ending, run_in_child
 from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import solution_record
 from advtv_cvx.frontends.cli.request import Request
+from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.readers.datasets import Dataset
+from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.results.files.solution_file import save
 from advtv_cvx.results.solution import TrainingSolution
 
@@ -87,8 +89,10 @@ def _show(
     ending: Ending,
     remarks: list[str],
 ) -> None:
-    printout = summary.about_data(dataset.data, dataset.notes, solution.statement.space.adversary)
-    summary.add_solution(printout, solution)
+    adversary = solution.statement.space.adversary
+    printout = summary.about_data(dataset.data, dataset.notes, adversary)
+    typed = request.attacker.as_typed(dataset, adversary)
+    summary.add_solution(printout, solution, typed, dataset.places)
     record = solution_record(solution) | {"interrupted": ending.interrupted}
     if request.population:
         value = record["population_lower"] = atv.population_lower_bound(
@@ -120,11 +124,16 @@ def _write_report(
     from advtv_cvx.frontends.report import POPULATION_DELTA, write_report
 
     delta = request.population or POPULATION_DELTA
-    warnings = summary.data_warnings(dataset.data, solution.statement.space.adversary)
+    adversary, units = solution.statement.space.adversary, None
+    warnings = summary.data_warnings(dataset.data, adversary)
+    if dataset.units and isinstance(dataset.data, Samples):
+        typed = request.attacker.as_typed(dataset, adversary)
+        units = FileUnits(dataset.units.restored(dataset.data), dataset.units.divisors, typed)
     write_report(
         solution,
         path,
         notes=[*dataset.notes, *warnings, *remarks],
         population=None if request.reading.scales_by_data else delta,
         places=dataset.places,
+        units=units,
     )

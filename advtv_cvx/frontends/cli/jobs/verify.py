@@ -45,7 +45,10 @@ def _verified(request: Request) -> tuple[Solution, list[str]]:
         dataset = read_or_explain(request.data, reading, request.size_limit, implied=implied)
         source = shlex.join([str(request.data), *reading.arguments()])
         data, notes = dataset.data, [f"Compared with {source}", *dataset.notes]
-    return stored.verified(data, request.tol, request.time_limit), notes
+    solution = stored.verified(data, request.tol, request.time_limit)
+    if reading.scale is not None and "bounds" in solution.statement.space.adversary.record():
+        notes.append("The attacker's bounds are shown in the scaled units too.")
+    return solution, notes
 
 
 def _unchecked_reading(reading: Reading) -> list[str]:

@@ -1,6 +1,7 @@
 """A codec for each kind of data."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,10 @@ class DataCodec(Codec, ABC):
     def differences(self, stored: Any, given: Any) -> dict[str, Bools]:
         """For each part of two data sets of one size, where it differs."""
 
+    def reordered(self, data: Any, order: list[int]) -> Any:
+        """With its named columns in this order, and fit only to be compared."""
+        raise NotImplementedError
+
     @abstractmethod
     def inputs(self, data: Any) -> Inputs: ...
 
@@ -103,6 +108,12 @@ class SamplesCodec(DataCodec):
             "weights": _apart(stored.weights, given.weights, MASS_ROUNDING),
         }
 
+    def reordered(self, data: Samples, order: list[int]) -> Samples:
+        other = copy(data)
+        other.X, other.precisions = data.X[:, order], data.precisions[order]
+        other.categories = {order.index(at): values for at, values in data.categories.items()}
+        return other
+
     def inputs(self, data: Samples) -> Inputs:
         names = [f"column {name!r}" for name in data.columns or range(data.dimension)]
         return Inputs(names, data.X, data.precisions)
@@ -148,6 +159,13 @@ class GridCodec(DataCodec):
             "spacings": _apart(stored.spacing, given.spacing, LENGTH_ROUNDING),
             "origins": _apart(stored.origin, given.origin, LENGTH_ROUNDING),
         }
+
+    def reordered(self, data: Grid, order: list[int]) -> Grid:
+        other = copy(data)
+        other.masses = data.masses.transpose(0, *(axis + 1 for axis in order))
+        other.domain, other.shape = data.domain.transpose(order), other.masses.shape[1:]
+        other.spacing, other.origin = data.spacing[order], data.origin[order]
+        return other
 
     def inputs(self, data: Grid) -> Inputs:
         return Inputs(["spacing"], data.spacing[:, None], np.array([data.precision]))

@@ -134,7 +134,7 @@ denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial
 pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
 
 
-def restored(term, n, speedup, solvers, tol=1e-6, patience=75):
+def restored(term, n, speedup, solvers, tol=1e-6):
     arrays, small = (partial(restoration.damaged, size, term) for size in (n, 8))
     options = {
         "CLARABEL": QDLDL | dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], tol),
@@ -145,9 +145,7 @@ def restored(term, n, speedup, solvers, tol=1e-6, patience=75):
         f"{term.lower()}{n}",
         f"`atv.solve`, {term}, image of {n}², gap {tol:g}",
         ours(arrays, restoration.with_atom, partial(restoration.damaged, 50, term), tol=tol),
-        tuple(
-            Side(f"every arc, {name}", arrays, run, small, patience) for name, run in runs.items()
-        ),
+        tuple(Side(f"every arc, {name}", arrays, run, small) for name, run in runs.items()),
         speedup,
         same_answer=tol <= 1e-6,
     )

@@ -278,6 +278,24 @@ def test_a_second_solve_begins_with_the_rows_of_the_first(solver, monkeypatch):
     assert kept() is None
 
 
+@pytest.mark.parametrize("term", ["l1", "huber", "half known"])
+def test_each_solve_of_a_sweep_holds_its_own_optimum(term):
+    rng, u = np.random.default_rng(0), cp.Variable(N)
+    masses, signal = rng.random((2, *SHAPE)), cp.Parameter(N)
+    weight, tilt = cp.Parameter(nonneg=True), cp.Parameter()
+    ours, plain = (
+        cp.Problem(
+            cp.Minimize(TERMS[term](u, signal) + weight * tv(u, masses)), [u[0] + tilt * u[1] <= 1]
+        )
+        for tv in (with_atom, by_hand)
+    )
+    # A weight or a coefficient of 0 changes the shape of the first-order program.
+    for weight.value, tilt.value, size in [(2, 1, 1), (3, 1, 100), (0, 1, 1), (2, 0, 1), (2, 1, 1)]:
+        signal.value = size * rng.normal(size=N)
+        solution = atv.solve(ours, "primal_dual")
+        assert solution.certified and holds(solution, plain.solve("CLARABEL", **EXACT))
+
+
 def chain(x):
     return cp.Problem(cp.Minimize(-x[4]), [x[0] <= 1, x[1:] <= 1000 * x[:-1]]), -1e12
 

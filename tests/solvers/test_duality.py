@@ -65,6 +65,14 @@ def test_every_form_with_every_solver(large_path, solver, form, lazy):
         assert outcome.verdict == stress.OK, outcome.detail
 
 
+@pytest.mark.parametrize("loss", ["zero_one", "cross_entropy"])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_dual_on_conflicts_alone(seed, loss):
+    instance = seeded(seed, space="samples", loss=loss)
+    outcome = stress.judge(instance, solver="CLARABEL", form="dual")
+    assert outcome.verdict in (stress.OK, stress.INFEASIBLE), outcome.detail
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_solve_hard_finds_the_best_of_all_hard_classifiers(seed):
     rng = np.random.default_rng(seed)

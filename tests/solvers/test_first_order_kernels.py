@@ -19,11 +19,14 @@ def test_threads_change_no_bit_of_the_answer(loss, monkeypatch):
 
     monkeypatch.setattr(engine, "iterate_in_parts", counted)
     monkeypatch.setattr(engine, "ENTRIES_A_THREAD", 100)
-    grid = atv.Grid(np.random.default_rng(0).random((3, 14, 14)) ** 8)
+    # Alone, the rows and the sources take more than one batch.
+    grid = atv.Grid(np.random.default_rng(0).random((3, 27, 27)) ** 8)
 
     def solve(n_jobs):
         with joblib.parallel_config("threading", n_jobs=n_jobs):
-            solution = atv.AdversarialTraining(grid, atv.Ball(1), loss=loss).solve("primal_dual")
+            solution = atv.AdversarialTraining(grid, atv.Ball(1), loss=loss).solve(
+                "primal_dual", tol=1e-3
+            )
         return solution.lower, solution.upper
 
     alone = solve(n_jobs=1)

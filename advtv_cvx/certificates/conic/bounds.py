@@ -39,7 +39,6 @@ class DualBounds:
         self.program, self._rows = program, Inequalities.implied_by(program)
         start = _widened(self._rows.stated_box())
         self._box = self._rows.tightened(start if known is None else start.within(known))
-        self._sizes_of_A = abs(program.A)
 
     def lower(self, x: Floats, y: Floats, upper: float, wanted: float, seen: float = 0.0) -> Bound:
         """The bound that covers most among those that reach ``wanted``, or else among all.
@@ -75,7 +74,7 @@ class DualBounds:
             if lagrangian.least(self._box) > 0:
                 return math.inf
             sizes = np.abs(lagrangian.slopes) + lagrangian.errors
-            is_flat = sizes <= cancelled * (self._sizes_of_A.T @ np.abs(y))
+            is_flat = sizes <= cancelled * (self.program.sizes_of_A.T @ np.abs(y))
             rest = Box(*(np.where(is_flat, 0.0, end) for end in self._box))
             value = lagrangian.least(rest)
             return value / max(float(sizes[is_flat].sum()), TINY) if value > 0 else 0.0
@@ -86,7 +85,7 @@ class DualBounds:
         x = np.where(program.curvature > 0, 0.0, x)
         pull, pull_size = program.P @ x, abs(program.P) @ np.abs(x)
         n_terms = 4 + _column_counts(program.A) + _column_counts(program.P)
-        size = np.abs(program.c) + self._sizes_of_A.T @ np.abs(y) + pull_size
+        size = np.abs(program.c) + program.sizes_of_A.T @ np.abs(y) + pull_size
         terms = np.concatenate([[program.offset], -program.b * y, -x * pull / 2])
         error = SUM_ROUNDINGS * np.abs(terms).sum() + (n_terms * np.abs(x)) @ pull_size
         return _Lagrangian(

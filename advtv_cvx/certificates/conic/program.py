@@ -27,6 +27,14 @@ class ConeProgram:
         diagonal = self.P.diagonal()
         return np.where(abs(self.P).sum(axis=1) == diagonal, diagonal, 0.0)
 
+    @cached_property
+    def sizes_of_A(self) -> csr_array:
+        return abs(self.A)
+
+    @cached_property
+    def row_sizes(self) -> Floats:
+        return self.sizes_of_A @ np.ones(len(self.c))
+
     @property
     def is_separable(self) -> bool:
         return self.P.count_nonzero() == np.count_nonzero(self.curvature)
@@ -34,7 +42,7 @@ class ConeProgram:
     @cached_property
     def _reach(self) -> float:
         """How large the rows' limits may ask x to be. An inequality that 0 meets asks nothing."""
-        row_sizes, limits = abs(self.A).sum(axis=1), self.b.copy()
+        row_sizes, limits = self.row_sizes, self.b.copy()
         limits[self.cones.inequalities] = np.minimum(limits[self.cones.inequalities], 0)
         return float(np.max(np.abs(limits[row_sizes > 0]) / row_sizes[row_sizes > 0], initial=0))
 
@@ -55,9 +63,15 @@ class ConeProgram:
         return float(x @ (self.P @ x) / 2 + self.c @ x + self.offset)
 
     def violations(self, x: Floats) -> Floats:
-        """How far each row is from its cone, beside its terms, or what they would be at x = 1."""
-        entries = abs(self.A)
-        at_one = np.minimum(entries.sum(axis=1), 1)
+        """How far each row is from its cone, beside its terms."""
+        return self.moves(x) / self.term_sizes(x)
+
+    def moves(self, x: Floats) -> Floats:
+        """How far each row is from its cone."""
+        return self.cones.violations(self.b - self.A @ x)
+
+    def term_sizes(self, x: Floats) -> Floats:
+        """The size of each row's terms, or what it would be at x = 1."""
+        at_one = np.minimum(self.row_sizes, 1)
         at_one[self.cones.n_linear :] = 1  # a cone's rows share their unit
-        sizes = np.maximum(entries @ np.abs(x), np.where(at_one > 0, at_one, 1))
-        return self.cones.violations(self.b - self.A @ x) / sizes
+        return np.maximum(self.sizes_of_A @ np.abs(x), np.where(at_one > 0, at_one, 1))

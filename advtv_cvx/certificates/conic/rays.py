@@ -40,7 +40,7 @@ def ray_residual(program: ConeProgram, direction: Floats) -> float:
 def _residual(program: ConeProgram, ray: Floats) -> float:
     if not -program.c @ ray > LEAST_FALL * (np.abs(program.c) @ np.abs(ray)):
         return math.inf
-    terms = abs(program.A) @ np.abs(ray)
+    terms = program.sizes_of_A @ np.abs(ray)
     for group in program.cones.groups:
         terms[group.rows] = terms[group.rows].max(axis=1, keepdims=True)
     moves = np.where(terms > 0, program.cones.violations(-(program.A @ ray)), 0.0)

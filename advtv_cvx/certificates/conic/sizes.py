@@ -1,7 +1,7 @@
 """How large the variables of a conic form might have to be, beyond what a solver's point shows."""
 
 import numpy as np
-from scipy.sparse import bmat, csr_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from advtv_cvx._arrays import Bools, Floats
@@ -15,7 +15,7 @@ def sizes_that_matter(program: ConeProgram, x: Floats, y: Floats) -> Floats:
 
     One with tiny coefficients would otherwise pass as settled. The rows count by their prices.
     """
-    entries = abs(program.A)
+    entries = program.sizes_of_A
     row_terms = (np.abs(program.b) + entries @ np.abs(x)) / (np.diff(entries.indptr) + 1)
     objective_term = abs(program.value(x)) / len(x)
     worth = entries.sign().T @ (np.abs(y) * row_terms) + objective_term * (program.c != 0)
@@ -27,10 +27,14 @@ def sizes_that_matter(program: ConeProgram, x: Floats, y: Floats) -> Floats:
 def _is_in_the_unit_of_the_data(entries: csr_array, limits: Floats) -> Bools:
     """Whether a chain of strong entries leads from a variable to a row with a constant."""
     counts, n_rows = np.diff(entries.indptr), len(limits)
-    largest = np.repeat(entries.max(axis=1).toarray().ravel(), counts)
-    strong = entries.copy()
-    strong.data[entries.data < STRONG * largest] = 0
-    strong.eliminate_zeros()
-    _, part = connected_components(bmat([[None, strong], [strong.T, None]]), directed=False)
+    row, largest = np.repeat(np.arange(n_rows), counts), np.zeros(n_rows)
+    np.maximum.at(largest, row, entries.data)
+    is_strong = entries.data >= STRONG * largest[row]
+    # The vertices are the rows, and then the variables.
+    edges, size = (row[is_strong], n_rows + entries.indices[is_strong]), sum(entries.shape)
+    graph = csr_array((entries.data[is_strong], edges), (size, size))
+    n_parts, part = connected_components(graph, directed=False)
     has_constant = (limits != 0) & (counts > 1)  # a bound may be of any size
-    return np.isin(part[n_rows:], part[:n_rows][has_constant])
+    is_reached = np.zeros(n_parts, dtype=bool)
+    is_reached[part[:n_rows][has_constant]] = True
+    return is_reached[part[n_rows:]]

@@ -16,7 +16,7 @@ from advtv_cvx.formulations.declared.solution import ProblemSolution
 from advtv_cvx.formulations.driver import NotCertifiedWarning
 from advtv_cvx.solvers.declared.choice import attempts
 from advtv_cvx.solvers.declared.goal import OwnProblem
-from advtv_cvx.solvers.declared.memory import recall_rows, remember_rows
+from advtv_cvx.solvers.declared.memory import MEMORIES
 from advtv_cvx.solvers.lazy.loop import Round
 from advtv_cvx.solvers.settings import Settings
 
@@ -46,7 +46,8 @@ def solve(
     settings = Settings.checked(tol, time_limit, solver_options=solver_options)
     flat = FlatProblem(problem)
     own = OwnProblem(flat.problem, settings)
-    own.is_warm = recall_rows(problem, own.master.relaxations)
+    if problem in MEMORIES:
+        own.recall(MEMORIES[problem])
     with time_budget(settings.time_limit):
         found = _best_finding(own, Judge(own, flat), str(solver))
     solution = replace(found.solution, solver="+".join(own.ran))
@@ -56,7 +57,7 @@ def solve(
         internals.store_duals(flat.constraints, own.master.constraints, own.master.scale)
     internals.store_result(problem, solution.status, solution.value, own.master.stats)
     if solution.certified:  # other multipliers may have run off
-        remember_rows(problem, own.master.relaxations)
+        MEMORIES[problem] = own.memory()
     if not found.is_final:
         failed = ", ".join(solution.certificate.failed)
         message = f"Not certified: these checks fail: {failed}. Raise time_limit or tol."

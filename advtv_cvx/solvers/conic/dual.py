@@ -14,10 +14,7 @@ from advtv_cvx.solvers.conic.primal import LEAST_DIVISOR
 
 
 class Dual(NamedTuple):
-    """``masses`` weighs f at the ``entries``, each of which is class * n_targets + target.
-
-    The last constraint of ``problem`` is that on the sum of each source's Psi.
-    """
+    """``masses`` weighs f at the ``entries``, each of which is class * n_targets + target."""
 
     problem: cp.Problem
     psi: cp.Expression
@@ -26,21 +23,10 @@ class Dual(NamedTuple):
     entries: Ints
 
 
-def dual(
-    statement: Statement,
-    arcs: Arcs,
-    n_targets: int,
-    limits: Floats,
-    psi: cp.Expression | None = None,
-) -> Dual:
-    """A multiplier times a walk is not linear, so with caps a row of Psi sums to its weight.
-
-    ``psi`` narrows the walks; by default each arc has a variable.
-    """
+def dual(statement: Statement, arcs: Arcs, n_targets: int, limits: Floats) -> Dual:
+    """A multiplier times a walk is not linear, so with caps a row of Psi sums to its weight."""
     sources = statement.space.sources
-    psi_sums_to_1 = psi is None and not statement.caps
-    if psi is None:
-        psi = cp.Variable(len(arcs), name="Psi")
+    psi = cp.Variable(len(arcs), name="Psi")
     flow = cp.multiply(sources.mass[arcs.source], psi)
     clean, multipliers = statement.clean_ratio * sources.mass, None
     if statement.caps:
@@ -51,7 +37,7 @@ def dual(
     else:
         flow, row_sums = statement.ratio * flow, np.ones(len(sources))
     entries = _entries(statement, arcs, n_targets)
-    masses = _masses(statement, arcs, n_targets, entries, flow, clean, psi_sums_to_1)
+    masses = _masses(statement, arcs, n_targets, entries, flow, clean)
     value, cones = _least_loss(statement, masses, entries % n_targets)
     if statement.space.has_costs:
         value -= arcs.cost @ flow
@@ -80,13 +66,12 @@ def _masses(
     entries: Ints,
     flow: cp.Expression,
     clean: cp.Expression | Floats,
-    psi_sums_to_1: bool,
 ) -> cp.Expression:
     """a = rho - tv_weight div, or for denoising -tv_weight div."""
     space, sources = statement.space, statement.space.sources
     size = space.n_classes * n_targets
     at_home = summing_matrix(sources.label * n_targets + sources.home, size)[entries]
-    if not psi_sums_to_1 or space.eps < LEAST_DIVISOR or not statement.loss.is_error_rate:
+    if statement.caps or space.eps < LEAST_DIVISOR or not statement.loss.is_error_rate:
         # Where the rows' sums vary, or there is no TV, say it by the arrivals.
         arrivals = summing_matrix(sources.label[arcs.source] * n_targets + arcs.node, size)[entries]
         return at_home @ clean + arrivals @ flow

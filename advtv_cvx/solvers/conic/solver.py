@@ -8,7 +8,7 @@ from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.solvers.base import Solver
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
-from advtv_cvx.solvers.lazy.loop import rounds
+from advtv_cvx.solvers.lazy.loop import Master, rounds
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
 from advtv_cvx.solvers.settings import Settings
 
@@ -47,9 +47,6 @@ class ConicSolver(Solver):
     def candidates(
         self, statement: Statement, settings: Settings, ran: list[str]
     ) -> Iterator[Candidate]:
-        from advtv_cvx.solvers.conic.dual_master import DualMaster
-        from advtv_cvx.solvers.conic.primal_master import PrimalMaster
-
         goal, seeder = StatementGoal.starting(statement, settings), FirstOrderSolver()
         looseness = 0.0 if goal.relaxation.is_complete else LOOSENESS
         is_large = is_worth_seeding(len(statement.space.sources))
@@ -58,5 +55,14 @@ class ConicSolver(Solver):
             seeder.seed(goal)
             looseness = 0.0
         goal.patience = PATIENCE
-        kind = PrimalMaster if settings.form == "primal" else DualMaster
-        yield from goal.candidates(rounds(kind(goal, self.name, settings), goal, looseness))
+        yield from goal.candidates(rounds(self._master(goal, settings), goal, looseness))
+
+    def _master(self, goal: StatementGoal, settings: Settings) -> Master:
+        from advtv_cvx.solvers.conic.conflict_master import ConflictMaster
+        from advtv_cvx.solvers.conic.dual_master import DualMaster
+        from advtv_cvx.solvers.conic.primal_master import PrimalMaster
+
+        if settings.form == "primal":
+            return PrimalMaster(goal, self.name, settings)
+        kind = ConflictMaster if ConflictMaster.takes(goal.statement) else DualMaster
+        return kind(goal, self.name, settings)

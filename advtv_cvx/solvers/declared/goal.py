@@ -12,6 +12,7 @@ from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.solvers.conic.solver import LOOSENESS, PATIENCE
 from advtv_cvx.solvers.declared.master import ProblemMaster
+from advtv_cvx.solvers.declared.memory import Memory
 from advtv_cvx.solvers.declared.violations import Violation, Violations
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.lazy.loop import Round, rounds
@@ -36,10 +37,21 @@ class OwnProblem:
         self.problem, self.tol = problem, settings.tol
         self.master = ProblemMaster(problem, settings)
         self.ran: list[str] = []
-        self.is_warm = False  # whether it began with the rows of an earlier solve
         self.value, self.shortfall, self.violation = np.nan, np.inf, Violation(np.inf, np.inf)
         self._violations = Violations(problem, self.master)
         self._first_order: CanonicalMaster | None = None
+        self._earlier: Memory | None = None
+
+    def recall(self, earlier: Memory) -> None:
+        """Begin where an earlier solve of the same problem ended."""
+        self._earlier = earlier
+        for relaxation, last in zip(self.master.relaxations, earlier.relaxations, strict=False):
+            relaxation.adopt(last)
+
+    def memory(self) -> Memory:
+        if self._first_order is None or self.ran[-1] != FIRST_ORDER:
+            return Memory(self.master.relaxations, None)
+        return Memory(self.master.relaxations, self._first_order.iterate)
 
     def first_order_refusal(self) -> str | None:
         """Why the first-order method cannot take this problem, if it cannot."""
@@ -57,7 +69,9 @@ class OwnProblem:
             raise ValueError(reason)
         assert self._first_order is not None
         self.ran.append(FIRST_ORDER)
-        for found in rounds(self._first_order, self, 0.0):
+        if self._earlier and self._earlier.iterate:
+            self._first_order.resume(self._earlier.iterate)
+        for found in rounds(self._first_order, PolishedProblem(self, self._first_order), 0.0):
             yield found
             allowed = 2 * most_iterations if found.loss < CLOSE * self.tol else most_iterations
             if self._first_order.engine.n_iterations > allowed:
@@ -68,7 +82,7 @@ class OwnProblem:
         if self.has_few_arcs:
             for relaxation in self.master.relaxations:
                 relaxation.add_all(np.inf)
-        is_ready = self.master.is_complete or self.is_warm or bool(self.ran)
+        is_ready = self.master.is_complete or self._earlier is not None or bool(self.ran)
         if self.ran[-1:] == [FIRST_ORDER] and not self.master.is_complete:
             is_ready = self._take_over_rows()
         self.master.solver = solver
@@ -99,8 +113,11 @@ class OwnProblem:
             self.value = objective_value(self.problem.objective)
             self.violation = self._violations.measure()
         self.shortfall = float(np.nan_to_num(abs(self.value - claim.value), nan=1 / TINY))
-        relative = self.shortfall * self.tol / allowed_gap(self.tol, claim.value)
-        return Round(claim, max(relative, self.violation.worst, self.master.remaining), self.tol)
+        loss = max(self.relative_shortfall(claim), self.violation.worst, self.master.remaining)
+        return Round(claim, loss, self.tol)
+
+    def relative_shortfall(self, claim: Claim) -> float:
+        return self.shortfall * self.tol / allowed_gap(self.tol, claim.value)
 
     def restore_answer(self, claim: Claim) -> bool:
         """Go back to the latest answer after a solve that failed. False if it is lost."""
@@ -116,3 +133,20 @@ class OwnProblem:
         if not n_added and not found.may_do:
             n_added = sum(relaxation.add_violated(0.0) for relaxation in relaxations)
         return n_added > 0 or self.master.remaining > 0
+
+
+class PolishedProblem:
+    """The same goal for first-order rounds, which settle the multipliers once the point may do."""
+
+    def __init__(self, own: OwnProblem, first_order: "CanonicalMaster") -> None:
+        self.own, self.first_order, self.tol = own, first_order, own.tol
+
+    def examine(self, claim: Claim) -> Round:
+        found = self.own.examine(claim)
+        if not found.may_do:
+            return found
+        self.first_order.polish(self.own.relative_shortfall(claim))
+        return self.own.examine(claim)
+
+    def learn(self, found: Round, finest: float) -> bool:
+        return self.own.learn(found, finest)

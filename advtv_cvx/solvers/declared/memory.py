@@ -1,22 +1,21 @@
-"""The rows that the last solve of a problem leaves for the next, after a parameter has changed."""
+"""What the last solve of a problem leaves for the next, after a parameter has changed."""
 
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 import cvxpy as cp
 
 from advtv_cvx.solvers.lazy.free_arcs import FreeArcs
 
-# A relaxation does not refer to its problem, which would keep that alive.
-_RELAXATIONS: WeakKeyDictionary[cp.Problem, list[FreeArcs]] = WeakKeyDictionary()
+if TYPE_CHECKING:
+    from advtv_cvx.solvers.first_order.canonical import Iterate
 
 
-def remember_rows(problem: cp.Problem, relaxations: list[FreeArcs]) -> None:
-    _RELAXATIONS[problem] = relaxations
+class Memory(NamedTuple):
+    """No part of it refers to the problem, which would keep that alive."""
+
+    relaxations: list[FreeArcs]
+    iterate: "Iterate | None"  # if the answer was the first-order method's
 
 
-def recall_rows(problem: cp.Problem, relaxations: list[FreeArcs]) -> bool:
-    """Start these from the remembered ones. False if there are none."""
-    remembered = _RELAXATIONS.get(problem, [])
-    for relaxation, earlier in zip(relaxations, remembered, strict=False):
-        relaxation.adopt(earlier)
-    return bool(remembered)
+MEMORIES: WeakKeyDictionary[cp.Problem, Memory] = WeakKeyDictionary()

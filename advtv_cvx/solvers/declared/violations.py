@@ -50,11 +50,11 @@ class Violations:
         form, _, x, y = self._master.answer
         program = form.program
         first = program.cones.n_linear if has_left_domain else len(program.b)
-        is_judged = abs(program.A).sum(axis=1) < 1
+        is_judged = program.row_sizes < 1
         if not self._are_all_measured:
             is_judged[:], first = True, 0
-        moves = program.cones.violations(program.b - program.A @ x)
-        worst = np.max(program.violations(x)[is_judged], initial=0)
+        moves = program.moves(x)
+        worst = np.max((moves / program.term_sizes(x))[is_judged], initial=0)
         return Violation(float(worst), float(np.abs(y[first : len(moves)]) @ moves[first:]))
 
     def _beside_its_limit(self, constraint: cp.Constraint, residual: Floats) -> float:

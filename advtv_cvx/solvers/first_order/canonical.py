@@ -3,7 +3,9 @@
 This covers problems that CVXPY reduces to linear rows and a separable objective.
 """
 
+import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -16,16 +18,27 @@ from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.certificates.conic.bounds import SIZES
 from advtv_cvx.solvers.conic import backends
 from advtv_cvx.solvers.declared.master import ConicAnswer, PricedScores, ProblemMaster
-from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
+from advtv_cvx.solvers.first_order.polishing import PolishingEngine
 from advtv_cvx.solvers.first_order.presolve import Presolved
 from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.lazy.family import Point
 
-ROOM = 5  # the loop asks for a tenth of tol, as it cannot tell what other solvers mean by it
+# The loop asks for a tenth of tol, as it cannot tell what other solvers mean by it. The error of
+# the point may be so many times that, and the whole gap so many.
+ROOM, POLISHED_ROOM = 5, 9
 DIVERGED = 1e9  # times the size of the data
 # A round has this many iterations, and this share of those before it.
-LEAST_ITERATIONS, GROWTH = 64, 0.15
+LEAST_ITERATIONS, GROWTH = 16, 0.15
+HEAD_START = 300  # iterations that an earlier solve stands for: few rows are missing after one
+
+
+class Iterate(NamedTuple):
+    """Where the method stands. ``prices`` are those of the user's own rows, in the user's units."""
+
+    x: Floats
+    prices: Floats
+    balance: float
 
 
 class UnsuitableError(ValueError):
@@ -37,6 +50,10 @@ class CanonicalMaster:
     """It solves the relaxations of a ``ProblemMaster``, and leaves its answers there."""
 
     may_retry = False
+    # Of the latest solve:
+    _accuracy: float
+    _program: Program
+    _latest: Answer
 
     def __init__(self, master: ProblemMaster) -> None:
         self.master, self.form = master, _conic_form(master)
@@ -49,12 +66,45 @@ class CanonicalMaster:
         # Each of the scores comes with its g and its f, class by class, in terms of x.
         probes = self.form.probes
         self.parts = list(zip(master.scores, probes[::2], probes[1::2], strict=True))
-        self.engine = FirstOrderEngine(master.settings.solving, LEAST_ITERATIONS)
+        self.engine = PolishingEngine(master.settings.solving, LEAST_ITERATIONS)
         self._x = np.clip(0.0, self.base.low, self.base.high)
-        self._prices: Floats = np.zeros(len(self.base.limits))
+        self._own_prices: Floats = np.zeros(len(self.base.limits))
+
+    @property
+    def iterate(self) -> Iterate:
+        return Iterate(self._x, self._own_prices / self._scale, self.engine.balance)
+
+    def resume(self, earlier: Iterate) -> None:
+        """Start from there, unless a parameter has changed the program's shape, as 0 can."""
+        if (len(earlier.x), len(earlier.prices)) == (len(self._x), len(self._own_prices)):
+            self._x = np.clip(earlier.x, self.base.low, self.base.high)
+            self._own_prices = self._scale * earlier.prices
+            self.engine.balance = math.sqrt(earlier.balance)  # halfway back to a cold start's
+            self.engine.n_iterations = HEAD_START
 
     def solve(self, accuracy: float) -> Claim | None:
-        blocks = [(self.base.matrix, self.base.limits, self.base.row_weights, self._prices)]
+        self._accuracy = accuracy
+        self._program, prices = self._with_rows()
+        self.engine.max_iterations = LEAST_ITERATIONS + int(GROWTH * self.engine.n_iterations)
+        found = self.engine(self._program, ROOM * accuracy, Answer(self._x, prices))
+        if not np.abs(found.x).max() < DIVERGED * self.form.program.size_beside(np.zeros(1)):
+            self.master.status = backends.FAILED
+            return None
+        self.master.remaining = self.engine.error if self.engine.error > ROOM * accuracy else 0.0
+        self._take(found.x, found.multipliers)
+        return self.master.claim()
+
+    def polish(self, shortfall: float) -> None:
+        """Improve the latest multipliers. Missing rows add ``shortfall`` to the relative gap."""
+        wanted = max(POLISHED_ROOM * self._accuracy - shortfall, self._accuracy)
+        prices, gap = self.engine.polished(self._program, wanted, self._latest)
+        self._take(self._x, prices)
+        if self.engine.is_stuck:
+            self.master.remaining = shortfall + gap
+
+    def _with_rows(self) -> tuple[Program, Floats]:
+        """The program with the rows found so far, and the prices to start from."""
+        blocks = [(self.base.matrix, self.base.limits, self.base.row_weights, self._own_prices)]
         blocks += [self._rows(*part) for part in self.parts]
         matrices, limits, sizes, prices = zip(*blocks, strict=True)
         # The engine needs a bounded box to tell its gap. This one grows with the point.
@@ -67,21 +117,18 @@ class CanonicalMaster:
             limits=np.concatenate(limits),
             row_weights=np.concatenate(sizes),
         )
-        start = Answer(self._x, np.concatenate(prices))
-        self._x, found, _ = self.engine(program, ROOM * accuracy, start)
-        self.engine.max_iterations = LEAST_ITERATIONS + int(GROWTH * self.engine.n_iterations)
-        if not np.abs(self._x).max() < DIVERGED * self.form.program.size_beside(np.zeros(1)):
-            self.master.status = backends.FAILED
-            return None
-        self._prices, *rest = np.split(found, np.cumsum([len(part) for part in limits])[:-1])
-        self._leave_answer(program, found)
-        self.master.remaining = self.engine.error if self.engine.error > ROOM * accuracy else 0.0
+        return program, np.concatenate(prices)
+
+    def _take(self, x: Floats, prices: Floats) -> None:
+        counts = [len(self.base.limits), *(len(r.arcs.rows) for r in self.master.relaxations)]
+        self._x, self._latest = x, Answer(x, prices)
+        self._own_prices, *rest = np.split(prices, np.cumsum(counts)[:-1])
+        self._leave_answer(self._program, prices)
         for (scores, g, f), multipliers in zip(self.parts, rest, strict=True):
             values = (f.matrix @ self._x + f.offset).reshape(-1, scores.space.n_nodes).T
             point = Point(g.matrix @ self._x, values)
             scores.relaxation.take(point, multipliers / self._scale)
             scores.read_tv_multiplier(self.master.scale)
-        return self.master.claim()
 
     def _rows(
         self, scores: PricedScores, g: AffineMap, f: AffineMap

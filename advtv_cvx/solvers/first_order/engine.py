@@ -23,7 +23,6 @@ from advtv_cvx.solvers.first_order.kernels import (
 from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.settings import Stopwatch
 
-CHECK_EVERY = 64  # iterations
 ENTRIES_A_THREAD = 50_000
 # Threads meet twice an iteration. If one has to wait for a core, that costs more than they save.
 LEAST_BUSY = 0.75  # of the threads' time
@@ -47,30 +46,41 @@ class FirstOrderEngine:
     error: float = math.inf  # of the latest answer; see Iteration.error
     n_iterations: int = 0  # in all rounds
     has_free_cores: bool = True
+    check_every: int = 64  # iterations
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
         with self.stopwatch.running():
             return self._solve(Iteration(program, start, self.has_free_cores), accuracy)
 
     def _solve(self, iteration: "Iteration", accuracy: float) -> Answer:
-        for done in range(CHECK_EVERY, self.max_iterations + CHECK_EVERY, CHECK_EVERY):
+        for done in range(
+            self.check_every, self.max_iterations + self.check_every, self.check_every
+        ):
             if iteration.age == 0:
                 iteration.begin_run(self.balance)
             self._advance(iteration)
-            self.error, self.n_iterations = iteration.error(), self.n_iterations + CHECK_EVERY
+            self.error = self._error(iteration)
             if self.error <= accuracy:
                 return iteration.answer("optimal")
             if time_left() <= 0:
                 return iteration.answer("time_limit")
-            if iteration.is_due_to_restart(done):
+            if iteration.is_due_to_restart(self._counted(done)):
                 self.balance = iteration.better_balance(self.balance)
                 iteration.restart()
         return iteration.answer("iteration_limit")
 
+    def _counted(self, done: int) -> int:
+        """The iterations beside which a run is long, given those of this solve."""
+        return done
+
+    def _error(self, iteration: "Iteration") -> float:
+        return iteration.error()
+
     def _advance(self, iteration: "Iteration") -> None:
         """Give up threads for this solve once they have been kept waiting."""
         wall, busy = time.perf_counter(), time.process_time()
-        iteration.advance(CHECK_EVERY)
+        iteration.advance(self.check_every)
+        self.n_iterations += self.check_every
         wall, busy = time.perf_counter() - wall, time.process_time() - busy
         if iteration.n_threads > 1 and busy < LEAST_BUSY * iteration.n_threads * wall:
             self.has_free_cores, iteration.n_threads = False, 1
@@ -89,7 +99,8 @@ class Iteration:
             logarithmic=program.logarithmic,
             low=program.low,
             high=program.high,
-            is_linear=not (program.quadratic.any() or program.logarithmic.any()),
+            has_squares=bool(program.quadratic.any()),
+            has_logarithms=bool(program.logarithmic.any()),
             n_single=program.n_single,
             block_size=program.block_size,
             n_equations=program.n_equations,
@@ -116,15 +127,29 @@ class Iteration:
 
     def error(self) -> float:
         """The duality gap and the priced violations together, beside the value."""
-        program, x, prices = self.program, self.x.image, self.prices.image
-        value = program.value(x)
+        value = self.program.value(self.x.image)
+        error = abs(value - self.bound()) + self._priced_violations(self._excess())
+        return self.program.relative(error, value)
+
+    def error_of_point(self) -> float:
+        """The same, without the part of the gap that is due to the prices' being infeasible."""
+        excess = self._excess()
+        error = abs(_dot(excess, self.prices.image)) + self._priced_violations(excess)
+        return self.program.relative(error, self.program.value(self.x.image))
+
+    def bound(self) -> float:
+        """The lower bound that the prices give."""
+        program, prices = self.program, self.prices.image
         slopes = program.linear + self.transposed @ prices
-        bound = program.value(program.minimiser(slopes), slopes) - _dot(program.limits, prices)
-        excess = program.matrix @ x - program.limits
-        excess[program.n_equations :].clip(min=0, out=excess[program.n_equations :])
-        charges = np.maximum(program.row_weights, np.abs(prices))
-        error = abs(value - bound) + _dot(np.abs(excess), charges)
-        return error / max(program.unit, abs(value))
+        return program.value(program.minimiser(slopes), slopes) - _dot(program.limits, prices)
+
+    def _excess(self) -> Floats:
+        return self.program.matrix @ self.x.image - self.program.limits
+
+    def _priced_violations(self, excess: Floats) -> float:
+        violations, equations = np.maximum(excess, 0), slice(self.program.n_equations)
+        violations[equations] = np.abs(excess[equations])
+        return _dot(violations, np.maximum(self.program.row_weights, np.abs(self.prices.image)))
 
     def is_due_to_restart(self, done: int) -> bool:
         """Ask once at each check, after ``done`` iterations in all."""

@@ -1,10 +1,11 @@
 """The compiled iterations of the first-order method.
 
 Each half of an iteration writes one vector and only reads the other. So it can be split into parts
-for threads, and the answer does not depend on how.
+for threads, and the answer does not depend on how. It goes batch by batch, with one loop for each
+stage: apart from the sparse product, they then compile to vector instructions.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import prange
@@ -13,7 +14,10 @@ from scipy.sparse import csr_array
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._jit import compiled, inlined
 
+Unsigned = Any  # np.uint64, which a compiled range yields too
+
 NO_SHIFT = -1e200  # below every shift; fast arithmetic may assume that nothing is infinite
+BATCH = np.uint64(2048)  # unknowns, which stay in the cache from one loop to the next
 
 
 class Unknowns(NamedTuple):
@@ -52,7 +56,8 @@ class Separable(NamedTuple):
     logarithmic: Floats
     low: Floats
     high: Floats
-    is_linear: bool
+    has_squares: bool
+    has_logarithms: bool
     n_single: int
     block_size: int
     n_equations: int
@@ -84,20 +89,19 @@ def _descend(
 ) -> None:
     """A gradient step, then a proximal one. Each image lies within its bounds or its simplex."""
     start, stop = _share(terms.n_single, part, n_parts)
-    for j in range(start, stop):
-        value = _downhill(x, j, prices)
-        if not terms.is_linear:
-            value = _proximal(value, x.step[j], terms.quadratic[j], terms.logarithmic[j])
-        _advance(x, j, min(max(value, terms.low[j]), terms.high[j]), pull)
+    for first in range(start, stop, BATCH):
+        end = min(first + BATCH, stop)
+        _downhill(x, prices, first, end)
+        _proximal(x, terms, first, end)
+        _advance(x, first, end, pull)
+    size = np.uint64(terms.block_size)
     start, stop = _share((len(x.point) - terms.n_single) // terms.block_size, part, n_parts)
-    for block in range(start, stop):
-        first = np.uint64(terms.n_single) + block * np.uint64(terms.block_size)
-        end = first + np.uint64(terms.block_size)
-        for j in range(first, end):
-            x.image[j] = _downhill(x, j, prices)
-        shift = _simplex_shift(x.image, x.step, first, end)
-        for j in range(first, end):
-            _advance(x, j, max(x.image[j] - shift * x.step[j], 0.0), pull)
+    for block in range(start, stop, BATCH):
+        head = np.uint64(terms.n_single) + block * size
+        end = head + min(BATCH, stop - block) * size
+        _downhill(x, prices, head, end)
+        _onto_simplices(x, size, head, end)
+        _advance(x, head, end, pull)
 
 
 @compiled(fastmath=True)
@@ -106,11 +110,13 @@ def _ascend(
 ) -> None:
     """Raise the price of each violated row and lower the others. Only an equation's is signed."""
     start, stop = _share(len(prices.point), part, n_parts)
-    middle = min(max(np.uint64(terms.n_equations), start), stop)
-    for row in range(start, middle):
-        _advance(prices, row, _uphill(prices, row, x), pull)
-    for row in range(middle, stop):
-        _advance(prices, row, max(_uphill(prices, row, x), 0.0), pull)
+    for first in range(start, stop, BATCH):
+        end = min(first + BATCH, stop)
+        _uphill(prices, x, first, end)
+        first_inequality: Unsigned = max(np.uint64(terms.n_equations), np.uint64(first))
+        for row in range(first_inequality, end):
+            prices.image[row] = max(prices.image[row], 0.0)
+        _advance(prices, first, end, pull)
 
 
 @inlined
@@ -120,34 +126,61 @@ def _anchor_pull(age: int) -> float:
 
 
 @inlined
-def _share(size: int, part: int, n_parts: int) -> tuple[np.uint64, np.uint64]:
+def _share(size: int, part: int, n_parts: int) -> tuple[Unsigned, Unsigned]:
     """Where a part starts and stops, as unsigned numbers."""
     return np.uint64(size * part // n_parts), np.uint64(size * (part + 1) // n_parts)
 
 
 @inlined
-def _product(unknowns: Unknowns, row: int, others: Floats) -> float:
-    total = 0.0
-    for entry in range(unknowns.starts[row], unknowns.starts[row + 1]):
-        total += unknowns.entries[entry] * others[unknowns.columns[entry]]
-    return total
+def _multiply(unknowns: Unknowns, others: Floats, first: Unsigned, end: Unsigned) -> None:
+    """Leave these rows of the matrix times ``others`` in ``image``."""
+    starts, columns, entries = unknowns.starts, unknowns.columns, unknowns.entries
+    for row in range(first, end):
+        total = 0.0
+        for entry in range(starts[row], starts[row + np.uint64(1)]):
+            total += entries[entry] * others[columns[entry]]
+        unknowns.image[row] = total
 
 
 @inlined
-def _downhill(x: Unknowns, j: int, prices: Floats) -> float:
-    return x.point[j] - x.step[j] * (x.offset[j] + _product(x, j, prices))
+def _downhill(x: Unknowns, prices: Floats, first: Unsigned, end: Unsigned) -> None:
+    _multiply(x, prices, first, end)
+    for j in range(first, end):
+        x.image[j] = x.point[j] - x.step[j] * (x.offset[j] + x.image[j])
 
 
 @inlined
-def _uphill(prices: Unknowns, row: int, x: Floats) -> float:
-    return prices.point[row] + prices.step[row] * (_product(prices, row, x) - prices.offset[row])
+def _uphill(prices: Unknowns, x: Floats, first: Unsigned, end: Unsigned) -> None:
+    _multiply(prices, x, first, end)
+    for row in range(first, end):
+        excess = prices.image[row] - prices.offset[row]
+        prices.image[row] = prices.point[row] + prices.step[row] * excess
 
 
 @inlined
-def _proximal(value: float, step: float, quadratic: float, logarithmic: float) -> float:
-    """The proximal step of one variable's term."""
-    value /= 1 + step * quadratic
-    push = step * logarithmic
+def _proximal(x: Unknowns, terms: Separable, first: Unsigned, end: Unsigned) -> None:
+    """The proximal step of each variable's own term, within its bounds."""
+    if terms.has_squares:
+        for j in range(first, end):
+            x.image[j] /= 1 + x.step[j] * terms.quadratic[j]
+    if terms.has_logarithms:
+        for j in range(first, end):
+            x.image[j] = _under_logarithm(x.image[j], x.step[j] * terms.logarithmic[j])
+    for j in range(first, end):
+        x.image[j] = min(max(x.image[j], terms.low[j]), terms.high[j])
+
+
+@inlined
+def _onto_simplices(x: Unknowns, size: Unsigned, first: Unsigned, end: Unsigned) -> None:
+    for head in range(first, end, size):
+        shift = _simplex_shift(x.image, x.step, head, head + size)
+        for j in range(head, head + size):
+            x.image[j] = max(x.image[j] - shift * x.step[j], 0.0)
+
+
+@inlined
+def _under_logarithm(value: float, push: float) -> float:
+    """The proximal step of -push log t."""
     if push > 0:  # the positive root of t^2 - value t - push, without cancellation
         root = np.sqrt(value * value + 4 * push)
         value = (value + root) / 2 if value > 0 else 2 * push / (root - value)
@@ -155,7 +188,7 @@ def _proximal(value: float, step: float, quadratic: float, logarithmic: float) -
 
 
 @inlined
-def _simplex_shift(values: Floats, steps: Floats, first: np.uint64, end: np.uint64) -> float:
+def _simplex_shift(values: Floats, steps: Floats, first: Unsigned, end: Unsigned) -> float:
     """The shift at which the positive parts of ``values - shift * steps`` sum to 1 over a block.
 
     Invariant: the shift only grows, so it is final once no more values drop out.
@@ -174,8 +207,9 @@ def _simplex_shift(values: Floats, steps: Floats, first: np.uint64, end: np.uint
 
 
 @inlined
-def _advance(unknowns: Unknowns, at: int, image: float, pull: float) -> None:
+def _advance(unknowns: Unknowns, first: Unsigned, end: Unsigned, pull: float) -> None:
     """Reflect the iterate through its image, and pull it toward the anchor."""
-    mirror = 2 * image - unknowns.point[at]
-    unknowns.image[at], unknowns.mirror[at] = image, mirror
-    unknowns.point[at] = mirror + pull * (unknowns.anchor[at] - mirror)
+    for at in range(first, end):
+        mirror = 2 * unknowns.image[at] - unknowns.point[at]
+        unknowns.mirror[at] = mirror
+        unknowns.point[at] = mirror + pull * (unknowns.anchor[at] - mirror)

@@ -63,6 +63,9 @@ class Program:
             total -= np.sum(self.logarithmic * np.log(np.maximum(x, TINY)))
         return float(total)
 
+    def relative(self, error: float, value: float) -> float:
+        return error / max(self.unit, abs(value))
+
     def minimiser(self, linear: Floats) -> Floats:
         """The best x for these linear coefficients, if there were no rows."""
         x = np.where(linear > 0, self.low, self.high)

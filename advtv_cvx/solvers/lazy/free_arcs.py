@@ -6,7 +6,7 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.solvers.lazy.arcs import ArcRows
 from advtv_cvx.solvers.lazy.family import Point
-from advtv_cvx.solvers.lazy.relaxation import Relaxation
+from advtv_cvx.solvers.lazy.relaxation import UNUSED, Relaxation
 
 
 class FreeArcs(Relaxation):
@@ -20,7 +20,7 @@ class FreeArcs(Relaxation):
         """Begin with the rows and multipliers that a solve on the same space has used."""
         if earlier.space is self.space and not self.is_complete:
             rows, last = self.arcs.rows, earlier.arcs.rows
-            is_kept = last.multipliers > 0
+            is_kept = last.multipliers > UNUSED * earlier.arcs.sizes(earlier.weights)
             is_kept[: len(rows)] = True  # the arcs to the homes come first in both
             rows.add(last.entries[is_kept])
             rows.multipliers = last.multipliers[is_kept]

@@ -101,7 +101,7 @@ MISFITS = [
     (atv.Box({"age": 1, 0: 2}), "names a column twice"),
     (atv.Box([1, 1]), "2 entries, but the data has 3 columns"),
     (atv.Ball(1, fixed=["work"]), "fixed names the column 'work'"),
-    (atv.Ball(1, fixed=[False, False, True]), "fixed names the column False"),
+    (atv.Ball(1, fixed=[True]), "fixed names the column True"),
     (atv.Box({"age": 1}, attackers=[1]), "class 1, but the labels are 'bad' and 'good'"),
     (atv.Ball({"bad": 1, "ugly": 1}, fixed="job"), "eps names the class 'ugly'"),
     (atv.Ball({"bad": 1}, fixed="job"), "no radius for 'good'. Give 0"),

@@ -163,9 +163,8 @@ def _attacker(data: Data, adversary: Any, norm: Any, closed: bool | None) -> Bud
         raise TypeError(
             f"adversary must be a Ball or a Box, whose eps the curve varies, not {adversary!r}."
         )
-    own_norm = adversary.norm or ("l2" if isinstance(adversary, Ball) else None)
     differs = {
-        "norm": norm is not None and Ball(1, norm=norm).norm != own_norm,
+        "norm": norm is not None and Ball(1, norm=norm).norm != adversary.distance_name,
         "closed": closed is not None and closed != adversary.closed,
     }
     for name in filter(differs.get, differs):

@@ -138,7 +138,7 @@ def _predict(model: Any, points: Array, data: Data) -> Array:
         import pandas as pd
 
         queries = pd.DataFrame(points, columns=data.columns).iloc[:, _fitted_columns(model, data)]
-    elif isinstance(data, Samples) and data.image_shape and not _is_fitted_flat(model, data):
+    elif data.image_shape and not _is_fitted_flat(model, data):
         queries = points.reshape(-1, *data.image_shape)
     labels = label_array(model.predict(queries), "The result of model.predict")
     if labels.shape not in ((len(points),), (len(points), 1)):

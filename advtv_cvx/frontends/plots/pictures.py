@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
-from advtv_cvx.model.adversaries.box import Box
-from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.grid import Grid
@@ -61,7 +58,7 @@ class SamplesPicture(Picture):
     def raster(self, classifier: Classifier) -> Raster:
         points, dimension = self.data.X[self.data.weights > 0], self.data.dimension
         span = np.ptp(points, axis=0)
-        steps = _longest_steps(classifier.space.adversary, self.data)
+        steps = classifier.space.adversary.longest_steps(self.data)
         margin = BORDER * span + np.minimum(steps, span.max())
         margin[margin == 0] = margin.max() or 1.0
         low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
@@ -83,22 +80,9 @@ class SamplesPicture(Picture):
         ax.scatter(x, y, s=area, c=colours[self.data.label[self.rows]], linewidths=0)
 
 
-def _longest_steps(adversary: Adversary, data: Samples) -> Floats:
-    """How far a free move goes along each column. One without a limit counts as the data's span."""
-    if isinstance(adversary, Box):
-        changes = adversary.changes(data)
-        return np.minimum(np.maximum(-changes.low, changes.high), np.ptp(data.X, axis=0))
-    if isinstance(adversary, Ball):
-        radius = adversary.class_radii(data).max()
-        if adversary.norm == "angle":
-            radius *= np.linalg.norm(data.extent)
-        return np.where(adversary.moving_columns(data), radius, 0.0)
-    return np.full(data.dimension, adversary.eps)
-
-
 def _fixed_columns(adversary: Adversary, data: Samples) -> Ints:
     """A row reaches only its own value of such a column, which no pixel's centre would hit."""
-    if not isinstance(adversary, Budgeted) or not adversary.eps:
+    if not adversary.eps:
         return np.empty(0, dtype=int)
     return np.flatnonzero(~adversary.moving_columns(data))
 

@@ -67,7 +67,7 @@ def unusable_categories(table: Table, uses: Uses, vouched: list[str]) -> Iterato
             )
 
 
-def settle_spellings(table: Table, reading: Reading) -> None:
+def check_spellings(table: Table, reading: Reading) -> None:
     """Two spellings of one category would keep rows apart."""
     as_spelled, findings = split_names(reading.categories, list(table.columns)), []
     to_merge = split_names(reading.merge_spellings, list(table.columns))

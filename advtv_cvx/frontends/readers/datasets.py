@@ -127,7 +127,7 @@ def _read_cells(
         refuse(categories.unusable_categories(table, uses, vouched))
         refuse(categories.long_codes(table, list(spelled), uses))
         refuse(categories.respelled_numbers(table, spelled, reading, uses))
-    categories.settle_spellings(table, reading)
+    categories.check_spellings(table, reading)
     rows.drop_incomplete_rows(table, reading, label, uses)
     for name, column in spelled.items():
         if cells.holds_truths(column):

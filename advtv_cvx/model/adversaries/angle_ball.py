@@ -121,6 +121,9 @@ class AngleBall(SampleBall):
             for radius, moves in zip(radii, attacks, strict=True)
         ]
 
+    def longest_steps(self, data: Samples) -> Floats:
+        return super().longest_steps(data) * np.linalg.norm(data.extent)
+
     def linear_gain(self, data: Data, ties: Ties | None = None) -> ConeGain:
         attacks = self._with(eps=1.0).class_radii(data) > 0
         return ConeGain(self._radii_of_gain(data, ties), attacks, self.moving_columns(data))

@@ -107,8 +107,8 @@ class Ball(Budgeted):
         moves[column_positions(self.fixed, data, "fixed")] = False
         return moves
 
-    def mixed_columns(self, data: Data) -> Bools:
-        return self.moving_columns(data)
+    def longest_steps(self, data: Samples) -> Floats:
+        return np.where(self.moving_columns(data), self.class_radii(data).max(), 0.0)
 
     def class_radii(self, data: Data) -> Floats:
         """The radius of each class, which is 0 for an honest one."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
@@ -70,9 +70,17 @@ class Adversary(ABC):
         """What it measures moves between coordinates in, if in anything."""
         return self.norm or "l2"
 
+    def moving_columns(self, data: Data) -> Bools:
+        """Which columns it can change."""
+        return np.ones(data.dimension, dtype=bool)
+
     def mixed_columns(self, data: Data) -> Bools:
         """The columns whose units it mixes in one distance."""
-        return np.ones(data.dimension, dtype=bool)
+        return self.moving_columns(data)
+
+    def longest_steps(self, data: Samples) -> Floats:
+        """About how far a free move goes along each column. Only pictures read this."""
+        return np.full(data.dimension, self.eps)
 
     @property
     def length_norm(self) -> Norm:
@@ -101,7 +109,7 @@ class Adversary(ABC):
 
     def require_fit(self, data: Data) -> None:
         """Refuse data that lacks what it names, or has columns that it cannot move."""
-        refuse_categories(data, np.ones(data.dimension, dtype=bool))
+        refuse_categories(data, self.moving_columns(data))
 
     def corners(self, data: Data) -> Corners | None:
         """The bounds that no move leaves, if there are any."""

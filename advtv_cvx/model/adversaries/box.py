@@ -93,6 +93,10 @@ class Box(Budgeted):
         changes = self.changes(data)
         return changes.low < changes.high
 
+    def longest_steps(self, data: Samples) -> Floats:
+        changes = self.changes(data)
+        return np.minimum(np.maximum(-changes.low, changes.high), np.ptp(data.X, axis=0))
+
     def require_fit(self, data: Data) -> None:
         self.attacking_classes(data)
         columns = self.budgets.positions(data, "budgets").tolist()

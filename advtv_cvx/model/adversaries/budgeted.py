@@ -1,6 +1,5 @@
 """What balls and boxes share: moves that are free up to limits, for some classes, within bounds."""
 
-from abc import abstractmethod
 from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass
@@ -45,10 +44,6 @@ class Budgeted(Adversary):
         precisions = [precision(np.asarray(limit).dtype) for limit in limits]
         self._set(attackers=labels, bounds=Bounds.given(bounds), closed=bool(closed))
         self._set(precision=max([FLOAT64, *precisions]))
-
-    @abstractmethod
-    def moving_columns(self, data: Data) -> Bools:
-        """Which columns an attacker can change."""
 
     def attacking_classes(self, data: Data) -> Bools:
         """The others are honest: their rows stay where they are."""

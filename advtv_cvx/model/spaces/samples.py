@@ -22,7 +22,7 @@ from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Sources, Space
 from advtv_cvx.model.spaces.extension import Extension
 from advtv_cvx.model.spaces.groups import group_mask
-from advtv_cvx.model.spaces.linear_contest import Contest, greatest_leads
+from advtv_cvx.model.spaces.linear_leads import LinearRule, greatest_leads
 
 MOVE_ENTRIES = 2**15  # coordinates that are measured at once
 
@@ -244,8 +244,8 @@ class SampleSpace(Space):
         for own in np.flatnonzero(meaning >= 0).tolist():
             members = self.members[meaning[own]]
             if len(members):
-                contest = Contest(slopes, intercepts, own, meaning[own], self.corners)
-                leads = greatest_leads(gain, contest, self.data.X[self.source_row[members]])
+                rule = LinearRule(slopes, intercepts, own, meaning[own], self.corners)
+                leads = greatest_leads(gain, rule, self.data.X[self.source_row[members]])
                 scores[members] = leads.argmax(axis=1) == own
         return scores
 

@@ -372,3 +372,52 @@ def test_tiny_masses_beside_free_variables_cost_no_certificate(solver):
     misfit = cp.norm1(u[::2] - np.sin(x[::2]))
     problem = cp.Problem(cp.Minimize(misfit + 100 * atv.nonlocal_tv(u, space)))
     assert holds(atv.solve(problem, solver), problem.solve("HIGHS"), 1e-7)
+
+
+def two_gaussians():
+    x = np.linspace(-4, 4, 21)
+    grid = atv.Grid([np.exp(-((x + 1) ** 2) / 2), np.exp(-((x - 1) ** 2) / 2)], 0.4, -4)
+    floor = atv.AdversarialTraining(grid, atv.Ball(0.8)).solve("flow").upper
+    return atv.discretize(grid, atv.Ball(0.8)), floor
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("vector", "options"), [([1, 1, 1, 1, 3], {"tol": 1e-8}), ([3, 2], {"solver": "SCS"})]
+)
+def test_the_value_of_an_atom_at_a_singular_matrix_is_not_believed(vector, options):
+    (space, floor), a = two_gaussians(), np.array(vector, dtype=float)
+    u, X = cp.Variable(space.n_nodes), cp.Variable((len(a), len(a)), PSD=True)
+    objective = cp.Minimize(cp.matrix_frac(a, X) + atv.adversarial_risk(u, space))
+    result = atv.solve(cp.Problem(objective, [u >= 0, u <= 1, cp.trace(X) <= 1]), **options)
+    optimum = a @ a + floor  # at X = a a' / |a|^2
+    assert result.lower - 1e-7 <= optimum <= result.upper + 1e-6
+    assert not result.certified or result.value == pytest.approx(optimum, rel=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("solver", ["auto", "primal_dual", "SCS"])
+def test_an_uncentred_feature_has_the_optimum_of_the_centred_one(solver):
+    x = np.linspace(0, 1, 601)
+    grid = atv.Grid([1 + np.sin(25 * x), 1 - np.sin(25 * x)], 1 / 600)
+    space, w, b = atv.discretize(grid, atv.Ball(2 / 600)), cp.Variable(), cp.Variable()
+    centred, years = (
+        cp.Problem(cp.Minimize(atv.adversarial_risk(u, space)), [u >= 0, u <= 1])
+        for u in (w * x + b, w * (2000 + x) + b)
+    )
+    optimum = centred.solve("HIGHS")
+    result = atv.solve(years, solver, tol=1e-3, time_limit=None if solver == "auto" else 1)
+    assert result.lower <= optimum + 1e-7
+    assert result.certified or solver != "auto"
+
+
+@pytest.mark.parametrize("factors", [(1, 1e-6), (1e10, 1)])
+def test_an_earlier_solve_in_other_units_does_not_spoil_the_next(factors):
+    space, factor = two_gaussians()[0], cp.Parameter(nonneg=True)
+    u = cp.Variable(space.n_nodes)
+    objective = cp.Minimize(factor * atv.adversarial_risk(u, space))
+    problem = cp.Problem(objective, [u >= 0, u <= 1, cp.sum(u) == (10 if factors[0] == 1 else 5)])
+    for factor.value in factors:
+        result = atv.solve(problem, "primal_dual")
+    assert result.certified
+    assert result.value == pytest.approx(problem.solve("HIGHS"), abs=1e-6)

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from advtv_cvx._arrays import ROUNDOFF, TINY, Floats
 from advtv_cvx.certificates.conic.boxes import Box, Inequalities, under_objective
 from advtv_cvx.certificates.conic.program import ConeProgram
-from advtv_cvx.certificates.conic.sizes import sizes_that_matter
+from advtv_cvx.certificates.conic.sizes import cancelling, sizes_that_matter
 
 SIZES = (1e4, 1e3, 1e2, 1e1, 3.0)
 """Solutions are covered up to one of these multiples of the size of x and of the data."""
@@ -33,9 +33,15 @@ class Bound(NamedTuple):
 
 
 class DualBounds:
-    """``known`` is a box that the true solutions are known to lie in, beside what the rows say."""
+    """``known`` is a box that the true solutions are known to lie in, beside what the rows say.
 
-    def __init__(self, program: ConeProgram, known: Box | None = None) -> None:
+    ``is_first_order`` says that x may not have moved at all along a nearly flat direction.
+    """
+
+    def __init__(
+        self, program: ConeProgram, known: Box | None = None, *, is_first_order: bool = False
+    ) -> None:
+        self._is_first_order = is_first_order
         self.program, self._rows = program, Inequalities.implied_by(program)
         start = _widened(self._rows.stated_box())
         self._box = self._rows.tightened(start if known is None else start.within(known))
@@ -56,6 +62,11 @@ class DualBounds:
             bounds = [Bound(lagrangian.least(box))]
             if bounds[0].value < wanted:
                 size = max(self.program.size_beside(x), seen)
+                if self._is_first_order:
+                    is_free = ((box.low < -size) | (box.high > size)) & (
+                        self.program.curvature == 0
+                    )
+                    size *= cancelling(self.program, is_free)
                 sizes = np.maximum(size, sizes_that_matter(self.program, x, y))
                 bounds += [Bound(lagrangian.least(box.up_to(k * sizes)), k * size) for k in SIZES]
         finite = [bound for bound in bounds if bound.value > -math.inf] or bounds

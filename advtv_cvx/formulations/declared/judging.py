@@ -14,7 +14,7 @@ from advtv_cvx.certificates.conic.bounds import Bound, DualBounds
 from advtv_cvx.formulations.declared.atoms import AtomSolution, atom_solution
 from advtv_cvx.formulations.declared.rays import checked_ray
 from advtv_cvx.formulations.declared.solution import ProblemSolution
-from advtv_cvx.solvers.declared.goal import OwnProblem
+from advtv_cvx.solvers.declared.goal import FIRST_ORDER, OwnProblem
 from advtv_cvx.solvers.declared.master import ConicAnswer
 
 ROUNDING = 1e-13  # of a value: for evaluating it, and for scaling the objective
@@ -59,7 +59,7 @@ class Judge:
         if own.master.answer is None:
             return self._by_solvers_word(claim, atoms, checks)
         allowed = allowed_gap(own.tol, np.nan_to_num(own.value, posinf=0, neginf=0))
-        upper = self._upper(allowed) if feasible.passed else math.inf
+        upper = self._upper(claim, allowed) if feasible.passed else math.inf
         lower, size = self._lower(own.master.answer, upper, upper - allowed)
         if own.violation.worst <= NEARLY_FEASIBLE:
             self._seen.append((self.sign * own.value, float(np.abs(own.master.answer.x).max())))
@@ -67,7 +67,8 @@ class Judge:
         certificate = self._certificate(lower, upper, checks, _size_note(size))
         status = cp.OPTIMAL_INACCURATE if claim.status == cp.OPTIMAL else claim.status
         status = cp.OPTIMAL if certificate else status
-        solution = ProblemSolution(status, own.value, atoms, certificate, "", size)
+        value = claim.value if self.sign * own.value < lower - allowed else own.value
+        solution = ProblemSolution(status, value, atoms, certificate, "", size)
         return Finding(solution, own.master.answer, certificate.certified)
 
     def of_ray(self) -> Finding:
@@ -81,8 +82,15 @@ class Judge:
         solution = ProblemSolution(ray.status, value, (), certificate, "", ray.size, ray.entries)
         return Finding(solution, None, ray.is_proven or self._own.master.is_integer)
 
-    def _upper(self, allowed: float) -> float:
-        value, doubt = self.sign * self._own.value, CAUTION * self._own.violation.worth
+    def _upper(self, claim: Claim, allowed: float) -> float:
+        """A value well below the conic form's is not believed.
+
+        CVXPY's value of an atom can be noise, as that of matrix_frac is at a singular matrix.
+        """
+        own = self._own
+        value, doubt = self.sign * own.value, CAUTION * own.violation.worth
+        if value < self.sign * claim.value - allowed:
+            value = self.sign * claim.value + CAUTION * own.missing
         if not math.isfinite(value) or doubt > allowed:
             return math.inf
         return value + doubt + ROUNDING * abs(value)
@@ -95,7 +103,10 @@ class Judge:
             return by_sign
         # A point that did better, even if it was not quite feasible, must be covered.
         seen = max((size for value, size in self._seen if value < wanted), default=0.0)
-        bounds = DualBounds(answer.program, self._own.master.known_box(answer.form))
+        known = self._own.master.known_box(answer.form)
+        bounds = DualBounds(
+            answer.program, known, is_first_order=self._own.ran[-1] in (FIRST_ORDER, cp.SCS)
+        )
         value, size = bounds.lower(answer.x, answer.y, scale * upper, scale * wanted, seen)
         by_dual = Bound(value / scale * (1 - math.copysign(ROUNDING, value)), size)
         return by_dual if by_dual.value > by_sign.value else by_sign

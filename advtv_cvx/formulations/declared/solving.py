@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from advtv_cvx.formulations.declared.solution import ProblemSolution
 from advtv_cvx.formulations.driver import NotCertifiedWarning
 from advtv_cvx.solvers.declared.choice import attempts
 from advtv_cvx.solvers.declared.goal import OwnProblem
-from advtv_cvx.solvers.declared.memory import MEMORIES
+from advtv_cvx.solvers.declared.memory import MEMORIES, Memory
 from advtv_cvx.solvers.lazy.loop import Round
 from advtv_cvx.solvers.settings import Settings
 
@@ -45,11 +46,8 @@ def solve(
     _require_free_on_samples(problem)
     settings = Settings.checked(tol, time_limit, solver_options=solver_options)
     flat = FlatProblem(problem)
-    own = OwnProblem(flat.problem, settings)
-    if problem in MEMORIES:
-        own.recall(MEMORIES[problem])
     with time_budget(settings.time_limit):
-        found = _best_finding(own, Judge(own, flat), str(solver))
+        own, found = _solved(flat, settings, str(solver), MEMORIES.pop(problem, None))
     solution = replace(found.solution, solver="+".join(own.ran))
     if solution.status in cp.settings.SOLUTION_PRESENT:
         if found.answer is not None:
@@ -79,6 +77,21 @@ def _require_free_on_samples(problem: cp.Problem) -> None:
     on_samples = (atom for atom in atoms_in(problem) if atom.space.needs_free_u)
     for u in {id(atom.args[0]): atom.args[0] for atom in on_samples}.values():
         require_untied(u, problem)
+
+
+def _solved(
+    flat: FlatProblem, settings: Settings, solver: str, earlier: Memory | None
+) -> tuple[OwnProblem, Finding]:
+    """Go on from an earlier solve, but start afresh if that fails: it may be in other units."""
+    if earlier is not None:
+        own = OwnProblem(flat.problem, settings)
+        own.recall(earlier)
+        with suppress(cp.SolverError):
+            found = _best_finding(own, Judge(own, flat), solver)
+            if found.is_final or time_left() <= 0:
+                return own, found
+    own = OwnProblem(flat.problem, settings)
+    return own, _best_finding(own, Judge(own, flat), solver)
 
 
 def _best_finding(own: OwnProblem, judge: Judge, solver: str) -> Finding:

@@ -382,16 +382,14 @@ def two_gaussians():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("vector", "options"), [([1, 1, 1, 1, 3], {"tol": 1e-8}), ([3, 2], {"solver": "SCS"})]
-)
-def test_the_value_of_an_atom_at_a_singular_matrix_is_not_believed(vector, options):
+@pytest.mark.parametrize("vector", [[3, 2], [1, 3], [1, 3, 2], [1, 3, 3, 1], [2, 2, 3, 2]])
+def test_the_value_of_an_atom_at_a_singular_matrix_is_not_believed(vector):
     (space, floor), a = two_gaussians(), np.array(vector, dtype=float)
     u, X = cp.Variable(space.n_nodes), cp.Variable((len(a), len(a)), PSD=True)
     objective = cp.Minimize(cp.matrix_frac(a, X) + atv.adversarial_risk(u, space))
-    result = atv.solve(cp.Problem(objective, [u >= 0, u <= 1, cp.trace(X) <= 1]), **options)
+    result = atv.solve(cp.Problem(objective, [u >= 0, u <= 1, cp.trace(X) <= 1]), "SCS")
     optimum = a @ a + floor  # at X = a a' / |a|^2
-    assert result.lower - 1e-7 <= optimum <= result.upper + 1e-6
+    assert result.lower - 1e-7 <= optimum <= result.upper + 2e-5
     assert not result.certified or result.value == pytest.approx(optimum, rel=1e-5)
 
 

@@ -59,7 +59,8 @@ class Judge:
         if own.master.answer is None:
             return self._by_solvers_word(claim, atoms, checks)
         allowed = allowed_gap(own.tol, np.nan_to_num(own.value, posinf=0, neginf=0))
-        upper = self._upper(claim, allowed) if feasible.passed else math.inf
+        value = self._value(own.master.answer, allowed)
+        upper = self._upper(value, allowed) if feasible.passed else math.inf
         lower, size = self._lower(own.master.answer, upper, upper - allowed)
         if own.violation.worst <= NEARLY_FEASIBLE:
             self._seen.append((self.sign * own.value, float(np.abs(own.master.answer.x).max())))
@@ -67,8 +68,8 @@ class Judge:
         certificate = self._certificate(lower, upper, checks, _size_note(size))
         status = cp.OPTIMAL_INACCURATE if claim.status == cp.OPTIMAL else claim.status
         status = cp.OPTIMAL if certificate else status
-        value = claim.value if self.sign * own.value < lower - allowed else own.value
-        solution = ProblemSolution(status, value, atoms, certificate, "", size)
+        shown = self.sign * value if self.sign * own.value < lower - allowed else own.value
+        solution = ProblemSolution(status, shown, atoms, certificate, "", size)
         return Finding(solution, own.master.answer, certificate.certified)
 
     def of_ray(self) -> Finding:
@@ -82,15 +83,19 @@ class Judge:
         solution = ProblemSolution(ray.status, value, (), certificate, "", ray.size, ray.entries)
         return Finding(solution, None, ray.is_proven or self._own.master.is_integer)
 
-    def _upper(self, claim: Claim, allowed: float) -> float:
-        """A value well below the conic form's is not believed.
+    def _value(self, answer: ConicAnswer, allowed: float) -> float:
+        """``sign`` times the objective with every arc, unless the conic form says it is higher.
 
-        CVXPY's value of an atom can be noise, as that of matrix_frac is at a singular matrix.
+        CVXPY's value of an atom can be noise, as that of matrix_frac is at a singular matrix. The
+        shortfall is a difference of two such values, in which the noise cancels.
         """
         own = self._own
-        value, doubt = self.sign * own.value, CAUTION * own.violation.worth
-        if value < self.sign * claim.value - allowed:
-            value = self.sign * claim.value + CAUTION * own.missing
+        of_form = answer.program.value(answer.x) / own.master.scale
+        is_doubtful = self.sign * own.value < of_form - allowed
+        return of_form + own.shortfall if is_doubtful else self.sign * own.value
+
+    def _upper(self, value: float, allowed: float) -> float:
+        doubt = CAUTION * self._own.violation.worth
         if not math.isfinite(value) or doubt > allowed:
             return math.inf
         return value + doubt + ROUNDING * abs(value)

@@ -49,7 +49,7 @@ def _measure(side: Side, pipe) -> None:
     value = getattr(answer, "value", math.nan if answer is None else answer)
     bounds = (getattr(answer, name, value) for name in ("lower", "upper"))
     note = "" if getattr(answer, "certified", True) else "not certified"
-    pipe.send(Result(min(times), peak, peak - before, *bounds, note))
+    pipe.send(Result(min(times), peak, max(peak - before, 0.0), *bounds, note))
 
 
 @cache

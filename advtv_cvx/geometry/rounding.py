@@ -23,6 +23,7 @@ FLOAT64, FLOAT32, FLOAT16, BFLOAT16 = 2.0**-52, 2.0**-23, 2.0**-10, 2.0**-7
 SAMPLED_ENTRIES, LEAST_SAMPLED_ROWS, MOST_SAMPLED_ROWS = 2**17, 64, 1024
 MANY = 8  # distinct values that show a pattern; so many do not by chance
 EXCEPTIONS = 3  # values that fit a pattern, for each one that may break it
+FEWEST_FLOAT32_BITS, FLOAT32_BITS = 20, 24  # of a number that shows that it was one
 EVIDENCE_BITS = 12
 GOLDEN = 0.6180339887498949
 DIFFERENCE_BITS = 8  # with fewer, a long decimal is more likely an exact binary fraction
@@ -59,7 +60,12 @@ def column_rounding(points: Floats, declared: Floats) -> Rounding:
 
 
 def last_place(value: float, declared: float) -> float:
-    """How well one number is known."""
+    """How well one number is known. Alone, it can show no history but that of a float32."""
+    if (
+        declared <= FLOAT64
+        and not FEWEST_FLOAT32_BITS <= bits(np.array([value]))[0] <= FLOAT32_BITS
+    ):
+        return declared * value
     return float(column_rounding(np.array([[value]]), np.array([declared])).relative[0]) * value
 
 
@@ -69,7 +75,7 @@ def last_place_of_step(step: float, declared: float) -> float:
     Such a difference is long in decimal, and yet stops short of the last bits of its type.
     """
     value = np.array([step])
-    is_difference = declared > 0 and digits(value)[0] == LONG and bits(value)[0] >= DIFFERENCE_BITS
+    is_difference = declared > 0 and bits(value)[0] >= DIFFERENCE_BITS and digits(value)[0] == LONG
     return max(last_place(step, declared), float(last_bit(value)[0]) if is_difference else 0.0)
 
 
@@ -109,8 +115,9 @@ class _Sample:
         """Long decimals that just fit in float32, or many that are differences of such."""
         is_long = (self.digits == LONG) & ~self.is_whole
         is_fine = last_bit(self.values) < 2.0**-10  # unlike halves of large whole numbers
-        n_fitting = (is_long & (self.bits >= 20) & (self.bits <= 24)).sum(axis=0)
-        n_differences = (is_long & is_fine & (self.bits >= 20) & (self.bits <= 30)).sum(axis=0)
+        fills_float32 = self.bits >= FEWEST_FLOAT32_BITS
+        n_fitting = (is_long & fills_float32 & (self.bits <= FLOAT32_BITS)).sum(axis=0)
+        n_differences = (is_long & is_fine & fills_float32 & (self.bits <= 30)).sum(axis=0)
         n_found = np.where(n_differences >= MANY // 2, n_differences, n_fitting)
         n_others = (self.is_new & (self.bits > 30)).sum(axis=0)
         return n_found > EXCEPTIONS * n_others

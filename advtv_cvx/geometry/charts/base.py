@@ -42,6 +42,10 @@ class Chart(ABC):
         """``offsets_of_points``, for witnesses that are anchored at these points."""
         return self.offsets_of_points(of_rows)
 
+    def own_points(self, rows: Floats) -> Floats:
+        """The same for rows of the data, which may need less care."""
+        return self.points(rows)
+
     def moved(self, rows: Floats, offsets: Floats) -> Floats:
         """Where these offsets take the rows, to the nearest float."""
         return rows + offsets

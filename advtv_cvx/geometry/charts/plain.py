@@ -40,6 +40,9 @@ class PlainChart(Chart):
         with np.errstate(over="ignore"):
             return np.clip(rows * self.scale, -self.farthest, self.farthest)
 
+    def own_points(self, rows: Floats) -> Floats:
+        return rows if self.scale == 1 else rows * self.scale
+
     def offsets_of_points(self, of_rows: Floats) -> Floats:
         return of_rows * self.scale
 

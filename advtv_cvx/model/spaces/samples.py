@@ -117,7 +117,7 @@ class SampleSpace(Space):
     @cached_property
     def points(self) -> Floats:
         """The point of each source."""
-        return frozen(self.chart.points(_take(self.data.X, self.source_row)))
+        return frozen(self.chart.own_points(_take(self.data.X, self.source_row)))
 
     @property
     def node_points(self) -> Floats:

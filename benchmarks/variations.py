@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 import advtv_cvx as atv
+from benchmarks import tables
 from problems import moons_grid, moons_samples
 
 TIME_LIMIT = 20
@@ -22,6 +23,15 @@ def clouds(n, dimension, classes=2, share=None):
 def samples(arrays, eps, norm="l2", weights=None, **options):
     data = atv.Samples(*arrays, weights)
     return atv.AdversarialTraining(data, atv.Ball(eps, norm=norm), **options)
+
+
+def signs(n, dimension):
+    X, y = clouds(n, dimension)
+    return X > 0, y
+
+
+def against(arrays, adversary):
+    return atv.AdversarialTraining(atv.Samples(*arrays), adversary)
 
 
 def cube(n, radius, classes):
@@ -62,6 +72,15 @@ def variations():
         "20-D, l1": lambda: samples(clouds(50_000, 20), 6, "l1"),
         "20-D, linf": lambda: samples(clouds(50_000, 20), 0.75, "linf"),
         "50-D": lambda: samples(clouds(50_000, 50), 3.6),
+        "Gaussians 50,000, 20-D, a `Box`": lambda: against(
+            clouds(50_000, 20), atv.Box([(-1, 0.5)] * 20)
+        ),
+        "a radius for each class": lambda: against(clouds(50_000, 20), atv.Ball({0: 2.4, 1: 1.2})),
+        "an angle": lambda: samples(clouds(50_000, 20), 0.35, "angle"),
+        "60-D, their signs, Hamming 6": lambda: samples(signs(50_000, 60), 6, "hamming"),
+        "Loans 100,000, both classes attack": lambda: against(
+            tables.loans(10**5), atv.Box(tables.BUDGETS)
+        ),
         "Five Gaussians 20,000, 5-D": lambda: samples(clouds(20_000, 5, 5), 0.4),
         "digits / 16, l1, eps 5": lambda: samples((pixels / 16, digit), 5, "l1"),
         "cross-entropy, l2, eps 1": lambda: samples((pixels / 16, digit), 1, loss="cross_entropy"),

@@ -1,45 +1,49 @@
-"""What one thread is asked to search, and how."""
+"""What one worker is asked to search, and what it answers."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx.geometry.conflicts.found import Found
+
+
+class Plan(NamedTuple):
+    """Find each root's ``quota`` heaviest conflicts, of those over 1 + tolerance - leeway."""
+
+    effort: int  # the most steps for one root
+    tolerance: float = 0.0
+    leeway: float = 0.0
+    quota: int = 1
+    discount: float = 0.0  # the part of a found violation that is taken off its members' scores
+    keeps_all: bool = False  # find every such conflict, or stop once ``room`` is used up
+    room: int = 0
+    lowers_roots: bool = False  # lower each root's score at once by its excess
+    deadline: float = math.inf  # by ``time.time``. Later roots get no effort.
 
 
 class Batch(NamedTuple):
     """Some roots. The other arrays have an entry for each source, and batches may share them."""
 
     roots: Ints
-    scores: Floats  # the search may lower these
+    scores: Floats
     rank: Ints
-    ceilings: Floats  # proven bounds on the weights of each root's conflicts, finished or not
+
+
+class Proofs(NamedTuple):
+    """For each root of a batch."""
+
+    ceilings: Floats  # bounds on the weights of its conflicts, finished or not
     is_cut_short: Bools
+    steps: Ints
 
     @classmethod
-    def of_all_roots(cls, scores: Floats) -> "Batch":
-        """The sources that have any score, ranked and listed by falling score."""
-        order = np.argsort(-scores, kind="stable")
-        rank = np.empty_like(order)
-        rank[order] = np.arange(len(order))
-        roots = order[: np.count_nonzero(scores)]
-        return cls(roots, scores, rank, np.ones(len(scores)), np.zeros(len(scores), dtype=bool))
-
-    def deal(self, n_batches: int) -> list["Batch"]:
-        """Deal the roots out in turn, because late roots are the hard ones."""
-        hands = [self.roots[turn::n_batches].copy() for turn in range(n_batches)]
-        return [self._replace(roots=roots) for roots in hands]
-
-    @property
-    def unfinished(self) -> Ints:
-        return self.roots[self.is_cut_short[self.roots]]
+    def none(cls, n_roots: int) -> "Proofs":
+        return cls(np.full(n_roots, np.inf), np.ones(n_roots, bool), np.zeros(n_roots, np.int64))
 
 
-class Plan(NamedTuple):
-    """By default, find each root's heaviest conflict, if it weighs over 1 + ``tolerance``."""
-
-    effort: int  # the most steps for one root
-    tolerance: float = 0.0
-    discount: float = 0.0  # the part of a found violation that is taken off its members' scores
-    keeps_all: bool = False  # find every such conflict
-    lowers_roots: bool = False  # find none, but lower each root's score at once by its excess
+class Searched(NamedTuple):
+    proofs: Proofs
+    found: Found
+    scores: Floats  # for which the ceilings hold

@@ -17,6 +17,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._jit import Record, inlined, record
 from advtv_cvx.geometry.conflicts import neighbours
+from advtv_cvx.geometry.conflicts.batch import Plan
 from advtv_cvx.geometry.conflicts.finding import Finds, is_full, note_conflict
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.neighbours import Neighbours, square_to
@@ -33,15 +34,17 @@ class Options(NamedTuple):
     neighbour: Ints
     bound: Floats  # the most that the options from each place on can add to the weight
     first: Ints
-    best_of_class: Floats  # scratch
+    close: Ints  # scratch
+    best_of_class: Floats  # scratch, and 0 between uses
 
     @classmethod
-    def empty(cls, n_classes: int, room: int) -> "Options":
+    def empty(cls, n_classes: int, largest: int, room: int) -> "Options":
         return cls(
-            neighbour=np.empty((n_classes, room), dtype=np.int32),
-            bound=np.empty((n_classes, room)),
-            first=np.empty(n_classes, dtype=np.int64),
-            best_of_class=np.empty(n_classes),
+            neighbour=np.empty((largest, room), dtype=np.uint32),
+            bound=np.empty((largest, room)),
+            first=np.empty(largest, dtype=np.int64),
+            close=np.empty(room, dtype=np.uint32),
+            best_of_class=np.zeros(n_classes),
         )
 
 
@@ -54,10 +57,10 @@ class Branching(NamedTuple):
     proof: Record
 
     @classmethod
-    def empty(cls, n_sources: int, n_classes: int, room: int) -> "Branching":
-        """For roots that have at most ``room`` neighbours."""
-        near = Neighbours.empty(n_sources, n_classes, room)
-        return cls(Path.empty(n_classes), near, Options.empty(n_classes, room), _new_proof())
+    def empty(cls, n_sources: int, n_classes: int, largest: int, room: int) -> "Branching":
+        """For roots that have at most ``room`` neighbours, and conflicts of at most ``largest``."""
+        near = Neighbours.empty(n_sources, largest, room)
+        return cls(Path.empty(largest), near, Options.empty(n_classes, largest, room), _new_proof())
 
 
 @inlined
@@ -80,11 +83,11 @@ def start_at(
 
 @inlined
 def prove_ceiling(
-    graph: ConflictGraph, shape: Shape, state: Branching, finds: Finds, effort: int
+    graph: ConflictGraph, shape: Shape, state: Branching, finds: Finds, plan: Plan
 ) -> None:
-    """Search for about ``effort`` steps from ``start_at``'s root, and fill in ``state.proof``."""
+    """Search for about ``plan.effort`` steps from ``start_at``'s root; fill in ``state.proof``."""
     path, near, options, proof = state
-    proof.ceiling, proof.steps_left, proof.is_cut_short = path.weight[0], effort, False
+    proof.ceiling, proof.steps_left, proof.is_cut_short = path.weight[0], plan.effort, False
     depth = 0
     _list_options(shape, path, near, options, depth)
     while depth >= 0:
@@ -94,10 +97,10 @@ def prove_ceiling(
         neighbour = options.neighbour[depth, options.first[depth]]
         options.first[depth] += 1
         _join(shape, path, near, depth + 1, neighbour)
-        if not _weigh(shape, path, proof, finds, depth + 1):
+        if not _weigh(shape, state, finds, plan, depth + 1):
             continue
-        has_every_class = depth + 2 == len(path.members)
-        if _has_options(options, depth) and not has_every_class:
+        is_largest = depth + 2 == len(path.members)
+        if _has_options(options, depth) and not is_largest:
             depth += 1
             neighbours.load_line(graph, near, depth, neighbour)
             _list_options(shape, path, near, options, depth)
@@ -117,24 +120,37 @@ def _list_options(shape: Shape, path: Path, near: Neighbours, options: Options, 
     A conflict has one member a class, so the best gains of the classes add up to a bound. Going
     backwards gives that bound for every tail of the list.
     """
-    room, best = options.neighbour.shape[1], options.best_of_class
-    start, stop = (options.first[depth - 1], room) if depth else (0, near.sizes.count)
-    best[:] = 0.0
-    first, bound = room, 0.0
-    for place in range(stop - 1, start - 1, -1):
-        neighbour = options.neighbour[depth - 1, place] if depth else place
-        if square_to(near, depth, neighbour) == neighbours.APART:
-            continue
+    close, best = options.close, options.best_of_class
+    n_close = _list_close(near, options, depth)
+    first, bound = options.neighbour.shape[1], 0.0
+    for place in range(n_close - 1, -1, -1):
+        neighbour = close[place]
         gain = interface.most_gain(shape, path, near, depth, neighbour)
         if gain == SHUT_OUT:
             continue
         label = near.label[neighbour]
-        if gain > best[label]:
-            bound += gain - best[label]
-            best[label] = gain
+        bound += max(gain - best[label], 0.0)
+        best[label] = max(gain, best[label])
         first -= 1
         options.neighbour[depth, first], options.bound[depth, first] = neighbour, bound
     options.first[depth] = first
+    for place in range(first, options.neighbour.shape[1]):
+        best[near.label[options.neighbour[depth, place]]] = 0.0
+
+
+@inlined
+def _list_close(near: Neighbours, options: Options, depth: int) -> int:
+    """Put the last depth's options that are close to the newest member in ``close``; count them."""
+    if depth == 0:
+        for neighbour in range(near.sizes.count):
+            options.close[neighbour] = neighbour
+        return near.sizes.count
+    left, count = options.neighbour[depth - 1][options.first[depth - 1] :], 0
+    for place in range(len(left)):
+        # Writing each one, to be overwritten if it is apart, spares a branch that nothing predicts.
+        options.close[count] = left[place]
+        count += int(square_to(near, depth, left[place]) != neighbours.APART)
+    return count
 
 
 @inlined
@@ -163,8 +179,9 @@ def _join(shape: Shape, path: Path, near: Neighbours, depth: int, neighbour: int
 
 
 @inlined
-def _weigh(shape: Shape, path: Path, proof: Record, finds: Finds, depth: int) -> bool:
+def _weigh(shape: Shape, state: Branching, finds: Finds, plan: Plan, depth: int) -> bool:
     """Raise the ceiling to the path's weight, or return False if it is proved to be no conflict."""
+    path, proof = state.path, state.proof
     proof.steps_left -= 1
     is_heavy = path.weight[depth] > finds.tally.bar
     steps = interface.steps_to_test(shape, depth)
@@ -174,5 +191,5 @@ def _weigh(shape: Shape, path: Path, proof: Record, finds: Finds, depth: int) ->
             return False
     proof.ceiling = max(proof.ceiling, path.weight[depth])
     if is_heavy:
-        note_conflict(finds, path, depth)
+        note_conflict(finds, plan, path, depth)
     return True

@@ -34,6 +34,22 @@ def l1_centre(points: Floats, members: Ints, radii: Floats, centre: Floats) -> f
     return distance - (least + _mean(leads, weights))
 
 
+@compiled(_nrt=False, fastmath={"reassoc", "nnan", "nsz"})
+def least_total_distance(points: Floats, a: int, b: int, c: int, d: int) -> float:
+    """The least sum of the distances from one point to these four.
+
+    On each axis it is the range of the first three, plus the fourth's distance from their median.
+    ``abs`` keeps each difference whole when the sum is reordered, so that far from 0 none is lost.
+    """
+    total = 0.0
+    for axis in range(points.shape[1]):
+        x, y, z = points[a, axis], points[b, axis], points[c, axis]
+        low, high = min(x, y), max(x, y)
+        median = max(low, min(high, z))
+        total += abs(max(high, z) - min(low, z)) + abs(points[d, axis] - median)
+    return total
+
+
 def l1_centres(points: Floats, conflicts: Ints, radii: Floats) -> Floats:
     """For each row of members, the offset from the first of a point within all their radii."""
     centres = np.empty((len(conflicts), points.shape[1]))

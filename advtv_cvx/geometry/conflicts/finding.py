@@ -1,4 +1,4 @@
-"""Keeping violated conflicts, and making them good rows for a solver. No bound rests on this."""
+"""Keeping the heaviest conflicts of each root. No bound rests on this."""
 
 from typing import NamedTuple
 
@@ -6,132 +6,140 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._jit import Record, inlined, record
-from advtv_cvx.geometry.conflicts.graph import ConflictGraph
-from advtv_cvx.geometry.conflicts.neighbours import APART
+from advtv_cvx.geometry.conflicts.batch import Plan
+from advtv_cvx.geometry.conflicts.found import Found
 from advtv_cvx.geometry.conflicts.path import Path
 from advtv_cvx.geometry.conflicts.scores import SCORE_STEPS
-from advtv_cvx.geometry.conflicts.shapes import interface
-from advtv_cvx.geometry.conflicts.shapes.interface import Shape
 
-SCATTER = 7919  # a prime
+USUAL_SIZE = 8  # members; it only decides how often the store fills up
 
-_new_tally = record(count=np.int64, bar=np.float64, has_draft=np.bool_)
+_new_tally = record(
+    bar=np.float64, n_listed=np.int64, latest=np.int64, n_kept=np.int64, n_members=np.int64
+)
+
+
+class Shortlist(NamedTuple):
+    """The present root's heaviest conflicts so far."""
+
+    members: Ints  # a row for each
+    sizes: Ints
+    weights: Floats
+    costs: Floats
+
+
+class Store(NamedTuple):
+    """The shortlists of the finished roots, end to end."""
+
+    members: Ints
+    sizes: Ints
+    costs: Floats
 
 
 class Finds(NamedTuple):
-    """The conflicts found are ``rows[:tally.count]``: a member for each class, or -1.
+    """Only a conflict that weighs more than ``tally.bar`` is of interest."""
 
-    Only a conflict that weighs more than ``tally.bar`` is of interest. Unless all are kept, the
-    next row is a *draft*: the present root's heaviest conflict so far.
-    """
-
-    rows: Ints
-    label: Ints  # of each source
-    tolerance: float
-    keeps_all: bool
+    shortlist: Shortlist
+    store: Store
     tally: Record
 
     @classmethod
-    def empty(cls, rows: Ints, label: Ints, tolerance: float, keeps_all: bool) -> "Finds":
-        return cls(rows, label, float(tolerance), keeps_all, _new_tally())
+    def empty(cls, plan: Plan, largest: int, room: int) -> "Finds":
+        """For about ``room`` conflicts, of at most ``largest`` members."""
+        quota = plan.quota
+        members, sizes = np.empty((quota, largest), np.int32), np.zeros(quota, np.int64)
+        shortlist = Shortlist(members, sizes, np.empty(quota), np.empty(quota))
+        all_members = np.empty(room * min(largest, USUAL_SIZE) + members.size, np.int32)
+        store = Store(all_members, np.empty(room + quota, np.int64), np.empty(room + quota))
+        return cls(shortlist, store, _new_tally())
+
+    def take(self) -> Found:
+        """Empty the store."""
+        (members, sizes, costs), tally = self.store, self.tally
+        count, n_members = tally["n_kept"], tally["n_members"]
+        tally["n_kept"] = tally["n_members"] = 0
+        return Found.of_sizes(sizes[:count], members[:n_members].copy(), costs[:count].copy())
 
 
 @inlined
-def reset_bar(finds: Finds) -> None:
-    finds.tally.bar, finds.tally.has_draft = 1 + finds.tolerance, False
+def reset_bar(finds: Finds, plan: Plan) -> None:
+    finds.tally.bar = 1 + plan.tolerance - plan.leeway
 
 
 @inlined
 def is_full(finds: Finds) -> bool:
-    return finds.tally.count == len(finds.rows)
+    """Whether the store may lack room for another shortlist."""
+    (listed, _, _, _), store, tally = finds
+    lacks_places = tally.n_kept + len(listed) > len(store.sizes)
+    return lacks_places or tally.n_members + listed.size > len(store.members)
 
 
 @inlined
-def note_conflict(finds: Finds, path: Path, depth: int) -> None:
-    """Keep the path, or make it the draft and look only for heavier ones from now on."""
-    row = finds.rows[finds.tally.count]
-    row[:] = -1
-    for member in range(depth + 1):
-        row[finds.label[path.members[member]]] = path.members[member]
-    if finds.keeps_all:
-        finds.tally.count += 1
+def note_conflict(finds: Finds, plan: Plan, path: Path, depth: int) -> None:
+    """Shortlist the path. Once the list is full, look only for conflicts that beat its lightest."""
+    shortlist, _, tally = finds
+    if _outgrows_latest(finds, path, depth):
+        place = tally.latest
+    elif tally.n_listed < plan.quota:
+        place = tally.n_listed
+        tally.n_listed += 1
     else:
-        finds.tally.bar, finds.tally.has_draft = path.weight[depth] + finds.tolerance, True
+        place = _lightest(shortlist.weights)
+    for member in range(depth + 1):
+        shortlist.members[place, member] = path.members[member]
+    shortlist.sizes[place], shortlist.weights[place] = depth + 1, path.weight[depth]
+    shortlist.costs[place], tally.latest = path.total[depth] - path.weight[depth], place
+    if plan.keeps_all:
+        keep_shortlist(finds)
+    elif tally.n_listed == plan.quota:
+        tally.bar = shortlist.weights[_lightest(shortlist.weights)] + plan.tolerance
+
+
+@inlined
+def _outgrows_latest(finds: Finds, path: Path, depth: int) -> bool:
+    """Whether the path is the latest find with one more member, and heavier."""
+    shortlist, latest = finds.shortlist, finds.tally.latest
+    if finds.tally.n_listed == 0 or shortlist.sizes[latest] != depth:
+        return False
+    for member in range(depth):
+        if shortlist.members[latest, member] != path.members[member]:
+            return False
+    return path.weight[depth] >= shortlist.weights[latest]
+
+
+@inlined
+def _lightest(weights: Floats) -> int:
+    lightest, least = 0, weights[0]
+    for place in range(1, len(weights)):
+        if weights[place] < least:
+            lightest, least = place, weights[place]
+    return lightest
 
 
 @inlined
 def discount_members(finds: Finds, scores: Floats, discount: float) -> None:
-    """Take this part of the draft's violation off its scores, so that later roots find others.
+    """Take this part of the worst violation off its members' scores, so that later roots find others.
 
     Scores only fall, which leaves every ceiling true.
     """
-    weight = finds.tally.bar - finds.tolerance
-    kept = 1 - discount * (weight - 1) / weight
-    for label in range(finds.rows.shape[1]):
-        member = finds.rows[finds.tally.count, label]
-        if member >= 0:
+    shortlist, worst, weight = finds.shortlist, -1, 1.0
+    for place in range(finds.tally.n_listed):
+        if shortlist.weights[place] > weight:
+            worst, weight = place, shortlist.weights[place]
+    if worst >= 0:
+        kept = 1 - discount * (weight - 1) / weight
+        for member in shortlist.members[worst, : shortlist.sizes[worst]]:
             scores[member] = np.floor(scores[member] * kept * SCORE_STEPS) / SCORE_STEPS
 
 
 @inlined
-def extend(graph: ConflictGraph, shape: Shape, path: Path, conflict: Ints, root: int) -> None:
-    """Add what neighbours still fit. Their scores are low now, but the row will stop a rise.
-
-    Invariant: the path's first ``size`` members are those of the conflict.
-    """
-    refusals_left = interface.most_refusals(shape)
-    if refusals_left == 0:
-        return
-    size = _retrace(graph, shape, path, conflict)
-    start, degree = graph.starts[root], graph.starts[root + 1] - graph.starts[root]
-    for turn in range(len(conflict), len(conflict) + degree):
-        # Each root starts at a different neighbour, to spread the rows out.
-        source = graph.columns[start + (turn + SCATTER * root) % degree]
-        if conflict[graph.label[source]] >= 0 or not _append(graph, path, size, source):
-            continue
-        if interface.may_meet(shape, path, size):
-            conflict[graph.label[source]] = source
-            size += 1
-        else:
-            refusals_left -= 1
-            if refusals_left == 0:
-                return
-
-
-@inlined
-def _retrace(graph: ConflictGraph, shape: Shape, path: Path, conflict: Ints) -> int:
-    """Make a known conflict the path, and return its size."""
-    size = 0
-    for label in range(len(conflict)):
-        if conflict[label] >= 0 and _append(graph, path, size, conflict[label]):
-            if size > 0 and interface.steps_to_test(shape, size) == 0:
-                interface.may_meet(shape, path, size)  # the next test may build on this one
-            size += 1
-    return size
-
-
-@inlined
-def _append(graph: ConflictGraph, path: Path, size: int, source: int) -> bool:
-    """Put a source after the path's first ``size`` members, if it is close to them all."""
-    for member in range(size):
-        distance = _distance(graph, path.members[member], source)
-        if distance == APART:
-            return False
-        path.squares[size, member] = path.squares[member, size] = distance * distance
-    path.members[size] = source
-    return True
-
-
-@inlined
-def _distance(graph: ConflictGraph, source: int, other: int) -> float:
-    """The distance between two sources, or APART, by bisection of the first one's edges."""
-    low, high = graph.starts[source], graph.starts[source + 1]
-    while low < high:
-        middle = (low + high) // 2
-        if graph.columns[middle] == other:
-            return graph.distances[middle]
-        if graph.columns[middle] < other:
-            low = middle + 1
-        else:
-            high = middle
-    return APART
+def keep_shortlist(finds: Finds) -> None:
+    """Move it to the store."""
+    shortlist, store, tally = finds
+    for place in range(tally.n_listed):
+        size = shortlist.sizes[place]
+        for member in range(size):
+            store.members[tally.n_members + member] = shortlist.members[place, member]
+        store.sizes[tally.n_kept], store.costs[tally.n_kept] = size, shortlist.costs[place]
+        tally.n_kept += 1
+        tally.n_members += size
+    tally.n_listed = 0

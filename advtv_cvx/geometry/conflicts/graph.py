@@ -18,3 +18,7 @@ class ConflictGraph(NamedTuple):
     points: Floats
     shape: int  # PAIRWISE where every clique is a conflict
     sizes: Floats  # of each source: the radius of its ball, its angle, or tau; rounded up
+
+    @property
+    def degrees(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]

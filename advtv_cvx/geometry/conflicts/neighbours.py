@@ -9,6 +9,7 @@ from advtv_cvx._jit import Record, inlined, record
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 
 APART = -1.0  # in place of a distance, or its square, between two sources that cannot meet
+STRANGER = 0  # the place in a line that is written for all other sources, and never read
 KEPT_ENTRIES = 2**23  # of the table, beside one line for each depth
 SHELL_RATIO = 3  # between one stride of the sort and the next
 
@@ -23,7 +24,7 @@ class Neighbours(NamedTuple):
     source: Ints
     score: Floats
     label: Ints
-    number: Ints  # for each source of the graph, which neighbour it is, or -1
+    slot: Ints  # for each source of the graph, its place in a line: 1 + its number, or STRANGER
     # A line of the table holds one source's squared distances to the neighbours. Line t is scratch
     # for depth t. Later lines are kept for the root's whole search, while there is room.
     table: Floats
@@ -39,8 +40,8 @@ class Neighbours(NamedTuple):
             source=np.empty(room, dtype=np.int64),
             score=np.empty(room),
             label=np.empty(room, dtype=np.int64),
-            number=np.full(n_sources, -1, dtype=np.int32),
-            table=np.empty(n_classes * room + min(KEPT_ENTRIES, room * room)),
+            slot=np.full(n_sources, STRANGER, dtype=np.uint32),
+            table=np.empty(n_classes * (room + 1) + min(KEPT_ENTRIES, room * (room + 1))),
             line=np.zeros(n_classes, dtype=np.int64),
             kept_line=np.empty(room, dtype=np.int64),
             sizes=_new_sizes(),
@@ -50,7 +51,7 @@ class Neighbours(NamedTuple):
 @inlined
 def square_to(near: Neighbours, depth: int, neighbour: int) -> float:
     """The squared distance from the path's member at this depth to a neighbour, or APART."""
-    return near.table[near.line[depth] + neighbour]
+    return near.table[np.uint64(near.line[depth] + 1 + neighbour)]
 
 
 @inlined
@@ -73,16 +74,16 @@ def sort_by_falling_key(edges: Ints, keys: Floats, count: int) -> None:
 def number_neighbours(graph: ConflictGraph, near: Neighbours, scores: Floats, count: int) -> None:
     """Let the ends of ``near.edge[:count]`` replace the last root's neighbours."""
     for neighbour in range(near.sizes.count):
-        near.number[near.source[neighbour]] = -1
+        near.slot[near.source[neighbour]] = STRANGER
     for neighbour in range(count):
         edge = near.edge[neighbour]
         source = graph.columns[edge]
-        near.source[neighbour], near.number[source] = source, neighbour
+        near.source[neighbour], near.slot[source] = source, 1 + neighbour
         near.score[neighbour], near.label[neighbour] = scores[source], graph.label[source]
-        near.table[neighbour] = graph.distances[edge] * graph.distances[edge]  # the root's line
+        near.table[1 + neighbour] = graph.distances[edge] * graph.distances[edge]  # the root's line
         near.kept_line[neighbour] = -1
     near.sizes.count = count
-    near.sizes.table_used = len(near.line) * count
+    near.sizes.table_used = len(near.line) * (count + 1)
 
 
 @inlined
@@ -91,15 +92,26 @@ def load_line(graph: ConflictGraph, near: Neighbours, depth: int, neighbour: int
     if near.kept_line[neighbour] >= 0:
         near.line[depth] = near.kept_line[neighbour]
         return
-    count = near.sizes.count
-    line = depth * count
-    if near.sizes.table_used + count <= len(near.table):
+    length = near.sizes.count + 1
+    line = depth * length
+    if near.sizes.table_used + length <= len(near.table):
         line = near.kept_line[neighbour] = near.sizes.table_used
-        near.sizes.table_used += count
+        near.sizes.table_used += length
     near.line[depth] = line
-    near.table[line : line + count] = APART
     source = near.source[neighbour]
-    for edge in range(graph.starts[source], graph.starts[source + 1]):
-        other = near.number[graph.columns[edge]]
-        if other >= 0:
-            near.table[line + other] = graph.distances[edge] * graph.distances[edge]
+    start, stop = graph.starts[source], graph.starts[source + 1]
+    _write_line(
+        near.table[line : line + length],
+        near.slot,
+        graph.columns[start:stop],
+        graph.distances[start:stop],
+    )
+
+
+@inlined
+def _write_line(line: Floats, slot: Ints, ends: Ints, distances: Floats) -> None:
+    """Most of the search's time is spent here. A test for strangers would triple it."""
+    for place in range(len(line)):
+        line[place] = APART
+    for edge in range(len(ends)):
+        line[slot[np.uint32(ends[edge])]] = distances[edge] * distances[edge]

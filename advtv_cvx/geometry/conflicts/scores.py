@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays, Ints
+from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx.geometry.conflicts.found import Found
 
 SCORE_STEPS = 2.0**50
 """Scores are multiples of one over this, so that sums below 8 are exact and ties at 1 decided."""
@@ -24,5 +25,6 @@ class Search(FrozenArrays):
 
     safe: Floats
     excess: float  # no conflict is violated by more; with a cost, no minimal one
-    violated: Ints  # some of the conflicts that are: a member for each class, or -1
+    found: Found  # some of the conflicts that are, and with a leeway some that nearly are
     complete: bool = True
+    steps: int = 0  # a measure of the work that it took

@@ -10,12 +10,14 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, frozen
 from advtv_cvx._limits import MAX_CONFLICTS, check_running_count, check_size
+from advtv_cvx.geometry.conflicts.batch import Plan
 from advtv_cvx.geometry.conflicts.cliques import (
-    FIRST_EFFORT,
+    PROVING,
     list_cliques,
     lower_in_turn,
     search_cliques,
 )
+from advtv_cvx.geometry.conflicts.found import Found
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
@@ -129,26 +131,18 @@ class Conflicts:
         """The least that the members of each conflict pay to meet."""
         return self.reach.meeting_costs(self.points, conflicts).sum(axis=1)
 
-    def search(
-        self,
-        scores: Floats,
-        tolerance: float = 0.0,
-        enough: float = math.inf,
-        effort: int = FIRST_EFFORT,
-    ) -> Search:
-        """Search for conflicts that the scores violate by more than ``tolerance``.
+    def search(self, scores: Floats, plan: Plan = PROVING, enough: float = math.inf) -> Search:
+        """Search for conflicts that the scores violate by more than the plan's tolerance.
 
-        Each root gets ``effort`` steps, and the unfinished ones ever more, until ``enough``
-        conflicts are found or time is up. A finite ``enough`` asks for varied conflicts.
+        Each root gets the plan's effort, and the unfinished ones ever more, until ``enough`` roots
+        have such a conflict or time is up.
         """
         scores = round_down(scores)
         if self.n_classes == 1 or self._is_plainly_safe(scores) or _digest(scores) in self._proved:
-            return Search(scores, 0.0, np.empty((0, self.n_classes), dtype=np.int32))
+            return Search(scores, 0.0, Found.none())
         if self.n_classes == 2:
-            return self._search_pairs(scores, tolerance)
-        return self._record(
-            search_cliques(self.graph, self.n_classes, scores, tolerance, enough, effort)
-        )
+            return self._search_pairs(scores, plan.tolerance)
+        return self._record(search_cliques(self.graph, self.n_classes, scores, plan, enough))
 
     def lower_in_turn(self, scores: Floats) -> Search:
         """Make scores safe in the time left, lowering each only as far as the higher ones force.
@@ -166,18 +160,20 @@ class Conflicts:
         check = check_size if self.n_classes <= 2 else check_running_count
         check(len(first), MAX_CONFLICTS, "conflicts", way_out)
         if self.n_classes <= 2 or not len(first):
-            conflicts = np.full((len(first), self.n_classes), -1, dtype=np.int32)
+            conflicts = np.full((len(first), 2), -1, dtype=np.int32)
             if len(first):
                 conflicts[:, 0], conflicts[:, 1] = first, second
             return conflicts[self.costs(conflicts) < 1]
         return self.reach.confirmed(self.points, list_cliques(self.graph, self.n_classes, way_out))
 
     def _is_plainly_safe(self, scores: Floats) -> bool:
-        return sum(scores[members].max(initial=0) for members in self.members) <= 1
+        highest = np.zeros(self.n_classes)
+        np.maximum.at(highest, self.label, scores)
+        return bool(highest.sum() <= 1)
 
     def _search_pairs(self, scores: Floats, tolerance: float) -> Search:
         """Two classes: each source against its best opponent."""
-        excess, violated = np.zeros(len(scores)), []
+        excess, violated, costs = np.zeros(len(scores)), [], []
         for side in (0, 1):
             mine, theirs = self.members[side], self.members[1 - side]
             reach = self.opponents.transposed if side else self.opponents
@@ -186,10 +182,12 @@ class Conflicts:
             rows = np.flatnonzero(excess[mine] > tolerance)
             pairs = np.column_stack([mine[rows], theirs[partner[rows]]])
             violated.append(pairs[:, ::-1] if side else pairs)
+            costs.append(least[rows] + scores[pairs[:, 1]])
             if not excess.any():
                 break
         safe = round_down(np.maximum(scores - excess / 2, 0))
-        return self._record(Search(safe, excess.max(), np.concatenate(violated, dtype=np.int32)))
+        found = Found.of_pairs(np.concatenate(violated), np.concatenate(costs))
+        return self._record(Search(safe, excess.max(), found))
 
     def _record(self, search: Search) -> Search:
         self._proved.add(_digest(search.safe))

@@ -92,8 +92,12 @@ class Iteration:
     def __init__(self, program: Program, start: Answer, may_use_threads: bool) -> None:
         self.program = program
         self.transposed, self.sizes = program.matrix.T.tocsr(), abs(program.matrix)
-        self.x = Unknowns.at(start.x, self.transposed, program.linear)
-        self.prices = Unknowns.at(start.multipliers, program.matrix, program.limits)
+        self.x = Unknowns.at(
+            start.x, self.transposed, program.linear, program.n_single, program.block_size
+        )
+        self.prices = Unknowns.at(
+            start.multipliers, program.matrix, program.limits, len(program.limits)
+        )
         self.terms = Separable(
             quadratic=program.quadratic,
             logarithmic=program.logarithmic,

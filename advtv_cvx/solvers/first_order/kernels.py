@@ -5,6 +5,7 @@ for threads, and the answer does not depend on how. It goes batch by batch, with
 stage: apart from the sparse product, they then compile to vector instructions.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +18,19 @@ from advtv_cvx._jit import compiled, inlined
 Unsigned = Any  # np.uint64, which a compiled range yields too
 
 NO_SHIFT = -1e200  # below every shift; fast arithmetic may assume that nothing is infinite
-BATCH = np.uint64(2048)  # unknowns, which stay in the cache from one loop to the next
+BATCH = 1024  # unknowns, which stay in the cache from one loop to the next
+LONG_ROW = 255  # entries; longer rows are not told apart
 
 
 class Unknowns(NamedTuple):
-    """The variables or the multipliers, with the matrix that maps the others onto them."""
+    """The variables or the multipliers, with the matrix that maps the others onto them.
 
+    Within a batch, the matrix's rows are stored by rising length. The processor can then foresee
+    where each one ends, which makes a product with short rows three times as fast.
+    """
+
+    batches: Ints  # where each starts, and where the last one ends
+    order: Ints  # the unknown that each stored row belongs to
     starts: Ints
     columns: Ints
     entries: Floats
@@ -34,9 +42,21 @@ class Unknowns(NamedTuple):
     mirror: Floats  # the previous iterate, reflected through its image
 
     @classmethod
-    def at(cls, start: Floats, matrix: csr_array, offset: Floats) -> "Unknowns":
+    def at(
+        cls, start: Floats, matrix: csr_array, offset: Floats, n_single: int, block_size: int = 1
+    ) -> "Unknowns":
+        """The unknowns from ``n_single`` on come in blocks, which no batch splits."""
+        of_blocks = np.arange(n_single, len(start), -(-BATCH // block_size) * block_size)
+        batches = np.concatenate([np.arange(0, n_single, BATCH), of_blocks, [len(start)]])
+        lengths = np.minimum(np.diff(matrix.indptr), LONG_ROW).astype(np.uint8)
+        order = np.empty(len(start), dtype=np.uint32)
+        for first, end in pairwise(batches):
+            order[first:end] = first + np.argsort(lengths[first:end], kind="stable")
+        matrix = matrix[order]
         # Unsigned indices spare the compiled loops the test for negative ones.
         return cls(
+            batches=batches.astype(np.uint64),
+            order=order,
             starts=matrix.indptr.astype(np.uint32),
             columns=matrix.indices.astype(np.uint32),
             entries=matrix.data,
@@ -88,20 +108,15 @@ def _descend(
     x: Unknowns, prices: Floats, terms: Separable, pull: float, part: int, n_parts: int
 ) -> None:
     """A gradient step, then a proximal one. Each image lies within its bounds or its simplex."""
-    start, stop = _share(terms.n_single, part, n_parts)
-    for first in range(start, stop, BATCH):
-        end = min(first + BATCH, stop)
+    start, stop = _share(x, part, n_parts)
+    for batch in range(start, stop):
+        first, end = x.batches[batch], x.batches[batch + 1]
         _downhill(x, prices, first, end)
-        _proximal(x, terms, first, end)
+        if first < terms.n_single:
+            _proximal(x, terms, first, end)
+        else:
+            _onto_simplices(x, np.uint64(terms.block_size), first, end)
         _advance(x, first, end, pull)
-    size = np.uint64(terms.block_size)
-    start, stop = _share((len(x.point) - terms.n_single) // terms.block_size, part, n_parts)
-    for block in range(start, stop, BATCH):
-        head = np.uint64(terms.n_single) + block * size
-        end = head + min(BATCH, stop - block) * size
-        _downhill(x, prices, head, end)
-        _onto_simplices(x, size, head, end)
-        _advance(x, head, end, pull)
 
 
 @compiled(fastmath=True)
@@ -109,9 +124,9 @@ def _ascend(
     prices: Unknowns, x: Floats, terms: Separable, pull: float, part: int, n_parts: int
 ) -> None:
     """Raise the price of each violated row and lower the others. Only an equation's is signed."""
-    start, stop = _share(len(prices.point), part, n_parts)
-    for first in range(start, stop, BATCH):
-        end = min(first + BATCH, stop)
+    start, stop = _share(prices, part, n_parts)
+    for batch in range(start, stop):
+        first, end = prices.batches[batch], prices.batches[batch + 1]
         _uphill(prices, x, first, end)
         first_inequality: Unsigned = max(np.uint64(terms.n_equations), np.uint64(first))
         for row in range(first_inequality, end):
@@ -126,12 +141,15 @@ def _anchor_pull(age: int) -> float:
 
 
 @inlined
-def _share(size: int, part: int, n_parts: int) -> tuple[Unsigned, Unsigned]:
-    """Where a part starts and stops, as unsigned numbers."""
-    return np.uint64(size * part // n_parts), np.uint64(size * (part + 1) // n_parts)
+def _share(unknowns: Unknowns, part: int, n_parts: int) -> tuple[int, int]:
+    """The batch at which a part starts, and that at which it stops."""
+    n_batches = len(unknowns.batches) - 1
+    return n_batches * part // n_parts, n_batches * (part + 1) // n_parts
 
 
-@inlined
+@compiled(
+    _nrt=False, fastmath=False
+)  # strict arithmetic: vector instructions are slower on short rows
 def _multiply(unknowns: Unknowns, others: Floats, first: Unsigned, end: Unsigned) -> None:
     """Leave these rows of the matrix times ``others`` in ``image``."""
     starts, columns, entries = unknowns.starts, unknowns.columns, unknowns.entries
@@ -139,7 +157,7 @@ def _multiply(unknowns: Unknowns, others: Floats, first: Unsigned, end: Unsigned
         total = 0.0
         for entry in range(starts[row], starts[row + np.uint64(1)]):
             total += entries[entry] * others[columns[entry]]
-        unknowns.image[row] = total
+        unknowns.image[unknowns.order[row]] = total
 
 
 @inlined

@@ -3,8 +3,10 @@
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx.geometry.conflicts.cliques import FIRST_EFFORT
-from advtv_cvx.geometry.conflicts.scores import round_down
+from advtv_cvx.geometry.conflicts.batch import Plan
+from advtv_cvx.geometry.conflicts.cliques import FIRST_EFFORT, UNLIMITED_EFFORT
+from advtv_cvx.geometry.conflicts.found import Found, in_falling_order
+from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.spaces.base import Space
@@ -12,19 +14,31 @@ from advtv_cvx.solvers.lazy.family import Block, Family, Moves, Point, Violation
 from advtv_cvx.solvers.lazy.rows import Rows
 
 SOURCES_A_CONFLICT = 50  # a search may stop once it has found one conflict for so many sources
+DISCOUNT = 0.25  # see ``Plan``
+EFFORT_RISE = 4
 BLUR, N_BLURRED = 0.2, 2
 
 
 class ConflictRows(Family):
-    """An entry has a member for each class, or -1. They hold for scores in [0, 1]."""
+    """An entry lists its members in falling order, then padding. Rows hold for scores in [0, 1]."""
 
     def __init__(self, space: Space, conflicts: Conflicts) -> None:
         super().__init__(space)
-        self.conflicts, self.rows = conflicts, Rows(space.n_classes, conflicts.costs)
-        self.effort = FIRST_EFFORT
-        self.was_cut_short = False
+        self.conflicts, self.rows = conflicts, Rows(2, conflicts.costs)
+        self.plan = Plan(FIRST_EFFORT, discount=DISCOUNT)
+        self.latest: Search | None = None
+        self._block: tuple[Ints, Block] | None = None  # and the entries that it was written from
+
+    @property
+    def n_entries(self) -> int:
+        return self.write().members.nnz
 
     def write(self) -> Block:
+        if self._block is None or self._block[0] is not self.rows.entries:
+            self._block = self.rows.entries, self._write()
+        return self._block[1]
+
+    def _write(self) -> Block:
         from scipy.sparse import csr_array
 
         present = self.rows.entries >= 0
@@ -37,12 +51,27 @@ class ConflictRows(Family):
     def violated(self, point: Point, weights: Floats, allowance: float) -> Violations:
         scores, tolerance = point.scores, allowance / max(weights.sum(), 1.0)
         enough = 1 + len(scores) // SOURCES_A_CONFLICT
-        search = self.conflicts.search(scores, tolerance, enough, self.effort)
-        entries, self.was_cut_short = search.violated, not search.complete
+        plan = self.plan._replace(tolerance=float(tolerance))
+        self.latest = search = self.conflicts.search(scores, plan, enough)
+        entries = search.found.padded() if self.space.n_classes == 2 else self.rows.entries[:0]
         if self.space.n_classes == 2 and len(entries):
-            entries = np.concatenate([entries, *self._other_opponents(scores, tolerance)])
+            entries = np.concatenate([entries, *self._other_opponents(scores, plan)])
+        elif search.found.n_conflicts:
+            entries = self.as_entries(search.found.heaviest_of_roots(scores, 1 + tolerance))
         lowered = round_down(scores) - search.safe
         return Violations(entries, lowered, point._replace(scores=search.safe))
+
+    def as_entries(self, found: Found) -> Ints:
+        """With three or more classes, the rows for these conflicts."""
+        from advtv_cvx.geometry.conflicts.extending import extended  # imports Numba
+
+        return extended(self.conflicts.graph, self.space.n_classes, found).padded()
+
+    def try_harder(self) -> None:
+        """The conflicts that are easy to find no longer help."""
+        if self.latest is not None and not self.latest.complete:
+            effort = min(EFFORT_RISE * self.plan.effort, UNLIMITED_EFFORT)
+            self.plan = self.plan._replace(effort=effort)
 
     def moves(self) -> Moves:
         row, column = np.nonzero(self.rows.entries >= 0)
@@ -64,17 +93,15 @@ class ConflictRows(Family):
             return
         first, second, _ = self.conflicts.pairs
         if len(first) <= most:
-            entries = np.full((len(first), n_classes), -1)
-            for member in (first, second):
-                entries[np.arange(len(first)), self.space.sources.label[member]] = member
+            entries = in_falling_order(np.column_stack([first, second]))
             self.is_complete = n_classes == 2
             self.rows.add(entries, lasting=self.is_complete)
 
     def add_moves(self, attack: Attack) -> None:
         members = attack.layers()[0]
-        self.rows.add(members[(members >= 0).sum(axis=1) > 1])
+        self.rows.add(in_falling_order(members[(members >= 0).sum(axis=1) > 1]))
 
-    def _other_opponents(self, scores: Floats, tolerance: float) -> list[Ints]:
+    def _other_opponents(self, scores: Floats, plan: Plan) -> list[Ints]:
         """The worst opponent is the same for many sources, so draw some other violated pairs."""
         blurred = [scores * (1 - BLUR * self.rng.random(len(scores))) for _ in range(N_BLURRED)]
-        return [self.conflicts.search(one, tolerance).violated for one in blurred]
+        return [self.conflicts.search(one, plan).found.padded() for one in blurred]

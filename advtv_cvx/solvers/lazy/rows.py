@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from advtv_cvx._arrays import TINY, Bools, Floats, Ints, sum_by
+from advtv_cvx.geometry.conflicts.found import PADDING
 from advtv_cvx.geometry.duplicates import row_hashes
 
 
 class Rows:
-    """A growing set of arcs (source, node) or of conflicts (a member for each class, or -1).
+    """A growing set of arcs (source, node) or of conflicts (their members, then padding).
 
     A row that stays slack is dropped, but only once, so the loop cannot cycle.
     """
@@ -27,8 +28,10 @@ class Rows:
 
     def add(self, entries: Ints, *, lasting: bool = False) -> int:
         """Add the rows that are new, and count them."""
-        entries = np.ascontiguousarray(entries, dtype=np.int64)
-        keys, first = np.unique(row_hashes(entries.view(np.uint64)), return_index=True)
+        width = max(entries.shape[1], self.entries.shape[1])
+        entries, self.entries = _widened(entries, width), _widened(self.entries, width)
+        # Padding becomes 0, which adds nothing to a hash.
+        keys, first = np.unique(row_hashes((entries - PADDING).view(np.uint64)), return_index=True)
         if lasting:
             self._lasting = np.append(self._lasting, keys)
         is_new = ~_is_among(keys, self._keys)
@@ -50,6 +53,10 @@ class Rows:
         self._dropped = np.append(self._dropped, self._keys[dropped])
         self._keep(~dropped)
 
+    def forgive(self) -> None:
+        """Let each row be dropped once more."""
+        self._dropped = self._dropped[:0]
+
     def restart(self, wanted: Bools) -> None:
         """Keep only these rows and the lasting ones. The others will stay if they return."""
         kept = wanted | _is_among(self._keys, self._lasting)
@@ -59,6 +66,11 @@ class Rows:
     def _keep(self, kept: Bools) -> None:
         for name in ("entries", "costs", "multipliers", "_keys", "_idle"):
             setattr(self, name, getattr(self, name)[kept])
+
+
+def _widened(entries: Ints, width: int) -> Ints:
+    entries, missing = np.ascontiguousarray(entries, dtype=np.int64), width - entries.shape[1]
+    return np.pad(entries, [(0, 0), (0, missing)], constant_values=PADDING) if missing else entries
 
 
 def _is_among(keys: Ints, known: Ints) -> Bools:

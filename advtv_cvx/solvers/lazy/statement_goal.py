@@ -26,7 +26,7 @@ from advtv_cvx.solvers.settings import Settings
 NEVER = 0
 LEFT_OUT = 1 / 20  # of the allowed gap: what the violations that are not followed up may cost
 DUST = 1e-3  # of tol. An interior-point method leaves such a share on every row.
-STAGNANT = 1 / 200  # of the loss: a round that raises the value by less has not helped
+STAGNANT = 1 / 5  # of the loss: a round that raises the value by less has not helped
 LEAST_RATIO = 0.01  # for the expected size of a multiplier, which caps can raise from 0
 LAST_SHARE = 0.18  # of the time, kept for making the last scores safe
 CHECK_EVERY, CHECK_SHARE = 0.5, 1 / 20  # seconds, and of the time, for unpromising rounds
@@ -89,7 +89,7 @@ class StatementGoal:
         statement, point = self.statement, self._snapped(self.relaxation.point)
         allowed = allowed_gap(self.tol, min(claim.value, statement.ceiling), statement.unit)
         is_tight = statement.caps and not self.caps.have_room
-        weights = self._sensitivities(point.scores)
+        weights = self.sensitivities(point.scores)
         self._violations, loss = [], 0.0
         for family in self.relaxation.families:
             found = family.violated(point, weights, 0.0 if is_tight else LEFT_OUT * allowed)
@@ -97,8 +97,8 @@ class StatementGoal:
             loss += float(np.sum(weights * found.losses))
             point = found.point
         has_helped = claim.value - self._last_value >= STAGNANT * loss
-        if self._conflicts and self._conflicts.was_cut_short and not has_helped:
-            self._conflicts.effort *= 2  # the conflicts that are easy to find no longer help
+        if self._conflicts and not has_helped:
+            self._conflicts.try_harder()
         self._last_value = claim.value
         return Round(claim, loss, allowed)
 
@@ -163,7 +163,7 @@ class StatementGoal:
             return Point(scores, values)
         return Point(self.caps.snap(scores), None if values is None else self.caps.snap(values))
 
-    def _sensitivities(self, scores: Floats) -> Floats:
+    def sensitivities(self, scores: Floats) -> Floats:
         """How fast the objective rises as each score falls."""
         statement, weights = self.statement, self.robust_weights
         if not statement.loss.is_error_rate:

@@ -44,6 +44,13 @@ def sum_by(index: Ints, values: Floats, size: int) -> Floats:
     return np.bincount(index, values, size).astype(np.float64, copy=False)
 
 
+def indices_by(index: Ints, size: int) -> list[Ints]:
+    """For each number below ``size``, the places at which ``index`` holds it, in order."""
+    narrow = index.astype(np.min_scalar_type(size))  # NumPy sorts up to 16 bits in linear time
+    order = frozen(np.argsort(narrow, kind="stable"))
+    return np.split(order, np.cumsum(np.bincount(index, minlength=size))[:-1])
+
+
 def summing_matrix(index: Ints, size: int) -> "csr_array":
     """The matrix of ``sum_by``."""
     from scipy.sparse import csr_array

@@ -5,35 +5,91 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, replace
 
-from advtv_cvx._phrases import ArgumentError
+from advtv_cvx._memory import MB
+from advtv_cvx._memory_limit import VARIABLE, Allowance, allowance
+from advtv_cvx._phrases import Argument, ArgumentError
 
-MAX_CLASSES = 256
-MAX_CELLS = 10_000_000  # cells times classes of a grid, and entries of a stencil
-MAX_METRIC_NODES = 10_000  # of a matrix of distances; a graph needs none
-MAX_FLOW_VERTICES = 25_000_000  # cells of a grid padded by a ball's width, times 2 or 3
-MAX_LAZY_SOURCES = 3_000_000  # each has a variable and a few rows
-MAX_PAIRS = 30_000_000
-MAX_ARCS = 10_000_000
-MAX_CONFLICTS = 2_000_000
-MAX_NODE_COORDINATES = 150_000_000
+INDEXABLE = 1_000_000_000  # twice as many still fit an int32
+LARGEST_CHUNK = 30_000_000
+
+
+@dataclass(frozen=True)
+class Limit:
+    """As many items as the allowed memory holds at ``bytes_each``, and at most the ``ceiling``."""
+
+    bytes_each: int
+    ceiling: int = INDEXABLE
+    pinned_to: Allowance | None = None
+
+    def pinned(self) -> "Limit":
+        """The limit as it is now, since the available memory changes.
+
+        A search that stops at ``count`` must be checked against the same pinned limit, or a list
+        that was cut short could pass for a whole one.
+        """
+        return replace(self, pinned_to=self.memory)
+
+    @property
+    def memory(self) -> Allowance:
+        return self.pinned_to or allowance()
+
+    @property
+    def count(self) -> int:
+        fitting = self.memory.mb * MB / self.bytes_each if self.bytes_each else math.inf
+        return int(min(fitting, self.ceiling))
+
+    @property
+    def chunk(self) -> int:
+        """How many to take at a time, where work can be split to stay well within the limit."""
+        return min(self.count // 2, LARGEST_CHUNK)
+
+
+# The bytes are the peak of a whole job that the item dominates, as benchmarks/memory.py measures.
+MAX_PAIRS = Limit(100)  # also the arcs of a metric space or a graph
+MAX_CELLS = Limit(150)  # cells times classes of a grid, and entries of a stencil
+MAX_DISTANCES = Limit(20)  # entries of a matrix; a graph needs none
+MAX_FLOW_VERTICES = Limit(300)  # cells of a grid padded by a ball's width, times 2 or 3
+MAX_LAZY_SOURCES = Limit(1200, 100_000_000)  # with a few rows each, whose entries a uint32 counts
+MAX_ARCS = Limit(100)
+MAX_MODELLED_ARCS = Limit(1000, 250_000_000)  # some solvers count their entries in an int32
+MAX_CONFLICTS = Limit(400, 20_000_000)  # they are counted by listing, so more are slow to refuse
+MAX_NODE_COORDINATES = Limit(40, 10 * INDEXABLE)
+MAX_NODE_VALUES = Limit(200)  # nodes times classes, where f is needed at the nodes of samples
+MAX_CLASSES = Limit(0, 256)  # of data on nodes, whose masses are an array of classes x nodes
 
 
 class TooLargeError(ArgumentError):
     """The problem is past a stated limit on size."""
 
 
-def check_size(count: float, limit: int, what: str, way_out: str) -> None:
-    if count > limit:
-        raise TooLargeError(
-            f"This needs about {count:,.0f} {what}, and the limit is {limit:,}. {way_out}"
-        )
+def check_size(count: float, limit: Limit, what: str, way_out: str) -> None:
+    if count > limit.count:
+        need = f"This needs about {count:,.0f} {what}, and the limit is {limit.count:,}. "
+        raise TooLargeError(need, *_remedy("about", count, limit, way_out))
 
 
-def check_running_count(count: int, limit: int, what: str, way_out: str) -> None:
+def check_running_count(count: int, limit: Limit, what: str, way_out: str) -> None:
     """Like ``check_size``, for a count that stops once it passes the limit."""
-    if count > limit:
-        raise TooLargeError(f"This needs more than {limit:,} {what}, which is the limit. {way_out}")
+    if count > limit.count:
+        need = f"This needs more than {limit.count:,} {what}, which is the limit. "
+        raise TooLargeError(need, *_remedy("at least", count, limit, way_out))
+
+
+def _remedy(roughly: str, count: float, limit: Limit, way_out: str) -> list[str]:
+    if not limit.bytes_each:
+        return [way_out]
+    needed = f"They take {roughly} {count * limit.bytes_each / MB:,.0f} MB"
+    if count > limit.ceiling:
+        return [f"{needed}, and no amount of memory allows over {limit.ceiling:,}. ", way_out]
+    return [
+        f"{needed}, and {limit.memory}. ",
+        way_out,
+        " To allow more memory, use ",
+        Argument("advtv_cvx.memory_limit"),
+        f" or {VARIABLE}.",
+    ]
 
 
 class OutOfTimeError(Exception):

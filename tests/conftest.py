@@ -1,6 +1,11 @@
+import os
+
 import pytest
 
 from tests.instances import no_shortcuts
+
+# No refusal may depend on the machine that runs the tests, in child processes either.
+os.environ["ADVTV_MEMORY_LIMIT"] = "3000"
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from advtv_cvx._limits import MAX_NODE_VALUES, check_size
 from advtv_cvx.atoms.linear import Linear
 from advtv_cvx.atoms.tv import c_transform
 from advtv_cvx.model.spaces.finite import Discretization
@@ -33,6 +34,8 @@ def worst_margin(w: Any, b: Any, space: Discretization) -> cp.Expression:
         raise ValueError("A margin needs two classes, and the data has one.")
     if given.w.ndim == 1:  # f = (-u, u) holds the margins already
         return c_transform(f, space)
+    size = len(space.sources) * n_classes
+    check_size(size, MAX_NODE_VALUES, "sources times classes", "Use fewer points or classes.")
     # Each shift sets every class against another rival.
     rivals = [np.roll(np.arange(n_classes), shift) for shift in range(1, n_classes)]
     leads = [Linear(f.w - f.w[:, rival], f.b - f.b[rival]) for rival in rivals]

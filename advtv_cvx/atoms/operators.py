@@ -93,7 +93,7 @@ def walk_variable(
     For a colour image on a grid's space, pass ``n_channels``: psi is then arcs x channels, with a
     walk in each column. The ``space`` of a colour ``Denoising`` has arcs for each channel already.
     """
-    arcs = require_discretization(space).arcs
+    arcs = require_discretization(space).modelled_arcs()
     channels = () if n_channels is None else (whole_number(n_channels, "n_channels"),)
     shape = (len(arcs), *channels)
     require_on_arcs(shape, space, "A walk with n_channels")

@@ -52,7 +52,7 @@ class ArcAtom(Atom):
 
     def expand(self, u: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
         """For a plain solve, with every arc."""
-        arcs, label = require_discretization(self.space).arcs, self.space.sources.label
+        arcs, label = require_discretization(self.space).modelled_arcs(), self.space.sources.label
         # The scores stay unbounded: a solver would move dual mass from the arcs into the bounds.
         scores = cp.Variable(len(label))
         offers = class_values(u, label[arcs.source], arcs.node) + arcs.cost

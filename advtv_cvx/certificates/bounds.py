@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from advtv_cvx._arrays import ROUNDOFF, Floats
+from advtv_cvx._arrays import ROUNDOFF, Floats, Ints
+from advtv_cvx.model.arrivals import Arrivals
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.classifier import Classifier
@@ -53,7 +54,7 @@ def lower_bound(statement: Training, walk: Attack, costs: Floats, multipliers: F
     """D of a legal walk and non-negative multipliers. No classifier within the caps is below."""
     space = statement.space
     clean, robust = statement.weights(multipliers)
-    bayes = float(np.sum(statement.loss.bayes(_class_weights(walk, clean, robust))))
+    bayes = _class_weights(walk, clean, robust).sum_over_targets(statement.loss.bayes)
     paid = float(np.sum(robust[walk.source] * walk.share * costs)) if space.has_costs else 0.0
     bayes *= 1 - statement.loss.rounding(space.n_classes)
     allowance = float(multipliers @ (statement.limits + CAP_SLACK))
@@ -72,28 +73,38 @@ def gap_parts(
     tv_weight (TV(f) - <div, f>). At a witness, f is only bracketed by the scores of those who go
     there, which makes both upper estimates.
     """
-    space, loss = statement.space, statement.loss
-    label, scores = space.sources.label[walk.source], classifier.scores[walk.source]
-    f = classifier.values
-    if f is None or walk.n_targets > len(f):
-        least = np.zeros(space.n_classes * walk.n_targets)
-        np.maximum.at(least, label * walk.n_targets + walk.target, scores - costs)
-        known, f = f, least.reshape(space.n_classes, -1).T
-        if known is not None:
-            f[: len(known)] = known
-    most = f[walk.target, label] + (1 - f.sum(axis=1))[walk.target]
+    loss, scores = statement.loss, classifier.scores[walk.source]
     clean, robust = statement.weights(multipliers)
-    response = np.sum(robust[walk.source] * walk.share * (loss.of(scores) - loss.of(most) + costs))
     weights = _class_weights(walk, clean, robust)
-    pointwise = np.sum(weights * loss.of(np.where(weights == 0, 1, f))) - np.sum(
-        loss.bayes(weights)
-    )
-    return float(response), float(pointwise)
+    entry = weights.entry[: len(scores)]
+    f, left_over = _least_probabilities(classifier, weights, entry, scores - costs)
+    most = f[entry] + left_over[walk.target]
+    response = np.sum(robust[walk.source] * walk.share * (loss.of(scores) - loss.of(most) + costs))
+    reached = np.sum(weights.mass * loss.of(np.where(weights.mass == 0, 1, f)))
+    return float(response), float(reached) - weights.sum_over_targets(loss.bayes)
 
 
-def _class_weights(walk: Attack, clean: Floats, robust: Floats) -> Floats:
-    """a_k(z): what the loss of class k at each target weighs, against this walk."""
-    weights, sources = walk.arrivals(robust), walk.space.sources
+def _least_probabilities(
+    classifier: Classifier, arrivals: Arrivals, entry: Ints, demands: Floats
+) -> tuple[Floats, Floats]:
+    """f at each entry, or where it is unknown the most that a move demands; and 1 less its sums."""
+    f, known = np.zeros(len(arrivals.mass)), classifier.values
+    if known is None or len(known) < arrivals.n_targets:
+        np.maximum.at(f, entry, demands)
+    totals = arrivals.totals(f)
+    if known is not None:
+        at_nodes = slice(np.searchsorted(arrivals.target, len(known)))
+        f[at_nodes] = known[arrivals.target[at_nodes], arrivals.label[at_nodes]]
+        totals[: len(known)] = known.sum(axis=1)
+    return f, 1 - totals
+
+
+def _class_weights(walk: Attack, clean: Floats, robust: Floats) -> Arrivals:
+    """a_k(z): what the loss of class k at each target weighs. The walk's moves come first."""
+    sources = walk.space.sources
+    target, label = walk.target, sources.label[walk.source]
+    weight = robust[walk.source] * walk.share
     if clean.any():
-        weights[sources.home, sources.label] += clean
-    return weights
+        target, label = np.append(target, sources.home), np.append(label, sources.label)
+        weight = np.append(weight, clean)
+    return Arrivals.of_moves(target, label, weight, walk.n_targets, walk.space.n_classes)

@@ -39,13 +39,20 @@ def repair_classifier(statement: Training, candidate: Candidate) -> tuple[Classi
     assert candidate.scores is not None
     search = space.conflicts.search(unit_interval(candidate.scores))
     scores = search.safe
-    if scores.min() < floor / (2 * space.n_classes):  # mix in a little of the uniform classifier
-        scores = round_down((1 - floor) * scores + floor / (2 * space.n_classes))
+    if floor:
+        scores = _above_zero(scores, floor, space.n_classes)
     if f is None and statement.uses_homes:
         f = to_simplex(space.evaluate(scores, None, Coded(space.nodes)))
     if f is not None:
         scores = np.minimum(scores, round_down(space.response(f)))
     return Classifier(space, scores, f), search.excess
+
+
+def _above_zero(scores: Floats, floor: float, n_classes: int) -> Floats:
+    """Mix in a little of the uniform classifier: among many, enough not to be rounded to 0."""
+    share = max(floor, 2 * n_classes / SCORE_STEPS)
+    least = share / (2 * n_classes)
+    return round_down((1 - share) * scores + least) if scores.min() < least else scores
 
 
 def best_level_set(statement: Training, classifier: Classifier) -> Classifier:

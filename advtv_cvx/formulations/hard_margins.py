@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Floats, Ints, indices_by
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.bounds import sum_rounding
+from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.margins import MarginClassifier, paid_moves, rounding_length
 from advtv_cvx.model.spaces.samples import SampleSpace
@@ -19,6 +20,7 @@ GIVEN_UP = -np.inf  # the radius of a source that stands in no other's way
 KEPT_SHARES = np.linspace(1, 0.3, 15)  # of the sources, at the starts
 STEPS = 0.5 ** np.arange(7)  # of the longest move
 SWEEPS = 2
+MOST_CLASSES = 32  # that are groups of their own. A sweep takes the square of the groups.
 
 
 def harden_margins(soft: TrainingSolution, time_limit: float) -> tuple[MarginClassifier, float]:
@@ -36,13 +38,30 @@ def harden_margins(soft: TrainingSolution, time_limit: float) -> tuple[MarginCla
     return classifier, risk * (1 + sum_rounding(search.space)) + search.space.cost_rounding
 
 
+def _without_rivalry(rivals: Lists, classes: list[Ints]) -> list[Ints]:
+    """Few groups of sources, with no rivals within one: each joins the first that it can."""
+    group, n_groups = np.full(rivals.n_rows, -1), 0
+    for members in classes:
+        near = rivals.lists(members)
+        is_taken = np.zeros((len(members), n_groups + 2), dtype=bool)  # a new group, and then none
+        is_taken[near.rows, group[near.columns]] = True
+        group[members] = is_taken.argmin(axis=1)
+        n_groups = int(group[members].max(initial=n_groups - 1)) + 1
+    return indices_by(group, n_groups)
+
+
 class MarginSearch:
+    """It moves a *group* at a time: sources of which no two are rivals, such as a class."""
+
     def __init__(self, soft: TrainingSolution) -> None:
         space = soft.statement.space
         assert isinstance(space, SampleSpace)
         self.soft, self.space, self.price = soft, space, paid_moves(space).price
         self.rivals, self.longest_move = space.conflicts.rivals, paid_moves(space).longest_move
-        self.class_rivals = [self.rivals.lists(members) for members in space.members]
+        self.groups = space.members
+        if space.n_classes > MOST_CLASSES:
+            self.groups = _without_rivalry(self.rivals, space.members)
+        self.group_rivals = [self.rivals.lists(members) for members in self.groups]
 
     def judge(self, radii: Floats) -> tuple[float, float]:
         """By how much these margins break the caps, and their risk."""
@@ -69,16 +88,16 @@ class MarginSearch:
             yield self._refitted(radii, last=0)
 
     def climb(self, radii: Floats) -> Floats:
-        """Widen one class at a time at the cost of the others, wherever that ranks better."""
+        """Widen one group at a time at the cost of the others, wherever that ranks better."""
         for step in np.repeat(STEPS, SWEEPS) * self.longest_move:
-            for k in range(self.space.n_classes):
+            for k in range(len(self.groups)):
                 if time_left() > 0:
                     radii = min(radii, *self._widened(radii, k, step), key=self.rank)
         return radii
 
     def _widened(self, radii: Floats, k: int, step: float) -> Iterator[Floats]:
-        """With the sources of class k that were given up left so, and then taken back."""
-        members = self.space.members[k]
+        """With the sources of group k that were given up left so, and then taken back."""
+        members = self.groups[k]
         for own in (radii[members], np.maximum(radii[members], 0)):
             wider = radii.copy()
             wider[members] = np.minimum(own + step, self.longest_move)
@@ -91,9 +110,9 @@ class MarginSearch:
         return self._usable(self.rivals.minimum(keys))
 
     def _refitted(self, radii: Floats, last: int) -> Floats:
-        """Give each class in turn all the room that the others leave."""
-        for k in np.roll(np.arange(self.space.n_classes), -last - 1):
-            radii[self.space.members[k]] = self._usable(self.class_rivals[k].minimum(-radii))
+        """Give each group in turn all the room that the others leave."""
+        for k in np.roll(np.arange(len(self.groups)), -last - 1):
+            radii[self.groups[k]] = self._usable(self.group_rivals[k].minimum(-radii))
         return radii
 
     def _usable(self, room: Floats) -> Floats:

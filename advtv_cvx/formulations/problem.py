@@ -54,7 +54,7 @@ class Problem(Generic[S]):
         from advtv_cvx.solvers.conic.dual import dual
 
         statement, space = self.statement.on(self.space), self.space
-        return dual(statement, space.arcs, space.n_nodes, statement.limits).problem
+        return dual(statement, space.modelled_arcs(), space.n_nodes, statement.limits).problem
 
     def solve(
         self,

@@ -100,15 +100,18 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_``: 0 or 1 under the 0-1 loss."""
-        check_is_fitted(self, "classifier_")
-        as_it_came = _is_frame(X) or bool(self.classifier_.space.data.categories)
-        points = validate_data(self, X, reset=False, skip_check_array=as_it_came)
+        points = self._queries(X)
         return self.classifier_.predict_proba(points)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        points = self._queries(X)
+        return self.classes_[self.classifier_._likeliest(points)]
+
+    def _queries(self, X: Any) -> Any:
+        check_is_fitted(self, "classifier_")
+        as_it_came = _is_frame(X) or bool(self.classifier_.space.data.categories)
+        return validate_data(self, X, reset=False, skip_check_array=as_it_came)
 
     def _adversary(self) -> Adversary:
         if self.adversary is not None:

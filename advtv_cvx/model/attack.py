@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, sum_by
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, indices_by, sum_by
 from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
+from advtv_cvx.model.arrivals import Arrivals
+from advtv_cvx.model.layers import Layers
 from advtv_cvx.model.spaces.base import Space
 
 if TYPE_CHECKING:
@@ -61,7 +63,7 @@ class Attack(FrozenArrays):
     @property
     def labels(self) -> Array:
         """The label of each move."""
-        return self.space.classes[self.space.sources.label[self.source]]
+        return self.space.classes[self._label]
 
     @property
     def rows(self) -> Ints:
@@ -101,32 +103,40 @@ class Attack(FrozenArrays):
         ``weights`` takes the place of the sources' masses.
         """
         mass = self.mass if weights is None else weights[self.source] * self.share
-        label = self.space.sources.label[self.source]
-        return self.space.class_masses(label, self.target, mass, self.n_targets)
+        return self.space.class_masses(self._label, self.target, mass, self.n_targets)
+
+    def listed_arrivals(self) -> Arrivals:
+        """``arrivals`` as a list of entries, whose length does not grow with the classes."""
+        sizes = self.n_targets, self.space.n_classes
+        return Arrivals.of_moves(self.target, self._label, self.mass, *sizes)
 
     def distribution(self) -> Measure:
         """The attacked distribution nu, where it has mass: ``masses`` is points x classes."""
-        arrivals = self.arrivals()
-        support = np.flatnonzero(arrivals.any(axis=1))
-        return Measure(self.locate(support), self.space.with_every_class(arrivals[support]))
+        arrivals = self.listed_arrivals()
+        support = arrivals.support()
+        return Measure(self.locate(support), self.space.with_every_class(arrivals.table(support)))
 
     def barycenter(self) -> Measure:
         """The generalised barycenter max_k nu_k."""
-        points, masses = self.distribution()
-        return Measure(points, masses.max(axis=1))
+        arrivals = self.listed_arrivals()
+        support = arrivals.support()
+        return Measure(self.locate(support), arrivals.largest()[support])
 
     def couplings(self) -> dict[tuple[Any, ...], Coupling]:
         """The stratified couplings, by set of labels. Each source's masses add up to its own."""
-        members, target, mass = self.layers()
-        sets, group = np.unique(members >= 0, axis=0, return_inverse=True)
-        order = np.argsort(group.ravel(), kind="stable")
-        parts = np.split(order, np.cumsum(np.bincount(group.ravel()))[:-1])
-        return {
-            tuple(self.space.classes[present].tolist()): Coupling(
-                members[part][:, present], target[part], mass[part]
+        layers, classes, couplings = self._layers(), self.space.classes, {}
+        for size in np.unique(layers.size).tolist():
+            alike = np.flatnonzero(layers.size == size)
+            members, target, mass = (
+                layers.rows(alike, size),
+                layers.target[alike],
+                layers.mass[alike],
             )
-            for present, part in zip(sets, parts, strict=True)
-        }
+            sets, group = np.unique(self.space.sources.label[members], axis=0, return_inverse=True)
+            parts = indices_by(group.ravel(), len(sets))
+            for labels, part in zip(classes[sets].tolist(), parts, strict=True):
+                couplings[tuple(labels)] = Coupling(members[part], target[part], mass[part])
+        return couplings
 
     def confusion(self) -> dict[tuple[Any, ...], float]:
         """For each set of two or more labels, the mass of each that the attack makes look alike.
@@ -137,30 +147,21 @@ class Attack(FrozenArrays):
         return dict(sorted(masses.items(), key=lambda item: -item[1]))
 
     def layers(self) -> tuple[Ints, Ints, Floats]:
-        """Rows of sources (one for each class, or -1), the target where they meet, and their mass.
+        """Rows of two or more sources, the target where they meet, and the mass that each sends.
 
-        Each class's arrivals at a target are stacked, and sliced wherever a stack changes source.
+        A row has its sources in the order of their classes, and then -1 as padding.
         """
-        label = self.space.sources.label[self.source]
-        order = np.lexsort((label, self.target))
-        source, target, label = self.source[order], self.target[order], label[order]
-        height = self.mass[order]
-        stack = target * self.space.n_classes + label
-        step = 1
-        while (same := stack[step:] == stack[:-step]).any():  # running sums within each stack
-            height[step:] += np.where(same, height[:-step], 0)
-            step *= 2
-        cuts = np.lexsort((height, target))
-        at, top = target[cuts], height[cuts]
-        mass = top - np.where(np.diff(at, prepend=-1) == 0, np.roll(top, 1), 0)
-        members = np.full((len(cuts), self.space.n_classes), -1)
-        for k in range(self.space.n_classes):
-            ends = np.flatnonzero(label[cuts] == k)
-            if len(ends):
-                end = ends[np.minimum(np.searchsorted(ends, np.arange(len(cuts))), len(ends) - 1)]
-                covers = (end >= np.arange(len(cuts))) & (at[end] == at)
-                members[covers, k] = source[cuts[end[covers]]]
-        return members[mass > 0], at[mass > 0], mass[mass > 0]
+        layers = self._layers()
+        meet = np.flatnonzero(layers.size > 1)
+        members = layers.rows(meet, width=int(layers.size.max(initial=2)))
+        return members, layers.target[meet], layers.mass[meet]
+
+    def _layers(self) -> Layers:
+        return Layers.of_moves(self.source, self._label, self.target, self.mass)
+
+    @property
+    def _label(self) -> Ints:
+        return self.space.sources.label[self.source]
 
     def to_frame(self) -> "pd.DataFrame":
         """Which row becomes what: a line for each row of the samples and each place that it goes.

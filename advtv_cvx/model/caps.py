@@ -8,6 +8,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx._phrases import Argument, ArgumentError
+from advtv_cvx.model.adversaries.naming import in_words
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import number
 
@@ -53,7 +54,9 @@ class MaxClassError(Cap):
 
     def weights(self, space: Space) -> Floats:
         if self.label not in (labels := space.data.classes.tolist()):
-            raise ValueError(f"{self} names no class of the data. The labels are {labels}.")
+            raise ValueError(
+                f"{self} names no class of the data. The labels are {in_words(labels)}."
+            )
         weights, used = np.zeros(len(space.sources)), space.classes.tolist()
         if self.label in used:  # else it has no mass to lose
             members = space.members[used.index(self.label)]

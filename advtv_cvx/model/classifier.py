@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints
 from advtv_cvx.model.spaces.base import Space
 
 
@@ -48,7 +50,12 @@ class Classifier(FrozenArrays):
 
     def predict(self, X: Any) -> Array:
         """The most probable label at each point. The bounds are about ``predict_proba``."""
-        return self.classes[self.predict_proba(X).argmax(axis=1)]
+        return self.classes[self._likeliest(X)]
+
+    def _likeliest(self, X: Any) -> Ints:
+        """The column of ``predict_proba`` that is largest at each point."""
+        parts = self.space.query_parts(X)
+        return np.concatenate([self.predict_proba(part).argmax(axis=1) for part in parts])
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities at each row of ``X``; on a metric space, at each node index in it."""

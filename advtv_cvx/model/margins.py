@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, row_chunks
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, row_chunks
 from advtv_cvx._limits import MAX_PAIRS
 from advtv_cvx.geometry.reach.paid import PaidMoves
 from advtv_cvx.model.classifier import Classifier
@@ -49,22 +49,26 @@ class MarginClassifier(FrozenArrays):
 
     def predict(self, X: Any) -> Array:
         """The label at each point."""
-        return self.classes[self.predict_proba(X).argmax(axis=1)]
+        return self.classes[self._likeliest(X)]
 
     def predict_proba(self, X: Any) -> Floats:
         """1 for the label at each point, and 0 for the others."""
+        return (self._likeliest(X)[:, None] == np.arange(len(self.classes))).astype(float)
+
+    def _likeliest(self, X: Any) -> Ints:
+        """The place of each point's label among ``classes``."""
         space = self.space
         points = space.data.query(X)
         queries, kept = space.chart.points(points), np.flatnonzero(self.radii > 0)
         centres, radii = space.points[kept], self.radii[kept]
         label = np.full(len(points), -1)
-        for chunk in row_chunks(len(queries), len(kept), MAX_PAIRS):
+        for chunk in row_chunks(len(queries), len(kept), MAX_PAIRS.chunk):
             query, ball, distance = paid_moves(space).moves(0).pairs(queries[chunk], centres)
             inside = distance <= radii[ball]
-            label[chunk.start + query[inside]] = space.sources.label[kept[ball[inside]]]
-        soft = space.evaluate(self.soft.scores, self.soft.values, Coded(points[label < 0]))
-        label[label < 0] = soft.argmax(axis=1)
-        return space.with_every_class(np.eye(space.n_classes)[label])
+            rows = space.source_row[kept[ball[inside]]]
+            label[chunk.start + query[inside]] = space.data.label[rows]
+        label[label < 0] = self.soft._likeliest(Coded(points[label < 0]))
+        return label
 
     def __repr__(self) -> str:
         return f"MarginClassifier(on {self.space.data!r})"

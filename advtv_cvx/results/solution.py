@@ -126,7 +126,7 @@ class TrainingSolution(Solution):
         With the 0-1 loss, the default ``tv_weight`` and no caps, the optimum is ``error`` less
         ``transport_cost``, up to the gap.
         """
-        return float(1 - self.attack.arrivals().max(axis=1).sum())
+        return float(1 - self.attack.listed_arrivals().largest().sum())
 
     def _candidate(self) -> Candidate:
         candidate = Candidate.of_classifier(self.classifier, self.statement.space)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from advtv_cvx._memory_limit import memory_limit_if_given
 from advtv_cvx._text import for_spreadsheet, for_terminal, strict_json
 from advtv_cvx._text_table import TextTable, html_paragraphs
 from advtv_cvx.certificates.certificate import round_text
@@ -149,7 +150,8 @@ def compare(
         for entrant, settings in itertools.product(entrants, variants)
     )
     try:
-        return Comparison(tuple(joblib.Parallel(batch_size=1)(tasks)))
+        with memory_limit_if_given(memory_limit):
+            return Comparison(tuple(joblib.Parallel(batch_size=1)(tasks)))
     finally:
         close_idle()
 

@@ -9,6 +9,7 @@ from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.adversaries.gain import require_numbers
+from advtv_cvx.model.adversaries.naming import in_words
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
@@ -33,10 +34,13 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
     names, images if it had those, and node indices on a metric space.
     """
     space = require_training(solution, "attack_error").statement.space
-    points, masses = solution.attack.distribution()
-    guess = _class_indices(_predict(model, points, space.data), space.data.classes)
-    is_wrong = guess[:, None] != np.arange(masses.shape[1])
-    return float(masses.sum(where=is_wrong))
+    arrivals = solution.attack.listed_arrivals()
+    support, classes = arrivals.support(), space.data.classes
+    points = solution.attack.locate(support)
+    guess = np.full(arrivals.n_targets, -1)
+    guess[support] = _class_indices(_predict(model, points, space.data), classes)
+    truth = _class_indices(space.classes, classes)[arrivals.label]
+    return float(arrivals.mass.sum(where=guess[arrivals.target] != truth))
 
 
 def linear_robust_error(model: Any, data: Data, ball: Budgeted) -> float:
@@ -163,7 +167,7 @@ def _class_indices(labels: Array, classes: Array) -> Ints:
     if len(unknown) == len(labels) or are_scores:
         raise ValueError(
             f"model gives labels such as {unknown[:LABELS_SHOWN].tolist()}, but the classes are "
-            f"{classes.tolist()}. It must be a classifier that uses the data's labels."
+            f"{in_words(classes.tolist())}. It must be a classifier that uses the data's labels."
         )
     return indices
 

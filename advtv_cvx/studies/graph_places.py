@@ -12,7 +12,7 @@ from advtv_cvx.model.data.graph import Graph
 from advtv_cvx.studies.places import Places, node_sources
 
 # A curve may list this many arcs, or so many for each node with mass, but stays clear of the limit.
-ARC_BUDGET, ARCS_A_HOME, MOST_ARCS = 5_000_000, 20, 2 * MAX_PAIRS // 3
+ARC_BUDGET, ARCS_A_HOME, MOST_ARCS = 5_000_000, 20, 20_000_000
 N_PROBES = 128
 JUST_INSIDE = 1 - 1e-9  # at the horizon itself, a hub may bring in every node
 
@@ -46,7 +46,7 @@ class GraphPlaces(Places):
 def _horizon(graph: Graph) -> float:
     """About the least radius at which the arcs exceed the budget; inf if they never do."""
     n_homes = len(graph.homes)
-    budget = min(max(ARC_BUDGET, ARCS_A_HOME * n_homes), MOST_ARCS)
+    budget = min(max(ARC_BUDGET, ARCS_A_HOME * n_homes), MOST_ARCS, MAX_PAIRS.chunk)
     if n_homes * graph.n_nodes <= budget:
         return math.inf
     probes = np.random.default_rng(0).choice(graph.homes, min(N_PROBES, n_homes), replace=False)

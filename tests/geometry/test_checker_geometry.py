@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from advtv_cvx._limits import time_budget
 from advtv_cvx.geometry.conflicts import cliques
+from advtv_cvx.geometry.conflicts.batch import Plan
 from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.pairs import tiles
 from advtv_cvx.geometry.pairs.search import close_pairs
@@ -99,8 +100,9 @@ def enumerated(norm):
 
 @pytest.fixture(params=[*NORMS, "cost"])
 def crowd(request, monkeypatch):
-    """``enumerated`` and scores for it, with three lanes that each take several batches."""
-    monkeypatch.setattr(cliques, "STEPS_PER_BATCH", 100)
+    """``enumerated`` and scores for it, with three threads that each look at the clock often."""
+    monkeypatch.setattr(cliques, "EDGES_A_BATCH", 1)
+    monkeypatch.setattr("advtv_cvx.geometry.conflicts.roots.STEPS_A_CALL", 100)
     with parallel_config("threading", n_jobs=3):
         yield *enumerated(request.param), 0.9 * np.random.default_rng(1).random(450) ** 0.5
 
@@ -108,20 +110,19 @@ def crowd(request, monkeypatch):
 @pytest.mark.parametrize(("enough", "effort"), [(1, 1), (40, 30), (10**6, 1)])
 def test_a_search_for_enough_conflicts_still_returns_safe_scores(crowd, enough, effort):
     conflicts, costs, excess, scores = crowd
-    search = conflicts.search(scores, 1e-9, enough, effort)
+    search = conflicts.search(scores, Plan(effort, 1e-9, discount=0.25), enough)
     assert excess(search.safe) <= 0 < excess(scores)
     assert (search.safe >= 0).all() and (search.safe <= scores).all()
-    assert search.complete or len(search.violated) >= enough
-    assert len(search.violated)
-    for row in search.violated:
+    assert search.found.n_conflicts >= (1 if search.complete else enough)
+    for row, cost in zip(search.found.padded(), search.found.costs, strict=True):
         group = tuple(sorted(row[row >= 0].tolist()))
         assert scores[list(group)].sum() - costs[group] > 1
-        assert np.array_equal(conflicts.label[row[row >= 0]], np.flatnonzero(row >= 0))
+        assert cost == pytest.approx(costs[group], abs=1e-12)
 
 
 def test_a_full_search_on_threads_measures_the_worst_conflict(crowd):
     conflicts, _, excess, scores = crowd
-    search = conflicts.search(scores, effort=1)
+    search = conflicts.search(scores, Plan(effort=1))
     assert search.complete and excess(search.safe) <= 0
     assert search.excess == pytest.approx(excess(scores), abs=1e-12)
 
@@ -150,9 +151,9 @@ def test_a_pass_that_starts_too_late_changes_nothing(crowd, monkeypatch):
     searches = []
     for seconds in ([60, 0], [60, 60, -1, 0]):  # asked before and after each pass
         monkeypatch.setattr(cliques, "time_left", partial(next, iter(seconds), 0))
-        searches.append(conflicts.search(scores, effort=1))
+        searches.append(conflicts.search(scores, Plan(effort=1)))
     assert np.array_equal(searches[0].safe, searches[1].safe)
-    assert np.array_equal(searches[0].violated, searches[1].violated)
+    assert np.array_equal(searches[0].found.members, searches[1].found.members)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 5])

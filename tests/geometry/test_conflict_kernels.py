@@ -12,7 +12,8 @@ from scipy.spatial.distance import cdist
 from advtv_cvx.geometry.conflicts import neighbours, roots
 from advtv_cvx.geometry.conflicts.batch import Batch, Plan
 from advtv_cvx.geometry.conflicts.cliques import UNLIMITED_EFFORT, list_cliques
-from advtv_cvx.geometry.conflicts.enclosing_l1 import l1_centre
+from advtv_cvx.geometry.conflicts.enclosing_l1 import l1_centre, least_total_distance
+from advtv_cvx.geometry.conflicts.extending import extended
 from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, PAIRWISE, ConflictGraph
 from advtv_cvx.geometry.conflicts.shapes import SHAPES
 from tests import brute_force
@@ -61,11 +62,13 @@ def heaviest(request):
     return graph, scores, weights
 
 
+def by_falling_score(scores):
+    """A batch of all sources, in which the root of a conflict is its member of lowest score."""
+    return Batch(np.arange(len(scores)), scores.copy(), np.argsort(np.argsort(-scores)))
+
+
 def searched(graph, scores, effort):
-    batch = Batch.of_all_roots(scores.copy())
-    rows = np.empty((N_SOURCES + 1, N_CLASSES), dtype=np.int32)
-    roots.search_roots(graph, batch, Plan(effort), rows)
-    return batch
+    return roots.search_roots(graph, N_CLASSES, by_falling_score(scores), Plan(effort)).proofs
 
 
 @pytest.mark.parametrize("effort", [0, 1, 3])
@@ -85,6 +88,43 @@ def test_a_finished_ceiling_is_the_heaviest_violation(heaviest, kept_entries, mo
     assert np.array_equal(np.maximum(batch.ceilings, 1), np.maximum(weights, 1))
 
 
+@pytest.mark.parametrize("quota", [1, 3, 1000])
+@pytest.mark.parametrize("most_room", [1, roots.MOST_ROOM])
+def test_a_leeway_lists_real_conflicts_and_leaves_the_ceilings(
+    heaviest, quota, most_room, monkeypatch
+):
+    monkeypatch.setattr(roots, "MOST_ROOM", most_room)
+    graph, scores, weights = heaviest
+    scores, weights = scores / 2, weights / 2
+    plan = Plan(UNLIMITED_EFFORT, leeway=0.4, quota=quota)
+    proofs, found, _ = roots.search_roots(graph, N_CLASSES, by_falling_score(scores), plan)
+    assert np.array_equal(np.maximum(proofs.ceilings, 0.6), np.maximum(weights, 0.6))
+    assert set(found.roots) == set(np.flatnonzero(weights > 0.6))
+    assert 0.6 < found.weights(scores).min() < 1 and np.bincount(found.roots).max() <= quota
+    heaviest_found = found.heaviest_of_roots(scores, 0.6)
+    assert np.array_equal(heaviest_found.weights(scores), weights[weights > 0.6])
+    norm = next(name for name, case in CASES.items() if case[0] == graph.shape)
+    for rows in (found.padded(), extended(graph, N_CLASSES, found).padded()):
+        for members in map(np.array, {tuple(row[row >= 0]) for row in rows}):
+            spots = tuple(map(tuple, graph.points[members].astype(int).tolist()))
+            assert len(set(graph.label[members])) == len(members)
+            assert brute_force.squared_radius(spots, norm) <= graph.sizes[0] ** 2
+
+
+def test_listing_goes_on_when_its_first_room_is_too_small(monkeypatch):
+    monkeypatch.setattr("advtv_cvx.geometry.conflicts.cliques.FIRST_ROOM", 1)
+    graph, cliques = lattice_graph("linf")
+    found = list_cliques(graph, N_CLASSES, "")
+    assert sorted(tuple(sorted(row[row >= 0])) for row in found) == sorted(cliques)
+
+
+@pytest.mark.parametrize("offset", [0.0, 2.0**50])
+def test_the_least_total_l1_distance_is_that_from_the_median(offset):
+    for points in np.random.default_rng(0).integers(-9, 9, size=(50, 4, 37)):
+        expected = np.abs(points - np.median(points, axis=0)).sum()
+        assert least_total_distance(points + offset, 0, 1, 2, 3) == expected
+
+
 class SmallRooms(NamedTuple):
     """A toy shape, in which only so many can meet."""
 
@@ -97,7 +137,7 @@ class SmallRooms(NamedTuple):
 def test_a_new_shape_is_one_class_and_one_line(monkeypatch):
     monkeypatch.setitem(SHAPES, -1, lambda graph, n_classes: SmallRooms(3))
     # The cache on disk must not name a class that only the tests can import.
-    monkeypatch.setattr(roots, "_search_each", njit(roots._search_each.py_func))
+    monkeypatch.setattr(roots, "_search_some", njit(roots._search_some.py_func))
     graph, cliques = lattice_graph("linf")
     found = list_cliques(graph._replace(shape=-1), N_CLASSES, "")
     assert max(map(len, cliques)) > 3

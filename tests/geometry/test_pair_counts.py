@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
+from advtv_cvx._limits import Limit
 from advtv_cvx.geometry.pairs.ranges import Ranges
 from advtv_cvx.geometry.pairs.rulers import NormRuler
 from advtv_cvx.geometry.pairs.search import close_pairs
@@ -28,9 +29,9 @@ def test_the_estimate_is_of_the_total(eps):
 
 def test_the_limit_is_exact_and_a_partial_count_is_not_called_the_total(monkeypatch):
     line = np.arange(1000.0)[:, None]
-    monkeypatch.setattr("advtv_cvx.geometry.pairs.search.MAX_PAIRS", 2998)
+    monkeypatch.setattr("advtv_cvx.geometry.pairs.search.MAX_PAIRS", Limit(1, 2998))
     assert len(close_pairs(line, line, 1, "l2").first) == 2998
-    monkeypatch.setattr("advtv_cvx.geometry.pairs.search.MAX_PAIRS", 2997)
+    monkeypatch.setattr("advtv_cvx.geometry.pairs.search.MAX_PAIRS", Limit(1, 2997))
     with pytest.raises(atv.TooLargeError, match="more than 2,997 close pairs"):
         close_pairs(line, line, 1, "l2")
 

@@ -102,12 +102,18 @@ def crowd(n, dimension, n_classes):
 
 
 TOO_LARGE = {
-    "classes": lambda: Samples(np.arange(1000), np.arange(1000)),
+    "classes": lambda: Grid(np.ones((1000, 2))),
     "cells": lambda: Grid.from_functions([np.sum] * 2, [(0, 1)] * 3, 10_000),
-    "nodes": lambda: (
+    "distances": lambda: (
         MetricSpace.from_graph(csr_array((10**5, 10**5)), np.ones((2, 10**5))).distances
     ),
     "arcs": lambda: huge_grid().dual(),
+    "points times classes": lambda: train(
+        Samples(np.arange(40_000), np.arange(40_000) % 1000), constraints=[atv.MaxCleanError(0)]
+    ),
+    "nodes times classes": lambda: (
+        atv.discretize(Samples(np.arange(8000), np.arange(8000) % 2000), Ball(0.1)).n_nodes
+    ),
     "close pairs": lambda: crowd(40_000, 8, 2).space.n_nodes,
 }
 
@@ -120,16 +126,21 @@ def test_what_is_too_large_is_refused_at_once(what):
     assert time.process_time() - start < 5
 
 
+@pytest.mark.parametrize("y", [np.arange(600), np.arange(600) // 2 / 7])
+def test_an_id_or_a_continuous_target_is_no_label(y):
+    with pytest.raises(ValueError, match="not an ID or a continuous target"):
+        Samples(np.arange(600), y)
+
+
 def test_too_many_sources_for_lazy_rows_are_refused():
     problem = atv.AdversarialTraining(atv.Grid(np.ones((3, 1001, 1000))), atv.Ball(1))
     with pytest.raises(atv.TooLargeError, match="3,003,000 sources"):
         problem.solve()
 
 
-def test_too_many_conflicts_are_not_listed_but_still_solved(monkeypatch):
-    monkeypatch.setattr("advtv_cvx.geometry.conflicts.cliques.MAX_CONFLICTS", 1000)
+def test_too_many_conflicts_are_not_listed_but_still_solved():
     problem = crowd(25, 2, 5)  # 250 pairs, and 6^5 - 26 conflicts
-    with pytest.raises(atv.TooLargeError, match="lazy"):
+    with atv.memory_limit(1), pytest.raises(atv.TooLargeError, match=r"conflicts.*lazy"):
         problem.primal()
     solution = problem.solve()
     assert solution.lower <= 4 / 5 <= solution.upper

@@ -132,6 +132,16 @@ def test_format_1_stays_readable(name):
     assert loaded.soft.certified if name == "hard" else loaded.certified
 
 
+def test_conflicts_with_a_column_for_each_class_keep_their_nodes(path):
+    """The file is of format 1, and the nodes and the value are those that its version printed."""
+    old = atv.load(FIXTURES / "denoising_samples.advtv")
+    old.save(path)
+    for loaded in (old, atv.load(path)):
+        assert loaded.certified and loaded.upper == pytest.approx(0.1714876, abs=1e-7)
+        witnesses = loaded.statement.space.nodes[5:, 0]
+        assert witnesses == pytest.approx([0.5, 1, 1, 1.5, 2, 2, 2.5, 2.75, 2.75, 3.25])
+
+
 @pytest.mark.parametrize(
     ("name", "value", "note"),
     [

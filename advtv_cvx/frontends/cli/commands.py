@@ -16,13 +16,15 @@ from advtv_cvx.frontends.cli.terminal import CERTIFIED, NOT_CERTIFIED, BadInput,
 
 def _run(name: str, options: dict[str, Any]) -> None:
     """Import the job of that name, run it, and exit."""
+    from advtv_cvx._memory_limit import memory_limit_if_given
     from advtv_cvx.frontends.cli.request import Request
 
     job = import_module(f"{__package__}.jobs.{name}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        certified = job.run(Request(**options))
+        with memory_limit_if_given(options["memory_limit"]):
+            certified = job.run(Request(**options))
     except BrokenPipeError:
         raise  # click ends quietly
     except (ValueError, OSError, ImportError) as error:
@@ -62,7 +64,7 @@ def main() -> None:
     "How far the attacker may move a point: 0.3, or 8/255. Or LABEL=E, once for each class.",
     multiple=True,
 )
-@opt.together(opt.attacker, opt.model, opt.solver, opt.effort, opt.as_json)
+@opt.together(opt.attacker, opt.model, opt.solver, opt.effort, opt.memory, opt.as_json)
 @opt.output("--out", "FILE", "Save the solution, for advtv verify.")
 @opt.output("--report", "FILE.html", "Write a page with the answer, plots and the worst points.")
 @opt.output("--blame", "FILE.csv", "Write each point's score and its conflicts.")
@@ -103,7 +105,7 @@ def solve(**options: Any) -> None:
     "with --eps LABEL=E for each class, these are factors on those.",
     multiple=True,
 )
-@opt.together(opt.attacker, opt.solver, opt.effort, opt.as_json)
+@opt.together(opt.attacker, opt.solver, opt.effort, opt.memory, opt.as_json)
 @opt.output("--csv", "FILE.csv", "Write the table.")
 @opt.output("--plot", "FILE.png", "Draw the curve, as PNG, SVG or PDF.")
 @opt.reading
@@ -134,7 +136,7 @@ def curve(**options: Any) -> None:
 @opt.names("--solver", f"The solvers to compare. Default: {','.join(opt.DEFAULT_SOLVERS)}.")
 @opt.choice("--form", ["primal", "dual", "both"], "Default: primal.", default="primal")
 @opt.choice("--rows", ["lazy", "complete", "both"], "Default: lazy.", default="lazy")
-@opt.option("--memory-limit", "MB", values.positive, "Stop a run that takes more.")
+@opt.option("--memory-limit", "MB", values.positive, "Refuse or stop a run that takes more.")
 @opt.together(opt.effort, opt.as_json)
 @opt.output("--csv", "FILE.csv", "Write the table.")
 @opt.output("--plot", "FILE.png", "Draw the performance profile, as PNG, SVG or PDF.")
@@ -158,7 +160,7 @@ def compare(**options: Any) -> None:
 @opt.option("--data", "FILE", opt.INPUT, "Also check that the solution is about this data file.")
 @opt.option("--tol", "GAP", values.positive, "The gap to accept. Default: the file's, up to 1e-6.")
 @opt.option("--time-limit", "SECONDS", values.number, "Then settle for a weaker upper bound.")
-@opt.together(opt.as_json, opt.label, opt.reading)
+@opt.together(opt.memory, opt.as_json, opt.label, opt.reading)
 def verify(**options: Any) -> None:
     """Recompute the bounds and the certificate of a saved solution from the data that it holds.
 

@@ -142,4 +142,7 @@ effort = together(
     option("--tol", "GAP", positive, "The gap to certify. Default: 1e-6.", default="1e-6"),
     option("--time-limit", "SECONDS", number, "Stop each solve then, with a true bracket."),
 )
+memory = option(
+    "--memory-limit", "MB", positive, "Refuse a job that needs more. Default: what is available."
+)
 as_json = flag("--json", "Print JSON, and nothing else, on standard output.", "as_json")

@@ -25,4 +25,8 @@ def say_json(value: object) -> None:
 def in_command_words(message: object) -> str:
     """A message of the library, with its arguments called by the running command's options."""
     options = {each.name: each.opts[0] for each in click.get_current_context().command.params}
-    return for_terminal(worded(message, lambda name: options.get(name, name)))
+
+    def rename(name: str) -> str:
+        return options.get(name.removeprefix("advtv_cvx."), name)
+
+    return for_terminal(worded(message, rename))

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._extras import require
 from advtv_cvx.frontends.wording import shortened
 from advtv_cvx.model.adversaries.naming import column_name
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LEGEND_CLASSES = 12
+STACKED_CLASSES = 30  # in one bar; more would be stripes that nobody can read
 DISTINCT_COLOURS = 10  # in the map tab10
 RGB = slice(3)
 
@@ -36,6 +37,13 @@ def plain(value: object, longest: int = 32) -> str:
 def column_title(data: Data, column: int, longest: int = 32) -> str:
     name = column_name(data, column)
     return f"column {name}" if isinstance(name, int) else plain(name, longest)
+
+
+def stacks(label: Ints, n_classes: int) -> tuple[Ints, Floats]:
+    """Each row's part of a bar, and the parts' colours: one a class, or one for all of many."""
+    if n_classes > STACKED_CLASSES:
+        return np.zeros_like(label), class_colours(1)
+    return label, class_colours(n_classes)
 
 
 def class_colours(n_classes: int) -> Floats:

@@ -41,6 +41,7 @@ UNREACHABLE_GREY = 1.0  # the cells outside a domain are left white
 LONGEST_ASPECT = 5  # a plane that is longer than this is stretched
 TRACE = 1e-4  # of the heaviest move. An interior-point solver leaves some mass on every arc.
 ARROW_COLOUR = "0.1"
+PAINTED_CLASSES = 256  # each has a probability at every pixel
 
 
 def dimension(data: Data) -> int:
@@ -73,6 +74,11 @@ def plot_classifier(
         raise ValueError(
             f"plot_classifier needs samples or a grid in 1 or 2 dimensions, not {data!r}. "
             "Try plot_confusion, or plot_conflicts for images."
+        )
+    if len(data.classes) > PAINTED_CLASSES:
+        raise ValueError(
+            f"plot_classifier paints at most {PAINTED_CLASSES} classes, and the data has "
+            f"{len(data.classes):,}. Try plot_confusion, or write_report."
         )
     if moves_on_lines(solution.statement.space):
         raise ValueError(
@@ -162,9 +168,9 @@ def _draw_arrows(ax: "Axes", start: Floats, end: Floats) -> None:
 
 def meeting_masses(attack: Attack) -> Floats:
     """How much of each move's mass leaves its home, and ends where another class does."""
-    sources, arrivals = attack.space.sources, attack.arrivals()
-    own = arrivals[attack.target, sources.label[attack.source]]
-    rivals = arrivals.sum(axis=1)[attack.target] - own
+    sources, arrivals = attack.space.sources, attack.listed_arrivals()
+    own = arrivals.mass[arrivals.entry]
+    rivals = arrivals.totals(arrivals.mass)[attack.target] - own
     met = attack.mass * np.minimum(rivals, own) / np.maximum(own, TINY)
     met[attack.target == sources.home[attack.source]] = 0
     return np.where(met > TRACE * attack.mass.max(), met, 0)

@@ -6,7 +6,13 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, sum_by
 from advtv_cvx.frontends.file_units import FileUnits
-from advtv_cvx.frontends.plots.canvas import LEGEND_CLASSES, class_colours, column_title, plain
+from advtv_cvx.frontends.plots.canvas import (
+    LEGEND_CLASSES,
+    class_colours,
+    column_title,
+    plain,
+    stacks,
+)
 from advtv_cvx.frontends.plots.classifier import meeting_masses
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.results.solution import TrainingSolution
@@ -68,11 +74,11 @@ def _draw_side(
     ax: "Axes", data: Samples, label: Ints, mass: Floats, sizes: Floats, columns: Ints, side: int
 ) -> float:
     """The moves whose ``sizes`` are positive, stacked by class. Returns the longest bar."""
-    colours, longest = class_colours(len(data.classes)), 0.0
+    (stack, colours), longest = stacks(label, len(data.classes)), 0.0
     for level, (column, size) in enumerate(zip(columns, sizes.T, strict=True)):
         if not (counts := size > 0).any():
             continue
-        percent = 100 * sum_by(label[counts], mass[counts], len(colours))
+        percent = 100 * sum_by(stack[counts], mass[counts], len(colours))
         ends, drawn = np.cumsum(percent), np.flatnonzero(percent)
         starts = side * (ends - percent)[drawn]
         ax.barh(level, side * percent[drawn], left=starts, color=colours[drawn])

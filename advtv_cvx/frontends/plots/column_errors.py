@@ -7,7 +7,7 @@ import numpy as np
 
 from advtv_cvx._arrays import TINY, Floats, Ints, sum_by
 from advtv_cvx.frontends.file_units import FileUnits
-from advtv_cvx.frontends.plots.canvas import LEGEND_CLASSES, class_colours, column_title, plain
+from advtv_cvx.frontends.plots.canvas import LEGEND_CLASSES, column_title, plain, stacks
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.results.solution import TrainingSolution
 
@@ -100,12 +100,13 @@ def _category_bins(codes: Ints, categories: list[object]) -> Bins:
 
 
 def _draw_histogram(ax: "Axes", data: Samples, rows: Ints, lost: Floats, bins: Bins) -> None:
-    n_classes, n_bins = len(data.classes), len(bins.centres)
-    cell, dark = data.label[rows] * n_bins + bins.of_rows, class_colours(n_classes)
+    stack, dark = stacks(data.label[rows], len(data.classes))
+    n_bins = len(bins.centres)
+    cell = stack * n_bins + bins.of_rows
     pale, bottom = WHITENESS + (1 - WHITENESS) * dark, np.zeros(n_bins)
     for share, colours, fate in ((lost, dark, "lost"), (1 - lost, pale, "kept")):
-        percent = sum_by(cell, 100 * data.weights[rows] * share, n_classes * n_bins)
-        for k, heights in enumerate(percent.reshape(n_classes, n_bins)):
+        percent = sum_by(cell, 100 * data.weights[rows] * share, len(dark) * n_bins)
+        for k, heights in enumerate(percent.reshape(-1, n_bins)):
             name = f"{plain(data.classes[k], TICK_CHARACTERS)}: {fate}"
             if heights.any():
                 width = BAR_WIDTH * bins.width

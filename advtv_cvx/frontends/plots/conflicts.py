@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Floats, Ints, sum_by
 from advtv_cvx.frontends import wording
 from advtv_cvx.frontends.plots.canvas import axes, plain
-from advtv_cvx.model.attack import Attack
+from advtv_cvx.model.arrivals import Arrivals
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import number
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MATRIX_CLASSES = 30
 ANNOTATED_CLASSES = 12
 LEVEL_CHARACTERS = 40  # that fit side by side under the matrix
+SLANTED_NAMES = 20  # more would overlap unless they are upright
 FAINT, DARK = 0.005, 0.6  # of the largest entry: one without a number, and one with a white one
 CHANNELS = ((), (3,))  # the last axis of a grey image, and of a colour one
 DRAWN_CHANNELS = (1, 3, 4)  # grey; red, green and blue; those and opacity
@@ -27,6 +28,7 @@ DRAWN_CHANNELS = (1, 3, 4)  # grey; red, green and blue; those and opacity
 COLUMN_PITCH, CAPTION_HEIGHT, CAPTION_GAP = 1.15, 0.45, 0.06
 COLUMN_INCHES, ROW_INCHES, LEAST_COLUMNS = 1.25, 1.55, 3
 CAPTION_CHARACTERS = 15
+IMAGES_A_COLUMN = 12
 TRACE = 1e-4  # of the lightest source. An interior-point solver leaves some mass on every arc.
 
 
@@ -37,9 +39,10 @@ def plot_confusion(solution: TrainingSolution, ax: "Axes | None" = None) -> "Axe
     the most confused are shown.
     """
     classes = require_training(solution, "plot_confusion").statement.space.classes
-    matrix = _confusion_percentages(solution.attack)
-    shown = np.sort(np.argsort(-matrix.sum(axis=1), kind="stable")[:MATRIX_CLASSES])
-    matrix, names = matrix[np.ix_(shown, shown)], [plain(label) for label in classes[shown]]
+    arrivals = solution.attack.listed_arrivals()
+    shown = np.sort(np.argsort(-_confused_masses(arrivals), kind="stable")[:MATRIX_CLASSES])
+    matrix = _confusion_percentages(arrivals, shown)
+    names = [plain(label) for label in classes[shown]]
     top = max(matrix.max(), 100 * solution.tol)
     ax = axes(ax)
     off_diagonal = np.ma.array(matrix, mask=np.eye(len(shown), dtype=bool))
@@ -47,10 +50,14 @@ def plot_confusion(solution: TrainingSolution, ax: "Axes | None" = None) -> "Axe
     ax.set_facecolor("0.85")
     ax.figure.colorbar(image, ax=ax, label="mass made to look alike (% of all data)")
     style: dict[str, Any] = {}
-    if max(map(len, names)) * len(names) > LEVEL_CHARACTERS:
+    if len(names) > SLANTED_NAMES:
+        style = {"rotation": 90}
+    elif max(map(len, names)) * len(names) > LEVEL_CHARACTERS:
         style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(names)), names, **style)
     ax.set_yticks(range(len(names)), names)
+    if len(shown) < len(classes):
+        ax.set_title(f"The {len(shown)} most confused of {len(classes):,} classes")
     if len(shown) <= ANNOTATED_CLASSES:
         for row, column in np.argwhere(matrix > FAINT * top):
             value = matrix[row, column]
@@ -59,11 +66,23 @@ def plot_confusion(solution: TrainingSolution, ax: "Axes | None" = None) -> "Axe
     return ax
 
 
-def _confusion_percentages(attack: Attack) -> Floats:
-    arrivals, n_classes = attack.arrivals(), attack.space.n_classes
-    mixed = arrivals[np.count_nonzero(arrivals, axis=1) > 1]
-    matrix = np.zeros((n_classes, n_classes))
-    for k in range(n_classes):
+def _confused_masses(arrivals: Arrivals) -> Floats:
+    """For each class k, the sum over the other classes l of sum_z min(nu_k(z), nu_l(z))."""
+    order = np.lexsort((arrivals.mass, arrivals.target))
+    target, mass = arrivals.target[order], arrivals.mass[order]
+    before = np.cumsum(mass) - mass
+    lighter = before - before[np.searchsorted(target, target)]
+    n_heavier = np.searchsorted(target, target, side="right") - np.arange(len(target)) - 1
+    return sum_by(arrivals.label[order], lighter + n_heavier * mass, arrivals.n_classes)
+
+
+def _confusion_percentages(arrivals: Arrivals, shown: Ints) -> Floats:
+    counts = np.isin(arrivals.label, shown) & (arrivals.mass > 0)
+    counts &= arrivals.totals(counts.astype(float))[arrivals.target] > 1
+    targets, row = np.unique(arrivals.target[counts], return_inverse=True)
+    mixed, matrix = np.zeros((len(targets), len(shown))), np.zeros((len(shown), len(shown)))
+    mixed[row, np.searchsorted(shown, arrivals.label[counts])] = arrivals.mass[counts]
+    for k in range(len(shown)):
         with_k = mixed[mixed[:, k] > 0]
         matrix[k] = 100 * np.minimum(with_k, with_k[:, [k]]).sum(axis=0)
     np.fill_diagonal(matrix, 0)
@@ -90,7 +109,8 @@ def plot_conflicts(
 
     The attacker can turn every image of a column into the one at its top. ``shape`` is (height,
     width), with any 1, 3 or 4 channels last or first. By default it is the shape in which the
-    images were passed, or else square. The most confused sets of classes come first.
+    images were passed, or else square. The most confused sets of classes come first. Of a
+    larger conflict, 12 images are shown.
     """
     space = require_training(solution, "plot_conflicts").statement.space
     data = space.data
@@ -99,7 +119,7 @@ def plot_conflicts(
     data.require_numeric("plot_conflicts")
     pixels = _pixels(data.image_shape if shape is None else tuple(shape), data.dimension)
     groups, targets = _examples(solution, math.ceil(number(count, "count", positive=True)))
-    n_rows = 1 + max(map(len, groups), default=0)
+    n_rows = 1 + min(max(map(len, groups), default=0), IMAGES_A_COLUMN)
     ax = axes(ax, (COLUMN_INCHES * max(len(groups), LEAST_COLUMNS), ROW_INCHES * n_rows))
     ax.set_axis_off()
     if not groups:
@@ -108,10 +128,12 @@ def plot_conflicts(
     black, span = data.X.min(), np.ptp(data.X) or 1.0
     row_pitch = pixels.shape[0] / pixels.shape[1] + CAPTION_HEIGHT
     for column, witness in enumerate(solution.attack.locate(targets)):
-        rows = space.source_row[groups[column]]
+        rows = space.source_row[groups[column][:IMAGES_A_COLUMN]]
+        size = len(groups[column])
+        title = "witness" if size == len(rows) else f"witness\n{len(rows)} of {size:,} shown"
         captions = [_caption(space, row) for row in rows]
         images = (np.vstack([witness, data.X[rows]])[:, pixels] - black) / span
-        for at, caption in enumerate(["witness", *captions]):
+        for at, caption in enumerate([title, *captions]):
             _draw_image(ax, images[at], caption, left=column * COLUMN_PITCH, top=at * row_pitch)
     ax.set(xlim=(-0.05, len(groups) * COLUMN_PITCH - 0.1), ylim=(n_rows * row_pitch - 0.4, -0.3))
     return ax

@@ -8,7 +8,6 @@ from decimal import Decimal, InvalidOperation
 import numpy as np
 
 from advtv_cvx._arrays import Array, Bools
-from advtv_cvx._limits import MAX_CLASSES
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers.cells import EXACT_INTEGERS, MISSING, is_text, plain_numbers
 from advtv_cvx.frontends.readers.findings import (
@@ -171,8 +170,6 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
 def _looks_continuous(classes: Array, n_rows: int) -> bool:
     count = len(classes)
     rows_a_class = n_rows / count
-    if count > MAX_CLASSES:
-        return True
     is_fractional = classes.dtype.kind == "f" and (classes % 1).any()
     if is_fractional:
         return count > SOME_CLASSES or (count > 2 and rows_a_class < ROWS_FOR_SOME)

@@ -12,7 +12,7 @@ from advtv_cvx._extras import require
 from advtv_cvx.frontends import wording
 from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.plots import plot_classifier, plot_conflicts, plot_confusion
-from advtv_cvx.frontends.plots.classifier import meeting_masses, moves_on_lines
+from advtv_cvx.frontends.plots.classifier import PAINTED_CLASSES, meeting_masses, moves_on_lines
 from advtv_cvx.frontends.plots.column_changes import draw_changes
 from advtv_cvx.frontends.plots.column_errors import draw_errors
 from advtv_cvx.frontends.plots.conflicts import pixel_columns, square_shape
@@ -53,7 +53,7 @@ def figures(
     space = solution.statement.space
     data, has_meetings = space.data, bool(meeting_masses(solution.attack).any())
     plots: list[tuple[Draw, str]] = []
-    if data.is_drawable and not moves_on_lines(space):
+    if data.is_drawable and len(data.classes) <= PAINTED_CLASSES and not moves_on_lines(space):
         plots.append((partial(_draw_classifier, units=units), CLASSIFIER))
     elif isinstance(data, Samples) and not shape:
         plots.append((partial(draw_errors, units=units), ERRORS))

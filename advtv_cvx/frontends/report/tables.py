@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WORST_POINTS = 20
+LISTED_CLASSES = 30
 LISTED_CONFLICTS = 5
 SCORE_DECIMALS = 3
 HEADINGS = {"n_conflicts": "conflicts", "conflicts": "rows of the nearest"}
@@ -34,15 +35,21 @@ class WorstPoints(NamedTuple):
 
 
 def class_table(solution: TrainingSolution) -> TextTable:
+    """Of many classes, those that add most to the loss, and then the rest together."""
     space, loss = solution.statement.space, solution.statement.loss
     label, mass = space.sources.label, space.sources.mass
     shares = sum_by(label, mass, space.n_classes)
     totals = sum_by(label, mass * loss.of(solution.potentials), space.n_classes)
     heading = f"{loss.title} under attack" + (", net of cost" if space.has_costs else "")
     style = ".2%" if loss.is_error_rate else ".4g"
+    names = space.classes.tolist()
+    if len(names) > LISTED_CLASSES:
+        worst, rest = np.split(np.argsort(-totals, kind="stable"), [LISTED_CLASSES - 1])
+        names = [*(names[k] for k in worst), f"the other {len(rest):,}, which lose no more each"]
+        shares, totals = (np.append(part[worst], part[rest].sum()) for part in (shares, totals))
     rows = [
         [name, f"{share:.2%}", format(total / share, style) if share else "-"]
-        for name, share, total in zip(space.classes, shares, totals, strict=True)
+        for name, share, total in zip(names, shares, totals, strict=True)
     ]
     return TextTable(["class", "share of the data", heading], rows)
 

@@ -17,8 +17,8 @@ class Plan(NamedTuple):
     leeway: float = 0.0
     quota: int = 1
     discount: float = 0.0  # the part of a found violation that is taken off its members' scores
-    keeps_all: bool = False  # find every such conflict, or stop once ``room`` is used up
-    room: int = 0
+    keeps_all: bool = False  # find every such conflict,
+    room: int = 0  # and stop after about this many
     lowers_roots: bool = False  # lower each root's score at once by its excess
     deadline: float = math.inf  # by ``time.time``. Later roots get no effort.
 

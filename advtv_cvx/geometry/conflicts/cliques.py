@@ -1,6 +1,7 @@
 """Conflicts of three or more classes: sharing the search out over roots, workers and time."""
 
 import time
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ UNLIMITED_EFFORT = 2**62
 PROVING = Plan(FIRST_EFFORT)
 
 EDGES_A_BATCH = 20_000  # the least that is worth a task
+FIRST_ROOM = 2**16  # conflicts, when all are listed
 REMOTE_FROM = 200_000  # edges. A smaller search takes less time than sending it to other processes.
 
 # Lowering in turn goes in stages, and fits its effort to the time left after each.
@@ -77,7 +79,7 @@ def lower_in_turn(graph: ConflictGraph, n_classes: int, scores: Floats) -> Searc
 def list_cliques(graph: ConflictGraph, n_classes: int, way_out: str) -> Ints:
     """Every conflict that scores up to 1 can violate."""
     ones = np.ones(len(graph.label))
-    batch, room = _batch_by_falling(ones, ones), MAX_CONFLICTS // 64
+    batch, room = _batch_by_falling(ones, ones), min(len(graph.columns), FIRST_ROOM)
     while True:
         plan = Plan(UNLIMITED_EFFORT, keeps_all=True, room=room)
         proofs, found, _ = _search_batch(n_classes, plan, *batch, *graph)
@@ -102,13 +104,13 @@ def _without_roots(found: Found, roots: Ints, n_sources: int) -> Found:
 
 
 def _n_violated_roots(found: Found, scores: Floats, tolerance: float) -> int:
-    return np.count_nonzero(np.bincount(found.roots[found.weights(scores) > 1 + tolerance]))
+    return found.heaviest_of_roots(scores, 1 + tolerance).n_conflicts
 
 
 def _search_together(graph: ConflictGraph, n_classes: int, whole: Batch, plan: Plan) -> Searched:
     """Search from each root once, in one batch for each worker.
 
-    Each discounts its own copy of the scores. A ceiling that holds for one holds for the least of all.
+    Each discounts its own scores. A ceiling that holds for one copy holds for the least of all.
     """
     n_edges, n_roots = int(graph.degrees[whole.roots].sum()), len(whole.roots)
     n_batches = min(n_edges // EDGES_A_BATCH + 1, n_workers(), n_roots)
@@ -128,11 +130,11 @@ def _search_together(graph: ConflictGraph, n_classes: int, whole: Batch, plan: P
 
 
 def _search_batch(
-    n_classes: int, plan: Plan, roots: Ints, scores: Floats, rank: Ints, *graph: object
+    n_classes: int, plan: Plan, roots: Ints, scores: Floats, rank: Ints, *graph: Any
 ) -> Searched:
     """A task. Arrays that crossed to another process get back the flags that the kernel knows."""
     from advtv_cvx.geometry.conflicts.roots import search_roots  # imports Numba
 
-    batch = Batch(*(np.require(array, requirements="WE") for array in (roots, scores, rank)))
+    batch = Batch(*(np.require(np.asarray(array), None, "W") for array in (roots, scores, rank)))
     parts = [frozen(np.asarray(part)) if np.ndim(part) else part for part in graph]
     return search_roots(ConflictGraph._make(parts), n_classes, batch, plan)

@@ -117,7 +117,7 @@ def _lightest(weights: Floats) -> int:
 
 @inlined
 def discount_members(finds: Finds, scores: Floats, discount: float) -> None:
-    """Take this part of the worst violation off its members' scores, so that later roots find others.
+    """Take this part of the worst violation off its members, so that later roots find others.
 
     Scores only fall, which leaves every ceiling true.
     """

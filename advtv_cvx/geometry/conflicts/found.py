@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Array, Floats, Ints
 
 PADDING = -1
 
@@ -46,7 +46,7 @@ class Found(NamedTuple):
     def roots(self) -> Ints:
         return self.members[self.starts[:-1]]
 
-    def sums(self, values: Floats) -> Floats:
+    def sums(self, values: Array) -> Array:
         """For each conflict, the sum of its members' values."""
         return np.add.reduceat(values[self.members], self.starts[:-1])
 

@@ -4,7 +4,7 @@ No bound rests on how they are found. Each ``*_offsets`` takes rows of equally m
 returns the offset of a witness from the first of each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,25 +42,41 @@ class Limits(NamedTuple):
     high: Floats
 
 
+def packed(conflicts: Ints) -> Ints:
+    """Rows of members in one form: in falling order, with as little padding as can be at the end.
+
+    They may come in any order, with -1 anywhere among them.
+    """
+    width = int((conflicts >= 0).sum(axis=1).max(initial=1))
+    if not conflicts.size:
+        return np.full((len(conflicts), width), -1, dtype=conflicts.dtype)
+    return np.sort(conflicts, axis=1)[:, ::-1][:, :width].copy()
+
+
+def rows_of_equal_size(counts: Ints, dimension: int) -> Iterator[tuple[Ints, int]]:
+    """A few rows at a time that have the same count of members, and that count, from 2 up."""
+    for count in np.unique(counts[counts > 1]).tolist():
+        rows = np.flatnonzero(counts == count)
+        for chunk in row_chunks(len(rows), count * dimension):
+            yield rows[chunk], count
+
+
 def find_witnesses(
     conflicts: Ints, dimension: int, offsets: Callable[[Ints], Floats], sizes: Floats | None = None
 ) -> tuple[Ints, Floats]:
-    """The anchor and offset of each conflict's witness. Rows of members are padded with -1.
+    """The anchor and offset of each conflict's witness, whatever the order of its members.
 
     The anchor is a member whose reach has the least of ``sizes``. If that is 0, it is the witness.
     """
-    counts = (conflicts >= 0).sum(axis=1)
-    # Falling order puts the padding last.
-    members = -np.sort(-conflicts.astype(np.int64), axis=1)[:, : counts.max(initial=1)]
+    members = packed(conflicts).astype(np.int64, copy=False)
+    counts = (members >= 0).sum(axis=1)
     if sizes is not None:
         order = np.argsort(np.where(members >= 0, sizes[members], np.inf), axis=1, kind="stable")
         members = np.take_along_axis(members, order, axis=1)
         counts[sizes[members[:, 0]] == 0] = 1
     offset = np.zeros((len(members), dimension))
-    for count in np.unique(counts[counts > 1]):
-        rows = np.flatnonzero(counts == count)
-        for chunk in row_chunks(len(rows), count * dimension):
-            offset[rows[chunk]] = offsets(members[rows[chunk], :count])
+    for rows, count in rows_of_equal_size(counts, dimension):
+        offset[rows] = offsets(members[rows, :count])
     return members[:, 0].copy(), offset
 
 

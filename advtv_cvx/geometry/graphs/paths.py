@@ -99,7 +99,7 @@ class Paths(FrozenArrays):
         if n_probes < ORIGINS_A_PROBE:
             return 0
         probes = np.random.default_rng(0).choice(origins, n_probes, replace=False)
-        found = self.batches(probes, radius, PROBE_DEPTH * MAX_PAIRS / len(origins))
+        found = self.batches(probes, radius, PROBE_DEPTH * MAX_PAIRS.count / len(origins))
         counts = np.concatenate([np.diff(rows.starts) for _, rows in found])
         error = STANDARD_ERRORS * counts.std() / math.sqrt(n_probes)
         return int((counts.mean() - error) * len(origins))

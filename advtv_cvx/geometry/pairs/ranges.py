@@ -132,8 +132,9 @@ class Ranges:
         queries = Queries(self.queries[rows], self.ruler)
         starts = np.zeros(len(queries.points) + 1, dtype=np.int64)
         no_room = np.empty(0, dtype=np.int32), np.empty(0)
-        _list_in_range(self.tree, queries, MAX_PAIRS, starts, *no_room)
-        check_running_count(starts[-1], MAX_PAIRS, "close pairs", FEWER_PAIRS)
+        limit = MAX_PAIRS.pinned()
+        _list_in_range(self.tree, queries, limit.count, starts, *no_room)
+        check_running_count(starts[-1], limit, "close pairs", FEWER_PAIRS)
         columns, gaps = np.empty(starts[-1], dtype=np.int32), np.empty(starts[-1])
-        _list_in_range(self.tree, queries, MAX_PAIRS, starts, columns, gaps)
+        _list_in_range(self.tree, queries, limit.count, starts, columns, gaps)
         return starts, columns, gaps

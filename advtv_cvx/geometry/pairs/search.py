@@ -33,7 +33,7 @@ def close_pairs(
         blocks = [(np.arange(len(a)), np.arange(len(b)))]
     blocks = [(rows, columns) for rows, columns in blocks if len(rows) and len(columns)]
     n_pairs = count_pairs(blocks)
-    if n_pairs > MAX_PAIRS:
+    if n_pairs > MAX_PAIRS.count:
         _refuse_hopeless_search(a, b, radius, norm, blocks)
     if is_small(n_pairs, a.shape[1]):
         search = compare_all
@@ -84,7 +84,7 @@ def _refuse_hopeless_search(
         estimate += weight * len(hits.first)
         for ends in (hits.first, hits.second):  # the hits of one point come and go together
             variance += weight**2 * np.square(np.unique(ends, return_counts=True)[1]).sum()
-    if estimate - 3 * math.sqrt(variance) > MAX_PAIRS:
+    if estimate - 3 * math.sqrt(variance) > MAX_PAIRS.count:
         check_size(float(f"{estimate:.3g}"), MAX_PAIRS, "close pairs", FEWER_PAIRS)
 
 

@@ -21,6 +21,8 @@ class Reach(ABC):
     Sources of one *kind* have the same moves, and all those of a class are of one kind. The chart
     keeps apart the groups of sources that cannot meet at all.
 
+    A conflict is a row of its members, in any order and with -1 anywhere as padding.
+
     Each answer errs on the side that keeps its bound true. What the upper bound rests on
     (``moves``, ``meeting``, ``search_shape``, ``pair_costs``) may allow a little too much, and what
     the lower bound rests on (``move_costs``, ``is_nearby``) a little too little.
@@ -89,7 +91,7 @@ class Reach(ABC):
         return None
 
     def meeting_costs(self, points: Floats, conflicts: Ints) -> Floats:
-        """What each member of each conflict pays to get to its witness."""
+        """What each member of each conflict pays to get to its witness; 0 for padding."""
         return np.zeros(conflicts.shape)
 
     @property
@@ -112,7 +114,8 @@ def into_kinds(by_class: list[T], label: Ints) -> tuple[tuple[T, ...], Ints | No
     sizes = tuple(dict.fromkeys(by_class))
     if len(sizes) == 1:
         return sizes, None
-    return sizes, np.array([sizes.index(size) for size in by_class])[label]
+    kind_of = {size: kind for kind, size in enumerate(sizes)}
+    return sizes, np.array([kind_of[size] for size in by_class])[label]
 
 
 def size_ratio(sizes: Floats, needed: Floats) -> float:

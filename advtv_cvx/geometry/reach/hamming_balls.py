@@ -56,8 +56,8 @@ class HammingBalls(Reach):
         for chunk in row_chunks(len(sets), sets.shape[1] * points.shape[1], CONFIRMED_AT_ONCE):
             with time_budget(np.inf):  # a conflict must not be dropped for lack of time
                 anchor, offset = self.witnesses(points, sets[chunk])
-            row, label = np.nonzero(sets[chunk] >= 0)
-            member = sets[chunk][row, label]
+            row, place = np.nonzero(sets[chunk] >= 0)
+            member = sets[chunk][row, place]
             costs = self.move_costs(member, (points[anchor] + offset)[row] - points[member])
             meets[chunk.start + row[costs > 0]] = False
         return sets[meets]

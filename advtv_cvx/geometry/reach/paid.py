@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Floats, Ints, row_chunks
-from advtv_cvx.geometry.conflicts.witnesses import find_witnesses, mean_offsets
+from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx.geometry.conflicts.witnesses import find_witnesses, mean_offsets, rows_of_equal_size
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.norms import Norm, lengths
 from advtv_cvx.geometry.reach.base import Reach, size_ratio
@@ -70,13 +70,13 @@ class PaidMoves(Reach):
         return find_witnesses(conflicts, points.shape[1], partial(mean_offsets, points))
 
     def meeting_costs(self, points: Floats, conflicts: Ints) -> Floats:
-        costs = np.zeros(conflicts.shape)
-        for chunk in row_chunks(len(conflicts), conflicts.shape[1] * points.shape[1]):
-            group = conflicts[chunk]
-            present = (group >= 0)[:, :, None]
-            gaps = (points[group] - points[group.max(axis=1), None]) * present
-            gaps -= gaps.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
-            costs[chunk] = self.least_price(gaps * present)
+        costs, present = np.zeros(conflicts.shape), conflicts >= 0
+        for rows, count in rows_of_equal_size(present.sum(axis=1), points.shape[1]):
+            at = rows[:, None], np.nonzero(present[rows])[1].reshape(-1, count)
+            members = conflicts[at]
+            gaps = points[members] - points[members.max(axis=1), None]
+            gaps -= gaps.sum(axis=1, keepdims=True) / count
+            costs[at] = self.least_price(gaps)
         return costs
 
     def require_computable(self, extent: float, name: str) -> None:

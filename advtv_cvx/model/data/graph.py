@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints, frozen
-from advtv_cvx._limits import MAX_METRIC_NODES, MAX_PAIRS, check_size
+from advtv_cvx._limits import MAX_DISTANCES, check_size
 from advtv_cvx.geometry.graphs.paths import Paths
 from advtv_cvx.geometry.graphs.priced import PricedPaths
 from advtv_cvx.geometry.neighbourhood import Lists, PowerCost
@@ -21,6 +21,7 @@ from advtv_cvx.model.validation import real_array
 if TYPE_CHECKING:
     from scipy.sparse import coo_array
 
+FULLY_SURVEYED_ARCS = 30_000_000  # fixed, since the ties must not depend on the machine
 SURVEYED_ARCS = 2_000_000  # enough for a look at how the distances near eps were rounded
 PADDED_FORMATS = ("bsr", "dia")  # they store zeros to fill their blocks or diagonals
 NO_MATRIX = "A Ball and a TransportCost need no matrix of distances."
@@ -51,7 +52,7 @@ class Graph(MetricSpace):
         """The nodes x nodes matrix, which is computed when it is first asked for."""
         from scipy.sparse.csgraph import shortest_path
 
-        check_size(self.n_nodes, MAX_METRIC_NODES, "nodes in a matrix of distances", NO_MATRIX)
+        check_size(self.n_nodes**2, MAX_DISTANCES, "distances between nodes", NO_MATRIX)
         distances = shortest_path(self.paths.matrix, directed=False)
         make_symmetric(distances)
         return frozen(distances)
@@ -75,7 +76,7 @@ class Graph(MetricSpace):
         """Homes x nodes, for a cost that may do anything at any distance."""
         shape = len(self.homes), self.n_nodes
         what = "distances from nodes with mass"
-        check_size(shape[0] * shape[1], MAX_METRIC_NODES**2, what, NO_MATRIX)
+        check_size(shape[0] * shape[1], MAX_DISTANCES, what, NO_MATRIX)
         table = np.full(shape, np.inf)
         for chunk, found in self.paths.batches(self.homes, within):
             table[chunk][found.rows, found.columns] = found.costs
@@ -108,10 +109,10 @@ class Graph(MetricSpace):
         """
         homes, others = self.homes, np.flatnonzero(~self.masses.any(axis=0))
         rng = np.random.default_rng(0)
-        if self.paths.least_count(homes, radius) > MAX_PAIRS:
+        if self.paths.least_count(homes, radius) > FULLY_SURVEYED_ARCS:
             yield from self._balls(rng.permutation(homes), radius, SURVEYED_ARCS)
         else:
-            yield from self._balls(homes, radius, MAX_PAIRS)
+            yield from self._balls(homes, radius, FULLY_SURVEYED_ARCS)
         yield from self._balls(rng.permutation(others), radius, SURVEYED_ARCS)
 
     def _balls(self, origins: Ints, radius: float, budget: int) -> Iterator[tuple[Ints, Lists]]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints, row_chunks
-from advtv_cvx._limits import MAX_CLASSES, MAX_METRIC_NODES, check_size
+from advtv_cvx._limits import MAX_CLASSES, MAX_DISTANCES, check_size
 from advtv_cvx._text import counted
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.norms import Norm
@@ -41,7 +41,7 @@ class MetricSpace(NodeData):
         self._set_masses(masses, classes)
         n = self.n_nodes
         way_out = "Use MetricSpace.from_graph, Samples or a Grid."
-        check_size(n, MAX_METRIC_NODES, "nodes in a matrix of distances", way_out)
+        check_size(n * n, MAX_DISTANCES, "distances between nodes", way_out)
         self.distances, self.precision = real_array(distances, "distances")
         if self.distances.shape != (n, n):
             raise ValueError(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints, frozen
-from advtv_cvx._limits import MAX_CLASSES, check_size
 from advtv_cvx._text import counted, listing
 from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.model.data.base import Data, FeatureRange
@@ -36,6 +35,7 @@ PRECISION_OF = dict.fromkeys(CATEGORICAL_DTYPES, 0.0) | {
     name: precision(np.dtype(name)) for name in NUMBER_DTYPES
 }
 FEW_ROWS = 5  # where no class has more, a class of one row is no surprise
+MANY_CLASSES = 256  # more are a mistake if they are fractions, or if no two rows share one
 
 
 class Samples(Data):
@@ -244,6 +244,10 @@ def _extent(points: Floats) -> Floats:
     return np.maximum(points.max(axis=0), -points.min(axis=0))
 
 
+def _has_fractions(classes: Array) -> bool:
+    return any(isinstance(label, float) and label % 1 for label in classes.tolist())
+
+
 def _read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
     labels = label_array(y, "y")
     if labels.shape not in ((n_rows,), (n_rows, 1)):
@@ -254,6 +258,9 @@ def _read_labels(y: Any, n_rows: int) -> tuple[Array, Ints]:
         classes, index = np.unique(labels.ravel(), return_inverse=True)
     except TypeError as error:
         raise TypeError(f"The labels in y cannot be sorted: {error}. Use one type.") from None
-    way_out = "y must hold class labels, not a continuous target."
-    check_size(len(classes), MAX_CLASSES, "classes", way_out)
+    if len(classes) > MANY_CLASSES and (len(classes) == n_rows or _has_fractions(classes)):
+        raise ValueError(
+            f"y has {len(classes):,} distinct values in {n_rows:,} rows. It must hold class "
+            "labels, not an ID or a continuous target."
+        )
     return plain_classes(classes), index

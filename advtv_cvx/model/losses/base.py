@@ -56,7 +56,10 @@ class Loss(ABC):
 
     @abstractmethod
     def bayes(self, masses: Floats) -> Floats:
-        """For each row of class masses a, the least sum_k a_k loss(f_k) over the simplex."""
+        """For each row of class masses a, the least sum_k a_k loss(f_k) over the simplex.
+
+        Among many classes, a row leaves out most of those that have no mass.
+        """
 
     @abstractmethod
     def expression(self, scores: "cp.Expression") -> "cp.Expression":

@@ -53,4 +53,4 @@ class ZeroOne(Loss):
         return np.ones(scores.shape)
 
     def best_guess(self, masses: Floats) -> Floats:
-        return np.eye(len(masses))[masses.argmax()]
+        return (np.arange(len(masses)) == masses.argmax()).astype(float)

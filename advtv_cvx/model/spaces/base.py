@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import ROUNDOFF, Array, Bools, Floats, FrozenArrays, Ints, frozen, sum_by
+from advtv_cvx._arrays import ROUNDOFF, Array, Bools, Floats, FrozenArrays, Ints, indices_by, sum_by
 from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.geometry.neighbourhood import Neighbourhood
@@ -105,6 +105,10 @@ class Space(ABC):
     @abstractmethod
     def evaluate(self, scores: Floats, values: Floats | None, X: object) -> Floats:
         """The probabilities of a classifier at a user's query points."""
+
+    def query_parts(self, X: object) -> list[object]:
+        """A user's query points, in parts whose probabilities take little memory."""
+        return [X]
 
     @property
     def conflicts(self) -> Conflicts | None:
@@ -280,7 +284,7 @@ class Space(ABC):
     @cached_property
     def members(self) -> list[Ints]:
         """The sources of each class."""
-        return [frozen(np.flatnonzero(self.sources.label == k)) for k in range(self.n_classes)]
+        return indices_by(self.sources.label, self.n_classes)
 
     @property
     def masses(self) -> Floats:

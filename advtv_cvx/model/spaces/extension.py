@@ -65,7 +65,7 @@ class Extension:
         lists_few = origins.is_point or (
             self.reach.is_free and origins.suits_trees(n_pairs, dimension)
         )
-        for chunk in row_chunks(len(queries), 1 if lists_few else len(members), MAX_PAIRS):
+        for chunk in row_chunks(len(queries), 1 if lists_few else len(members), MAX_PAIRS.chunk):
             arcs = self.reach.arcs(origins, queries[chunk], centres)
             offers[chunk] = -arcs.minimum(-scores[members])
         return np.maximum(offers, 0)

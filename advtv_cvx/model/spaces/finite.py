@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx._limits import MAX_ARCS, check_size
+from advtv_cvx._limits import MAX_ARCS, MAX_MODELLED_ARCS, check_size
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
 from advtv_cvx.geometry.neighbourhood import FiniteNeighbourhood
 from advtv_cvx.model.spaces.base import Arcs, Space
@@ -43,7 +43,12 @@ class Discretization(Space):
         return len(self.arcs)
 
     def listed_arcs(self, most: float) -> Arcs | None:
-        return self.arcs if self.arc_estimate <= most else None
+        return self.modelled_arcs() if self.arc_estimate <= most else None
+
+    def modelled_arcs(self) -> Arcs:
+        """``arcs``, for a model with a row or a variable for each, which takes far more memory."""
+        check_size(self.arc_estimate, MAX_MODELLED_ARCS, "arcs", TOO_MANY_ARCS)
+        return self.arcs
 
     @property
     def arc_estimate(self) -> float:

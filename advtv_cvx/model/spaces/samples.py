@@ -18,6 +18,7 @@ from advtv_cvx.geometry.stacked import stacked
 from advtv_cvx.geometry.ties import Blur, Ties, arithmetic_margin
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.bounds import corners_around
+from advtv_cvx.model.data.queries import Coded
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Sources, Space
 from advtv_cvx.model.spaces.extension import Extension
@@ -25,6 +26,7 @@ from advtv_cvx.model.spaces.groups import group_mask
 from advtv_cvx.model.spaces.linear_leads import LinearRule, greatest_leads
 
 MOVE_ENTRIES = 2**15  # coordinates that are measured at once
+PROBABILITIES_AT_ONCE = 2**23  # queries times classes
 
 
 class SampleSpace(Space):
@@ -237,6 +239,11 @@ class SampleSpace(Space):
             node = first_equal_row(np.concatenate([self.nodes, points]))[self.n_nodes :]
             f[node < self.n_nodes] = values[node[node < self.n_nodes]]
         return f
+
+    def query_parts(self, X: object) -> list[object]:
+        points = self.data.query(X)
+        chunks = row_chunks(len(points), len(self.data.classes), PROBABILITIES_AT_ONCE)
+        return [Coded(points[chunk]) for chunk in chunks or [slice(0)]]
 
     def linear_scores(self, slopes: Floats, intercepts: Floats, meaning: Ints) -> Floats:
         gain = self.adversary.linear_gain(self.data, self.ties)

@@ -5,14 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, frozen
-from advtv_cvx._limits import MAX_NODE_COORDINATES, check_size
-from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
+from advtv_cvx._limits import MAX_NODE_COORDINATES, MAX_NODE_VALUES, check_size
+from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses, packed
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.formula import from_nodes
 from advtv_cvx.model.spaces.finite import TOO_MANY_ARCS, Discretization, require_same_moves
 from advtv_cvx.model.spaces.samples import SampleSpace
+
+NO_NODES = "AdversarialTraining(...).solve() with lazy=True needs no function on them."
 
 
 class WitnessSpace(Discretization):
@@ -38,7 +40,7 @@ class WitnessSpace(Discretization):
 
     @property
     def listed(self) -> Ints:
-        """Each conflict's member of each class, or -1. No cache: a saved file sets their order."""
+        """The ``packed`` conflicts. This is no cache: a saved file sets their order."""
         if self._listed is None:
             self._listed = self._list_conflicts()
         return self._listed
@@ -49,7 +51,7 @@ class WitnessSpace(Discretization):
 
     def _list_conflicts(self) -> Ints:
         if not self._doubt:
-            return frozen(self.samples.conflicts.list_all())
+            return frozen(packed(self.samples.conflicts.list_all()))
         assert self._narrow is not None
         wide = WitnessSpace(self.samples)
         require_same_moves(WitnessSpace(self._narrow), wide, self._doubt)
@@ -57,7 +59,9 @@ class WitnessSpace(Discretization):
 
     @cached_property
     def n_nodes(self) -> int:  # type: ignore[override]
-        return self.samples.n_nodes + len(self.listed)
+        n_nodes = self.samples.n_nodes + len(self.listed)
+        check_size(n_nodes * self.n_classes, MAX_NODE_VALUES, "nodes times classes", NO_NODES)
+        return n_nodes
 
     @property
     def margin(self) -> float:

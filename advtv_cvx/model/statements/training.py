@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from advtv_cvx._limits import MAX_NODE_VALUES, check_size
 from advtv_cvx._phrases import Argument, ArgumentError, Phrase
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.functions import require_tv
@@ -16,6 +17,11 @@ from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.validation import LARGEST_FACTOR, number, require_moderate
 
 LARGEST_LOSS = 1e90
+NO_HOMES = Phrase(
+    "Only a cap on the clean error, or a ",
+    Argument("tv_weight"),
+    " other than eps, needs each class's probability at each point.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +59,11 @@ class Training(Statement):
                 )
         for cap in caps:
             cap.weights(space)  # refuses an unknown label now
-        return cls(space, loss, tv_weight, caps)
+        statement = cls(space, loss, tv_weight, caps)
+        if statement.uses_homes and not space.is_finite:
+            size = space.n_nodes * space.n_classes
+            check_size(size, MAX_NODE_VALUES, "points times classes", NO_HOMES)
+        return statement
 
     @property
     def ratio(self) -> float:

@@ -2,7 +2,7 @@
 
 While the scores converge they keep running into new conflicts, and a search for those costs as
 much as thousands of iterations. So each search also lists the conflicts that are nearly violated.
-The iterations then go in short *stints*, between which rows come from that pool and idle ones leave.
+The iterations go in short *stints*, between which rows come from that pool and idle ones leave.
 """
 
 import math
@@ -23,9 +23,9 @@ from advtv_cvx.solvers.lazy.statement_goal import LEFT_OUT, StatementGoal
 STINT = 1.5  # iterations, over the square root of the error
 LONGEST_STINT = 512
 
-# A multiplier's step follows its size, which is counted in the size that its row leads us to expect.
+# A multiplier's step follows its size. These are parts of the size that its row suggests.
 LEAST_SIZE, USUAL_SIZE = 0.05, 0.5
-# Multipliers drift along the optimal face. Taken for progress, that would raise the balance forever.
+# Multipliers drift along the optimal face. Taken for progress, that would inflate the balance.
 BALANCE_DAMPING = 0.8
 
 # What a solve aims for, as multiples of the accuracy that the loop asks for.
@@ -69,9 +69,8 @@ class PooledMaster(FirstOrderMaster):
         error = SLOPPY * accuracy
         while True:
             before = engine.n_iterations
-            engine.max_iterations = (
-                int(min(STINT / math.sqrt(max(error, final)), LONGEST_STINT)) + 1
-            )
+            stint = STINT / math.sqrt(max(error, final))
+            engine.max_iterations = math.ceil(min(stint, LONGEST_STINT))
             claim = super().solve(final / 2)
             work_left -= (engine.n_iterations - before) * self.rows.n_entries
             wanted = max(final, (THOROUGH if work_left > 0 else SLOPPY) * accuracy)

@@ -45,15 +45,10 @@ def _rounds(goal: StatementGoal, stopwatch: Stopwatch, iterations: int) -> Itera
     from advtv_cvx.solvers.first_order.master import FirstOrderMaster
 
     goal.patience = PATIENCE
-    if (
-        goal._conflicts
-        and goal.statement.space.n_classes > 2
-        and len(goal.relaxation.families) == 1
-        and not goal.statement.caps
-    ):
+    if cliques := goal.only_cliques:
         from advtv_cvx.solvers.first_order.pooled import PooledMaster, StintEngine
 
         return rounds(
-            PooledMaster(goal, StintEngine(stopwatch, iterations), goal._conflicts), goal, LOOSENESS
+            PooledMaster(goal, StintEngine(stopwatch, iterations), cliques), goal, LOOSENESS
         )
     return rounds(FirstOrderMaster(goal, FirstOrderEngine(stopwatch, iterations)), goal, LOOSENESS)

@@ -70,6 +70,13 @@ class StatementGoal:
         return ClassifierArcs(space, self.tol, free)
 
     @property
+    def only_cliques(self) -> ConflictRows | None:
+        """The conflicts of three or more classes, if nothing else limits the scores."""
+        statement = self.statement
+        has_other_rows = statement.caps or statement.needs_nodes
+        return None if has_other_rows or statement.space.n_classes <= 2 else self._conflicts
+
+    @property
     def scale(self) -> float:
         """The factor on the objective that makes a multiplier about 1."""
         return len(self.statement.space.sources) / self.statement.price_unit

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import ROUNDOFF, Array, Bools, Floats, frozen
+from advtv_cvx.geometry.conflicts.witnesses import packed
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.categories import recoded
 from advtv_cvx.model.data.graph import Graph
@@ -126,6 +127,8 @@ class SamplesCodec(DataCodec):
 
     def decode_nodes(self, space: WitnessSpace, arrays: Arrays) -> None:
         stored = arrays.ints("conflicts")
+        if stored.ndim == 2:  # format 1 has a column for each class
+            stored = packed(stored)
         if sorted(stored.tolist()) != sorted(space.listed.tolist()):
             raise ValueError("The stored conflicts are not those of the stored data.")
         space.listed = frozen(stored.astype(space.listed.dtype))

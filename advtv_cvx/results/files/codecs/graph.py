@@ -3,11 +3,12 @@
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats
-from advtv_cvx._limits import MAX_METRIC_NODES
 from advtv_cvx.model.data.graph import Graph
 from advtv_cvx.model.data.metric_space import MetricSpace
 from advtv_cvx.results.files.codecs.base import PRECISION_NAMES, Arrays, Json
 from advtv_cvx.results.files.codecs.data import LENGTH_ROUNDING, Inputs, MetricSpaceCodec
+
+COMPARED_NODES = 10_000  # fixed, since a verdict must not depend on the machine
 
 
 class GraphCodec(MetricSpaceCodec):
@@ -30,7 +31,7 @@ class GraphCodec(MetricSpaceCodec):
         assert isinstance(stored, Graph)
         if isinstance(given, Graph):
             differs = _different_edges(stored, given)
-            if not differs.any() or stored.n_nodes > MAX_METRIC_NODES:
+            if not differs.any() or stored.n_nodes > COMPARED_NODES:
                 return {"edges": differs}
         return super()._geometry_differences(stored, given)
 

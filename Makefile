@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-oldest bench stress
+.PHONY: demo test lint test-oldest test-torch bench stress
 
 demo: $(VENV)/.has-sklearn
 	$(BIN)/python -m examples.demo
@@ -22,6 +22,11 @@ test-oldest:
 	$(VENV)-oldest/bin/python -m pip install -q -e . -c .ci/oldest.txt pytest hypothesis
 	$(VENV)-oldest/bin/python -m pytest -q tests/atoms tests/formulations/test_own_problems.py \
 		tests/formulations/test_tiny_cases.py
+
+# The search on a device, on PyTorch's CPU device and on a GPU if there is one.
+test-torch: $(VENV)/.has-test
+	$(BIN)/python -m pip install -q torch==2.13.0
+	$(BIN)/python -m pytest -q tests/geometry/test_device.py
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -106,7 +106,15 @@ def close_pairs(X, y, eps, mode="connectivity"):
 
 
 def pairs_alone(X, y, eps):
-    close_pairs(X, y, eps)
+    """FAISS's exact search in float32, of each class against the earlier ones."""
+    import faiss
+
+    index, found = faiss.IndexFlatL2(X.shape[1]), []
+    for label in np.unique(y):
+        rows = X[y == label].astype(np.float32, copy=False)
+        if index.ntotal:
+            found.append(index.range_search(rows, (2 * eps) ** 2))
+        index.add(rows)
 
 
 def _fit_in_ball(squares, eps):

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks import command
-from benchmarks.workloads import WORKLOADS, Side, Workload
+from benchmarks import command, pairs, workloads
+from benchmarks.workloads import Side, Workload
 
+WORKLOADS = [*workloads.WORKLOADS, *pairs.WORKLOADS]
 REPEAT_SECONDS, MOST_REPEATS = 10, 5
 
 
@@ -33,7 +34,7 @@ def _measure(side: Side, pipe) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some solvers print whatever they are told
     try:
         arrays = side.arrays()
-    except FileNotFoundError as error:
+    except OSError as error:  # its data or its device is missing
         pipe.send(Result(math.nan, note=str(error)))
         return
     side.run(*(side.warm_up() if side.warm_up else arrays))
@@ -81,6 +82,7 @@ def row(workload: Workload) -> str:
     if math.isnan(ours.seconds):
         return f"| {workload.title} | not run: {ours.note} |"
     answer = f"{ours.lower:.7f} to {ours.upper:.7f} {ours.note}".strip()
+    answer = "" if math.isnan(ours.lower) else answer  # a job that has no bracket
     cells = ["", "", ""]
     if workload.baselines:
         results = {side.name: measure(side) for side in workload.baselines}

@@ -287,8 +287,8 @@ WORKLOADS = [
         "mnist",
         "All MNIST, eps 3",
         ours(all_ten, on_samples, ten),
-        (Side("scikit-learn pairs alone", all_ten, baselines.pairs_alone, few_ten),),
-        1,
+        (Side("FAISS pairs alone", all_ten, baselines.pairs_alone, few_ten),),
+        2.5,
     ),
     *(
         Workload(

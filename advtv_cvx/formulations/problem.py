@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from advtv_cvx.certificates import given
 from advtv_cvx.formulations import driver
+from advtv_cvx.geometry.pairs.device.choice import searching_on
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.data.base import Data
@@ -66,6 +67,7 @@ class Problem(Generic[S]):
         lazy: bool = True,
         solver_options: Mapping[str, Any] | None = None,
         progress: driver.Progress | None = None,
+        device: Any = "cpu",
     ) -> S:
         """Solve, and check the answer without trusting the solver.
 
@@ -82,9 +84,13 @@ class Problem(Generic[S]):
         ``form`` (``"primal"`` or ``"dual"``) and ``solver_options`` are for a CVXPY solver. With
         ``lazy=False`` the solver gets ``primal()`` or ``dual()`` with every arc, in place of only
         the rows that turn out to matter. ``progress`` is called with the best solution so far.
+
+        ``device`` is ``"cuda"``, or any other PyTorch device, on which to search for the close
+        pairs of large samples. It finds the same pairs as the default, which needs no PyTorch.
         """
         settings = Settings.checked(tol, time_limit, form, lazy, solver_options)
-        return cast(S, driver.solve(self.statement, solver, settings, progress))
+        with searching_on(device):
+            return cast(S, driver.solve(self.statement, solver, settings, progress))
 
     def _walk(self, attack: Any) -> Attack:
         if isinstance(attack, Attack):

@@ -11,6 +11,7 @@ from advtv_cvx.certificates import checks, given
 from advtv_cvx.certificates.certificate import Certificate, Check
 from advtv_cvx.certificates.training import simplex_check
 from advtv_cvx.formulations.problem import Problem
+from advtv_cvx.geometry.pairs.device.choice import searching_on
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import Cap
@@ -87,6 +88,7 @@ class AdversarialTraining(Problem[TrainingSolution]):
         tol: float = 1e-6,
         time_limit: float | None = None,
         solver_options: Mapping[str, Any] | None = None,
+        device: Any = "cpu",
     ) -> HardSolution:
         """The best classifier whose probabilities are all 0 or 1, beside the best soft one.
 
@@ -95,7 +97,8 @@ class AdversarialTraining(Problem[TrainingSolution]):
         from advtv_cvx.formulations.hard import solve_hard
 
         settings = Settings.checked(tol, time_limit, solver_options=solver_options)
-        return solve_hard(self.statement, solver, settings)
+        with searching_on(device):
+            return solve_hard(self.statement, solver, settings)
 
     def continuum_bounds(
         self, solver: str = "auto", *, tol: float = 1e-6, time_limit: float | None = None

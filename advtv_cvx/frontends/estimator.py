@@ -15,7 +15,7 @@ from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.transport_cost import DEFAULT_POWER, TransportCost
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.data.frames import as_array, frame_columns
+from advtv_cvx.model.data.frames import as_array, frame_columns, on_host
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.margins import MarginClassifier
@@ -66,6 +66,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         solver: str = "auto",
         tol: float = 1e-6,
         time_limit: float | None = None,
+        device: Any = "cpu",
     ) -> None:
         self.eps = eps
         self.adversary = adversary
@@ -79,12 +80,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.solver = solver
         self.tol = tol
         self.time_limit = time_limit
+        self.device = device
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem on these samples."""
         # scikit-learn would read nullable integers as floats, which can merge labels.
         labels = None if y is None else label_array(y, "y")
-        points, labels = validate_data(self, X, labels, skip_check_array=_is_frame(X))
+        points, labels = validate_data(self, on_host(X), labels, skip_check_array=_is_frame(X))
         labels = column_or_1d(labels, warn=True)
         check_classification_targets(labels)
         weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
@@ -93,7 +95,9 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         problem = AdversarialTraining(
             data, adversary, loss=self.loss, tv_weight=self.tv_weight, constraints=self.constraints
         )
-        self.solution_ = problem.solve(self.solver, tol=self.tol, time_limit=self.time_limit)
+        self.solution_ = problem.solve(
+            self.solver, tol=self.tol, time_limit=self.time_limit, device=self.device
+        )
         self._choose_classifier()
         self.classes_ = np.unique(labels)
         return self
@@ -111,7 +115,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self, "classifier_")
         as_it_came = _is_frame(X) or bool(self.classifier_.space.data.categories)
-        return validate_data(self, X, reset=False, skip_check_array=as_it_came)
+        return validate_data(self, on_host(X), reset=False, skip_check_array=as_it_came)
 
     def _adversary(self) -> Adversary:
         if self.adversary is not None:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Floats, Ints, row_chunks
+from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx._scans import scan_rows
 from advtv_cvx.geometry.norms import Norm, lengths
 from advtv_cvx.geometry.rounding import Rounding
 from advtv_cvx.geometry.ties import EARLIER_ARITHMETIC, TOO_COARSE, Blur
@@ -69,8 +70,8 @@ class RoundedRows:
         everywhere = float(self._blurs(self.extent, eps, norm))
         if everywhere <= harmless or len(self.points) > self._work:
             return Blur(everywhere * eps, self._coarsest_column(self.extent))
-        chunks = row_chunks(*self.points.shape)
-        blurs = np.concatenate([self._blurs(self.points[chunk], eps, norm) for chunk in chunks])
+        parts = scan_rows(lambda rows: self._blurs(self.points[rows], eps, norm), self.points)
+        blurs = np.concatenate(parts)
         least = float(blurs.max(where=blurs <= harmless, initial=0))
         most, miss = _Need(least, int(blurs.argmax())), np.inf
         for need in self._needs(np.maximum(blurs, least), eps, norm):

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints, row_chunks
-from advtv_cvx._limits import MAX_PAIRS
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints
 from advtv_cvx.geometry.reach.paid import PaidMoves
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.queries import Coded
@@ -60,13 +59,10 @@ class MarginClassifier(FrozenArrays):
         space = self.space
         points = space.data.query(X)
         queries, kept = space.chart.points(points), np.flatnonzero(self.radii > 0)
-        centres, radii = space.points[kept], self.radii[kept]
-        label = np.full(len(points), -1)
-        for chunk in row_chunks(len(queries), len(kept), MAX_PAIRS.chunk):
-            query, ball, distance = paid_moves(space).moves(0).pairs(queries[chunk], centres)
-            inside = distance <= radii[ball]
-            rows = space.source_row[kept[ball[inside]]]
-            label[chunk.start + query[inside]] = space.data.label[rows]
+        label, moves = np.full(len(points), -1), paid_moves(space).moves(0)
+        for query, source, distance in moves.pairs_in_parts(queries, space.points, kept):
+            inside = distance <= self.radii[source]
+            label[query[inside]] = space.data.label[space.source_row[source[inside]]]
         label[label < 0] = self.soft._likeliest(Coded(points[label < 0]))
         return label
 

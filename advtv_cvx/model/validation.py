@@ -8,6 +8,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats
 from advtv_cvx._phrases import Argument, ArgumentError
+from advtv_cvx._scans import float_copy
 from advtv_cvx._text import and_more
 from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.model.data.frames import as_array, missing
@@ -72,7 +73,7 @@ def real_array(value: Any, name: str) -> tuple[Floats, float]:
             array = np.where(missing(array), np.nan, array).astype(np.float64)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"its dtype is {array.dtype}")
-        return np.array(array, dtype=np.float64, order="C"), precision(array.dtype)
+        return float_copy(array), precision(array.dtype)
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:  # the last from tensors
         kind = TypeError if isinstance(error, TypeError | RuntimeError) else ValueError
         cause = str(error).rstrip(".")

@@ -14,6 +14,7 @@ from advtv_cvx._text_table import TextTable
 from advtv_cvx._threads import n_workers, run_tasks
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations import driver
+from advtv_cvx.geometry.pairs.device.choice import searching_on
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.data.base import Data
@@ -117,6 +118,7 @@ def risk_curve(
     tol: float = 1e-6,
     time_limit: float | None = None,
     progress: Callable[[TrainingSolution], object] | None = None,
+    device: Any = "cpu",
 ) -> RiskCurve:
     """Solve ``AdversarialTraining(data, Ball(eps, norm=norm))`` for each eps in ``radii``.
 
@@ -125,8 +127,9 @@ def risk_curve(
     limit. At 0 nothing moves, even in a column whose budget is infinite or ``"any"``. Only an
     angle of 0 still lets a row change its length.
 
-    Close pairs are searched for once, and each radius starts from the attack on a smaller one.
-    ``time_limit`` is for each radius, and ``progress`` is called with each finished solution.
+    Close pairs are searched for once, on ``device``, and each radius starts from the attack on a
+    smaller one. ``time_limit`` is for each radius, and ``progress`` is called with each finished
+    solution.
 
     Without ``radii``, 12 are chosen, from 0 to where the risk is nearly that of a constant
     classifier, and closest where it rises most. On large samples they stop earlier, at about five
@@ -135,20 +138,21 @@ def risk_curve(
     """
     attacker = _attacker(data, adversary, norm, closed)
     sweep = _Sweep(data, loss, solver, Settings.checked(tol, time_limit), progress)
-    if radii is None:
-        make_space(data, attacker.with_eps(0))  # refuses what is not data, or does not fit
-        guide = guide_for(data, attacker)
-        wave = guide.first_radii(closed=attacker.closed)
-        while wave:
-            sweep.solve([_resized(attacker, eps) for eps in wave])
-            wave = guide.next_radii({_eps(found): found.lower for found in sweep.finished})
-        solutions = sorted(sweep.finished, key=_eps)
-    elif np.ndim(radii) == 1 and len(radii):
-        solutions = sweep.solve([_resized(attacker, eps) for eps in np.asarray(radii)])
-    else:
-        raise ArgumentError(
-            Argument("radii"), f" must be a sequence of one or more numbers, not {radii!r}."
-        )
+    with searching_on(device):
+        if radii is None:
+            make_space(data, attacker.with_eps(0))  # refuses what is not data, or does not fit
+            guide = guide_for(data, attacker)
+            wave = guide.first_radii(closed=attacker.closed)
+            while wave:
+                sweep.solve([_resized(attacker, eps) for eps in wave])
+                wave = guide.next_radii({_eps(found): found.lower for found in sweep.finished})
+            solutions = sorted(sweep.finished, key=_eps)
+        elif np.ndim(radii) == 1 and len(radii):
+            solutions = sweep.solve([_resized(attacker, eps) for eps in np.asarray(radii)])
+        else:
+            raise ArgumentError(
+                Argument("radii"), f" must be a sequence of one or more numbers, not {radii!r}."
+            )
     return RiskCurve(data, attacker.norm, np.array(list(map(_eps, solutions))), tuple(solutions))
 
 

@@ -31,9 +31,9 @@ N_CLASSES = 5
 def test_tiles_on_threads_list_exactly_the_close_pairs(
     large_path, monkeypatch, layout, dimension, norm
 ):
-    monkeypatch.setattr(tiles, "TASK_COLUMNS", tiles.TILE_COLUMNS + 20)
-    rng, n_rows = np.random.default_rng(dimension), tiles.TASK_ROWS + 30
-    lattice = rng.integers(9, size=(n_rows + tiles.TILE_COLUMNS + 50, 3))
+    monkeypatch.setattr(tiles, "TASK_ROWS", 600)
+    rng, n_rows = np.random.default_rng(dimension), 1054
+    lattice = rng.integers(9, size=(n_rows + tiles.FEWEST_TASK_COLUMNS + 50, 3))
     points = lattice @ rng.integers(-1, 2, size=(3, dimension)) * 1.0
     if layout == "float32 ties":  # ties that are broken in the last place, either way
         points = (points / 255 + 0.5).astype(np.float32).astype(float)

@@ -64,7 +64,7 @@ def main() -> None:
     "How far the attacker may move a point: 0.3, or 8/255. Or LABEL=E, once for each class.",
     multiple=True,
 )
-@opt.together(opt.attacker, opt.model, opt.solver, opt.effort, opt.memory, opt.as_json)
+@opt.together(opt.attacker, opt.model, opt.solver, opt.device, opt.effort, opt.memory, opt.as_json)
 @opt.output("--out", "FILE", "Save the solution, for advtv verify.")
 @opt.output("--report", "FILE.html", "Write a page with the answer, plots and the worst points.")
 @opt.output("--blame", "FILE.csv", "Write each point's score and its conflicts.")
@@ -105,7 +105,7 @@ def solve(**options: Any) -> None:
     "with --eps LABEL=E for each class, these are factors on those.",
     multiple=True,
 )
-@opt.together(opt.attacker, opt.solver, opt.effort, opt.memory, opt.as_json)
+@opt.together(opt.attacker, opt.solver, opt.device, opt.effort, opt.memory, opt.as_json)
 @opt.output("--csv", "FILE.csv", "Write the table.")
 @opt.output("--plot", "FILE.png", "Draw the curve, as PNG, SVG or PDF.")
 @opt.reading

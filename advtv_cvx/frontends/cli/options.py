@@ -138,6 +138,13 @@ solver = option(
     "auto (the default), flow, primal_dual, interior_point, or a CVXPY solver such as CLARABEL.",
     default="auto",
 )
+device = option(
+    "--device",
+    "NAME",
+    str,
+    "Where to search for close pairs: cpu (the default), or a PyTorch device such as cuda.",
+    default="cpu",
+)
 effort = together(
     option("--tol", "GAP", positive, "The gap to certify. Default: 1e-6.", default="1e-6"),
     option("--time-limit", "SECONDS", number, "Stop each solve then, with a true bracket."),

@@ -54,9 +54,9 @@ class Chart(ABC):
         """By how much ``moved`` may miss a value of these rows that the offsets were to hit."""
         return 2 * ROUNDOFF * (np.abs(offsets) + np.abs(rows))
 
-    def nearest(self, queries: Floats, rows: Floats) -> Ints:
-        """The row that is most like each query. No bound rests on this."""
-        return nearest(self.looks(queries), self.looks(rows), self.nearness)
+    def nearest(self, queries: Floats, rows: Floats, among: Ints) -> Ints:
+        """The place in ``among`` of the row most like each query. No bound rests on this."""
+        return nearest(self.looks(queries), self.looks(rows[among]), self.nearness)
 
     def looks(self, rows: Floats) -> Floats:
         """Coordinates in which rows that are near are alike. No bound rests on these."""

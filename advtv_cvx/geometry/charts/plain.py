@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.norms import Norm, safe_scale
+from advtv_cvx.geometry.pairs.nearest import nearest
 
 FARTHEST_QUERY = 1e149  # in scaled units; its square is finite
 SHORTEST_LENGTH = 1e-150  # in scaled units; its square does not underflow
@@ -42,6 +43,11 @@ class PlainChart(Chart):
 
     def own_points(self, rows: Floats) -> Floats:
         return rows if self.scale == 1 else rows * self.scale
+
+    def nearest(self, queries: Floats, rows: Floats, among: Ints) -> Ints:
+        if self.scale != 1:
+            return super().nearest(queries, rows, among)
+        return nearest(self.points(queries), rows, self.nearness, among)  # no row is copied
 
     def offsets_of_points(self, of_rows: Floats) -> Floats:
         return of_rows * self.scale

@@ -43,9 +43,9 @@ class RankChart(CurvedChart):
             moved[:, column] = self.values[column].take(rank.astype(int), mode="clip")
         return moved
 
-    def nearest(self, queries: Floats, rows: Floats) -> Ints:
+    def nearest(self, queries: Floats, rows: Floats, among: Ints) -> Ints:
         """In Hamming distance, over the fixed columns too."""
-        columns = np.arange(self.dimension)
+        columns, rows = np.arange(self.dimension), rows[among]
         return least_differing(self._ranks(queries, columns), self._ranks(rows, columns))
 
     def _ranks(self, rows: Floats, columns: Ints) -> Floats:

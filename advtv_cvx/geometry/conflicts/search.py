@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from advtv_cvx.geometry.conflicts.found import Found
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
-from advtv_cvx.geometry.pairs.found import Block, Pairs
+from advtv_cvx.geometry.pairs.found import Block, Pairs, blocks_across
 from advtv_cvx.geometry.pairs.search import collect
 from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.vicinities.base import Vicinity
@@ -44,7 +45,8 @@ class Conflicts:
 
     @cached_property
     def members(self) -> list[Ints]:
-        return [frozen(np.flatnonzero(self.label == k)) for k in range(self.n_classes)]
+        ends = np.cumsum(np.bincount(self.label, minlength=self.n_classes))
+        return np.split(frozen(np.argsort(self.label, kind="stable")), ends[:-1])
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -62,16 +64,19 @@ class Conflicts:
         return parts[0] if len(parts) == 1 else collect(parts)
 
     def _blocks_by_kinds(self) -> dict[tuple[int, int], list[Block]]:
-        """Each class against the later classes of each kind."""
-        kinds = [self.reach.kind_of(members) for members in self.members]
+        """Each source against those of later classes, by the kinds of the two."""
         blocks = defaultdict(list)
-        for k, members in enumerate(self.members):
-            later = defaultdict(list)
-            for others, kind in zip(self.members[k + 1 :], kinds[k + 1 :], strict=True):
-                later[kind].append(others)
-            for kind, parts in later.items():
-                blocks[kinds[k], kind].append((members, np.concatenate(parts)))
+        for block in blocks_across(self.members):
+            rows, columns = map(self._by_kind, block)
+            for kind, other in product(rows, columns):
+                blocks[kind, other].append((rows[kind], columns[other]))
         return blocks
+
+    def _by_kind(self, sources: Ints) -> dict[int, Ints]:
+        if self.reach.kind is None:
+            return {0: sources}
+        kinds = self.reach.kind[sources]
+        return {kind: sources[kinds == kind] for kind in np.unique(kinds).tolist()}
 
     def _wider_of_kinds(self, kind: int, other: int) -> Pairs:
         assert self.wider is not None

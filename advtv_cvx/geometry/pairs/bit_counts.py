@@ -10,7 +10,7 @@ from advtv_cvx._jit import compiled
 
 
 @intrinsic
-def _count_bits(typing_context: Any, word: Any) -> Any:
+def count_bits(typing_context: Any, word: Any) -> Any:
     """Numba has no ``np.bitwise_count``."""
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
@@ -27,4 +27,4 @@ def add_differences(left: Array, right: Array, starts: Ints, counts: Ints) -> No
                     differing[j] |= bits ^ others[j]
             count = counts[i]
             for j in range(len(differing)):
-                count[j] += np.int32(_count_bits(differing[j]))
+                count[j] += np.int32(count_bits(differing[j]))

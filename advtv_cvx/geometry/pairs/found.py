@@ -1,5 +1,6 @@
 """What every search for close pairs takes and gives."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,22 @@ class Pairs(NamedTuple):
 
 def count_pairs(blocks: list[Block]) -> int:
     return sum(len(rows) * len(columns) for rows, columns in blocks)
+
+
+def blocks_across(classes: list[Ints]) -> Iterator[Block]:
+    """Blocks that hold each row once with each row of a later class.
+
+    The earlier half of the classes faces the later, and so on within each half. So nearly all pairs
+    are in a few large blocks, however many classes there are, and all blocks share one array.
+    """
+    rows, starts = np.concatenate(classes), np.cumsum([0, *map(len, classes)])
+    runs = [(0, len(classes))]
+    while runs:
+        first, stop = runs.pop()
+        if stop - first > 1:
+            middle = (first + stop) // 2
+            yield rows[starts[first] : starts[middle]], rows[starts[middle] : starts[stop]]
+            runs += [(middle, stop), (first, middle)]
 
 
 def join_pairs(parts: list[Pairs]) -> Pairs:

@@ -1,29 +1,85 @@
-"""Nearest neighbours."""
+"""Nearest neighbours. Near ties may go either way: no bound rests on these."""
 
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
-from advtv_cvx.geometry.norms import ORDER, Norm
+from advtv_cvx.geometry.norms import ORDER, Norm, lengths
 from advtv_cvx.geometry.pairs.direct import is_small
+from advtv_cvx.geometry.pairs.found import Pairs, join_pairs
 
 PRODUCT_ABOVE = 12  # dimensions: from there a matrix product is quicker than a tree
+SMALL_TREE = 200_000  # coordinates; building a larger one takes longer than a few products
+GUESS_STRIDE = 16  # a first guess looks at one target in so many
+GUESS_SLACK = 1 + 1e-9
+FAR = 1e3  # spreads of the targets; from there, their distances differ in too few digits
+SQUARABLE = 1e100
 
 
-def nearest(queries: Floats, targets: Floats, norm: Norm) -> Ints:
-    """A nearest target of each query. Near ties may go either way: no bound rests on this."""
+def nearest(queries: Floats, targets: Floats, norm: Norm, among: Ints | None = None) -> Ints:
+    """A nearest target of each query, as a place in ``among`` if only those targets count."""
+    among = np.arange(len(targets)) if among is None else among
+    dimension = targets.shape[1]
+    is_few = is_small(len(queries) * len(among), dimension)
+    is_tiny = is_few and len(among) * dimension <= SMALL_TREE
+    # In linf so many targets are about equally near that a sieve would list most of them.
+    if dimension <= PRODUCT_ABOVE or is_tiny or norm == "linf":
+        return _by_tree(queries, targets, norm, among)
+    return (_plainly if is_few else _by_sieve)(queries, targets, norm, among)
+
+
+def _plainly(queries: Floats, targets: Floats, norm: Norm, among: Ints) -> Ints:
+    if norm == "l2":
+        return _by_product(queries, targets, among)
+    return _by_tree(queries, targets, norm, among)
+
+
+def _by_tree(queries: Floats, targets: Floats, norm: Norm, among: Ints) -> Ints:
     from scipy.spatial import KDTree
 
+    queries, targets = _normalised(queries, targets, among)
+    return KDTree(targets).query(queries, p=ORDER[norm], workers=-1)[1]
+
+
+def _normalised(queries: Floats, targets: Floats, among: Ints) -> tuple[Floats, Floats]:
+    targets = targets[among]
     centre = targets.mean(axis=0)
-    targets = targets - centre
-    size = np.abs(targets).max() or 1.0
+    targets -= centre
+    size = max(targets.max(), -targets.min()) or 1.0
     targets /= size
-    queries = np.clip((queries - centre) / size, -1e100, 1e100)
-    if (
-        norm != "l2"
-        or is_small(len(queries) * len(targets), 0)
-        or targets.shape[1] <= PRODUCT_ABOVE
-    ):
-        return KDTree(targets).query(queries, p=ORDER[norm], workers=-1)[1]
+    return np.clip((queries - centre) / size, -SQUARABLE, SQUARABLE), targets
+
+
+def _by_product(queries: Floats, targets: Floats, among: Ints) -> Ints:
+    queries, targets = _normalised(queries, targets, among)
     half_squares = np.einsum("ij,ij->i", targets, targets) / 2
     chunks = row_chunks(len(queries), len(targets), budget=2**24)
     return np.concatenate([(half_squares - queries[c] @ targets.T).argmin(axis=1) for c in chunks])
+
+
+def _by_sieve(queries: Floats, targets: Floats, norm: Norm, among: Ints) -> Ints:
+    """List the targets that are no farther than a first guess, and take the first nearest."""
+    from advtv_cvx.geometry.pairs.tiles import search_tiles  # imports Numba
+
+    some = among[::GUESS_STRIDE]
+    with np.errstate(over="ignore"):
+        guesses = targets[some[_by_product(queries, targets, some)]]
+        radii = GUESS_SLACK * lengths(guesses - queries, norm)
+        spread = float(lengths(np.ptp(targets[some[::GUESS_STRIDE]], axis=0), norm))
+    usual = np.flatnonzero((radii < FAR * spread) & (1 / SQUARABLE < spread < SQUARABLE))
+    place = np.empty(len(targets), dtype=int)
+    place[among] = np.arange(len(among))
+    found = np.full(len(queries), -1)
+    if len(usual):
+        parts = search_tiles(queries, targets, radii, norm, [(usual, among)])
+        best = _first_nearest(join_pairs([_first_nearest(part) for part in parts]))
+        found[best.first] = place[best.second]
+    if (found < 0).any():
+        found[found < 0] = _plainly(queries[found < 0], targets, norm, among)
+    return found
+
+
+def _first_nearest(pairs: Pairs) -> Pairs:
+    """For each first point, its shortest pair."""
+    order = np.lexsort((pairs.second, pairs.distance, pairs.first))
+    kept = order[np.diff(pairs.first[order], prepend=-1) != 0]
+    return Pairs(*(array[kept] for array in pairs))

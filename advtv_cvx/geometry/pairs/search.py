@@ -5,7 +5,8 @@ computed in float64 from the differences of its coordinates.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_PAIRS, check_running_count, check_size, check_time
 from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.pairs.device.choice import chosen_device
 from advtv_cvx.geometry.pairs.direct import compare_all, is_small
 from advtv_cvx.geometry.pairs.found import FEWER_PAIRS, Block, Pairs, count_pairs, join_pairs
 
 TREE_DIMENSIONS = 6
 # To estimate a count, one point in so many is drawn, within limits on the points and their pairs.
 THINNING, FEWEST_DRAWN, MOST_DRAWN_PAIRS = 200, 64, 4_000_000
+LEAST_SHARE = 0.002  # of the largest block's pairs; an estimate leaves smaller blocks out
 
 
 def suits_tree(n_pairs: float, dimension: int) -> bool:
@@ -35,13 +38,22 @@ def close_pairs(
     n_pairs = count_pairs(blocks)
     if n_pairs > MAX_PAIRS.count:
         _refuse_hopeless_search(a, b, radius, norm, blocks)
-    if is_small(n_pairs, a.shape[1]):
-        search = compare_all
-    elif suits_tree(n_pairs, a.shape[1]):
-        search = _search_trees
-    else:
-        from advtv_cvx.geometry.pairs.tiles import search_tiles as search
-    return collect(search(a, b, radius, norm, blocks))
+    return collect(_search_for(n_pairs, a.shape[1])(a, b, radius, norm, blocks))
+
+
+def _search_for(n_pairs: int, dimension: int) -> Callable[..., Iterator[Pairs]]:
+    """A device takes the place of the tiles only. It would be slower than the other two."""
+    if is_small(n_pairs, dimension):
+        return compare_all
+    if suits_tree(n_pairs, dimension):
+        return _search_trees
+    if (device := chosen_device()) is not None:
+        from advtv_cvx.geometry.pairs.device.search import search_on_device
+
+        return partial(search_on_device, device=device)
+    from advtv_cvx.geometry.pairs.tiles import search_tiles
+
+    return search_tiles
 
 
 def collect(parts: Iterable[Pairs]) -> Pairs:
@@ -71,6 +83,8 @@ def _refuse_hopeless_search(
 ) -> None:
     """Estimate the count from random points, and refuse if it is past the limit beyond doubt."""
     rng, estimate, variance = np.random.default_rng(0), 0.0, 0.0
+    least = LEAST_SHARE * max(count_pairs([block]) for block in blocks)
+    blocks = [block for block in blocks if count_pairs([block]) >= least]
     most = math.isqrt(MOST_DRAWN_PAIRS // len(blocks))
 
     def draw(side: Ints) -> Ints:

@@ -1,85 +1,156 @@
-"""Short float32 stand-ins for points, which lie no farther apart than the points do."""
+"""Short stand-ins for points, which lie no farther apart than the points do, but for a known blur.
+
+A point is centred, scaled, clipped to a cube, projected, and perhaps clipped again and rounded to
+whole numbers. Clipping lengthens no difference in any norm, so a far point costs the others no
+precision. Only rounding does, and each sketch carries a bound on how far that has moved it.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, row_chunks
+from advtv_cvx._arrays import Array, Floats, Ints, frozen, row_chunks
+from advtv_cvx._jit import compiled
 from advtv_cvx._threads import run_tasks
-from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.norms import Norm, lengths
 
-SKETCH_SIZE = {"l1": 64, "l2": 95, "linf": 32}
-LARGEST_COORDINATE = 1e150  # beyond it, a sketch could overflow
-SAMPLE_SIZE = 1000  # about so many points choose the projection
-LEADER_STRIDE = 4  # among columns by falling variance, where neighbours tend to be alike
-LEAST_LENGTH = 1e-300  # stands for 0, so that it can be divided by
-STRETCH = 1e-6  # far above the part by which a rounded projection can lengthen a vector
-BLUR_A_COORDINATE = 1e-12  # far above the rounding of a projection, relative to the point's size
-
-
-def can_sketch(points: Floats) -> bool:
-    return bool(max(points.max(), -points.min()) < LARGEST_COORDINATE)
-
-
-def sketch_both(a: Floats, b: Floats, radius: float, norm: Norm) -> tuple[Array, Array, float]:
-    """The sketches of both sets of points, and the *reach*: what ``radius`` becomes between them.
-
-    The reach leaves out the rounding of the sketches to float32.
-    """
-    sample = b[:: max(1, len(b) // SAMPLE_SIZE)]
-    centre = sample.mean(axis=0)
-    basis = _basis(sample - centre, norm)
-    of_b, size_b = _project(b, centre, basis)
-    of_a, size_a = (of_b, size_b) if a is b else _project(a, centre, basis)
-    unit = max(np.abs(of_a).max(), np.abs(of_b).max(), size_a, size_b, radius) or 1.0
-    # Projecting errs by far less than float32 does, unless the points spread mostly outside the
-    # sketch. Their sizes bound that spread.
-    blur = BLUR_A_COORDINATE * a.shape[1] * (size_a / unit + size_b / unit)
-    reach = radius / unit * (1 + STRETCH) + blur
-    return (of_a / unit).astype(np.float32), (of_b / unit).astype(np.float32), reach
+FLOAT32_ROUNDOFF = 2.0**-24
+ROUNDING_SAFETY = 4
+SPARE_ROUNDINGS = 8  # beside one for each term of a sum
+UNDERFLOW = 1e-30  # above all that float32 sums of numbers up to 1 can lose to it
+STRETCH = 1e-6  # far above what float64 can add to a projection's norm, or take from a distance
+FARTHEST_REACH = 1e15  # beyond any two sketches, and its square is a float32
+CENTRE_ROWS = 63
+TYPICAL = 0.95  # this share of the points is not far
+CUBE_ROOM = 4  # half the cube's side, in the largest coordinate of a typical point
+LEAST_SIZE, GREATEST_SIZE = 1e-290, 1e290
+TASK_ENTRIES = 2**18
+WORD = 4  # whole coordinates come in multiples of this
 
 
-def _project(points: Floats, centre: Floats, basis: Floats) -> tuple[Floats, float]:
-    """The projections of the points about the centre, and their largest coordinate about it."""
-
-    def project(chunk: slice) -> tuple[Floats, float]:
-        centred = points[chunk] - centre
-        return centred @ basis, max(centred.max(), -centred.min())
-
-    tasks = [(chunk,) for chunk in row_chunks(len(points), points.shape[1])]
-    projections, sizes = zip(*run_tasks(project, tasks, shared_memory=True), strict=True)
-    return np.concatenate(projections), max(sizes)
+def float32_error(n_terms: int) -> float:
+    """Well above the error of a float32 sum in any order, relative to the sizes of its terms."""
+    return ROUNDING_SAFETY * (n_terms + SPARE_ROUNDINGS) * FLOAT32_ROUNDOFF
 
 
-def _basis(centred: Floats, norm: Norm) -> Floats:
-    """A linear map to few coordinates that lengthens no vector, and shortens typical ones least."""
-    size, dimension = SKETCH_SIZE[norm], centred.shape[1]
-    if dimension <= size:
-        return np.eye(dimension)
-    choose = {"l1": _signed_sums, "l2": _principal_directions, "linf": _most_varied_columns}[norm]
-    return choose(centred / (np.abs(centred).max() or 1.0), size)
+class Sketches(NamedTuple):
+    """Those of two points x and y lie within ``scale * |x - y| + blur[x] + blur[y]``."""
+
+    coordinates: Array
+    blur: Floats
+    scale: float
+
+    def reaches(self, rows: Ints, radii: Floats | float, other_blur: float) -> Floats:
+        """What a radius around each of these rows becomes, towards sketches of that blur."""
+        with np.errstate(over="ignore"):
+            reaches = np.multiply(radii, self.scale * (1 + STRETCH)) + self.blur[rows] + other_blur
+        return np.minimum(reaches, FARTHEST_REACH)
 
 
-def _most_varied_columns(centred: Floats, size: int) -> Floats:
-    basis = np.zeros((centred.shape[1], size))
-    basis[_by_falling_variance(centred)[:size], np.arange(size)] = 1
-    return basis
+class Lattice(NamedTuple):
+    """Coordinates are multiplied by ``scale``, and become whole numbers up to ``highest``."""
+
+    scale: float
+    highest: int
+
+    @classmethod
+    def around(cls, sample: Array, highest: int) -> "Lattice":
+        return cls(highest / max(_typical_size(sample), FLOAT32_ROUNDOFF), highest)
+
+    def rounded(self, sketches: Sketches, norm: Norm) -> Sketches:
+        coordinates, blur, scale = sketches
+        count, width = coordinates.shape
+        whole = np.zeros((count, WORD * math.ceil(width / WORD)), dtype=np.int8)
+        moves = np.empty_like(coordinates)
+        _round(coordinates, np.float32(self.scale), np.float32(self.highest), whole, moves)
+        # Unless it is clipped anyway, a product is off by under two roundings of ``highest``.
+        moved = lengths(moves, norm).astype(float) * (1 + float32_error(width))
+        moved += lengths(np.full(width, self.highest * float32_error(0)), norm)
+        return Sketches(whole, self.scale * blur + moved, self.scale * scale)
+
+    def rounded_on_all_cores(self, sketches: Sketches, norm: Norm) -> Sketches:
+        def rounded(rows: Ints) -> Sketches:
+            some = Sketches(sketches.coordinates[rows], sketches.blur[rows], sketches.scale)
+            return self.rounded(some, norm)
+
+        return _on_all_cores(rounded, sketches.coordinates, np.arange(len(sketches.blur)))
 
 
-def _signed_sums(centred: Floats, size: int) -> Floats:
-    """Each column is added to, or taken from, the leader that it moves with most."""
-    leaders = _by_falling_variance(centred)[::LEADER_STRIDE][:size]
-    likeness = centred.T @ centred[:, leaders]
-    likeness /= np.linalg.norm(centred[:, leaders], axis=0) + LEAST_LENGTH
-    columns, group = np.arange(len(likeness)), np.abs(likeness).argmax(axis=1)
-    basis = np.zeros_like(likeness)
-    basis[columns, group] = np.where(likeness[columns, group] < 0, -1, 1)
-    return basis
+class Sketcher(NamedTuple):
+    """``basis`` is None where points are not projected, and ``lattice`` where they stay float32."""
+
+    norm: Norm
+    centre: Floats
+    scale: float
+    basis: Array | None = None
+    lattice: Lattice | None = None
+
+    @classmethod
+    def around(cls, sample: Floats, norm: Norm) -> "Sketcher":
+        some = sample[:: max(1, len(sample) // CENTRE_ROWS)]
+        centre = np.sort(some, axis=0)[len(some) // 2]
+        with np.errstate(over="ignore"):
+            size = CUBE_ROOM * _typical_size(sample - centre)
+        return cls(norm, centre, 1 / min(max(size, LEAST_SIZE), GREATEST_SIZE))
+
+    def sketch(self, points: Floats, rows: Ints) -> Sketches:
+        """Of these rows, in their order."""
+        coordinates = np.empty((len(rows), points.shape[1]), dtype=np.float32)
+        _into_cube(read_only(points), rows.astype(np.int64), self.centre, self.scale, coordinates)
+        # Squares that underflow take less than the root of UNDERFLOW from a size.
+        sizes = lengths(coordinates, self.norm).astype(float) + math.sqrt(UNDERFLOW)
+        error = float32_error(0)
+        if self.basis is not None:
+            coordinates = coordinates @ self.basis
+            # A sum errs by a share of its terms' sizes. Those of all sums come to at most the
+            # point's size in l1 and linf, and those of each sum in l2.
+            n_sums = math.sqrt(self.basis.shape[1]) if self.norm == "l2" else 1
+            error += n_sums * float32_error(points.shape[1])
+        sketches = Sketches(coordinates, error * sizes + UNDERFLOW, self.scale)
+        return self.lattice.rounded(sketches, self.norm) if self.lattice else sketches
+
+    def sketch_on_all_cores(self, points: Floats, rows: Ints) -> Sketches:
+        return _on_all_cores(partial(self.sketch, points), points, rows)
 
 
-def _principal_directions(centred: Floats, size: int) -> Floats:
-    """Nearly the leading ones, by a step of subspace iteration."""
-    start = np.random.default_rng(0).standard_normal((len(centred), size))
-    return np.linalg.qr(centred.T @ (centred @ (centred.T @ start))).Q
+def _on_all_cores(sketch: Callable[[Ints], Sketches], points: Array, rows: Ints) -> Sketches:
+    """The sketch of each of these rows has its point's place, and the other places hold 0."""
+    first = sketch(rows[:1])
+    coordinates = np.zeros((len(points), first.coordinates.shape[1]), first.coordinates.dtype)
+    blur = np.zeros(len(points))
+
+    def fill(some: Ints) -> None:
+        coordinates[some], blur[some], _ = sketch(some)
+
+    tasks = [(rows[chunk],) for chunk in row_chunks(len(rows), points.shape[1], TASK_ENTRIES)]
+    list(run_tasks(fill, tasks, shared_memory=True))
+    return Sketches(coordinates, blur, first.scale)
 
 
-def _by_falling_variance(centred: Floats) -> Array:
-    return np.argsort(-centred.var(axis=0))
+def read_only(array: Array) -> Array:
+    """So that a kernel has one compiled signature."""
+    return frozen(np.ascontiguousarray(array).view())
+
+
+def _typical_size(points: Array) -> float:
+    return float(np.quantile(lengths(points, "linf"), TYPICAL, method="lower"))
+
+
+@compiled()
+def _into_cube(points: Floats, rows: Ints, centre: Floats, scale: float, out: Array) -> None:
+    for i in range(len(rows)):
+        point, inside = points[rows[i]], out[i]
+        for axis in range(len(point)):
+            inside[axis] = min(max((point[axis] - centre[axis]) * scale, -1.0), 1.0)
+
+
+@compiled()
+def _round(coordinates: Array, scale: float, highest: float, whole: Array, moves: Array) -> None:
+    for i in range(len(coordinates)):
+        for axis in range(coordinates.shape[1]):
+            clipped = min(max(coordinates[i, axis] * scale, -highest), highest)
+            nearest = np.rint(clipped)
+            whole[i, axis], moves[i, axis] = np.int32(nearest), clipped - nearest

@@ -82,6 +82,10 @@ class Reach(ABC):
         """The arcs along some ``moves``, or their reverse, with their costs."""
         return vicinity.arcs(queries, targets)
 
+    def price(self, distances: Floats) -> Floats:
+        """The cost of moving a unit of mass over each distance, within ``moves``."""
+        return np.zeros(len(distances))
+
     def confirmed(self, points: Floats, sets: Ints) -> Ints:
         """The conflicts among the sets that the search let pass, if its shape may give up."""
         return sets

@@ -1,15 +1,19 @@
 """What every vicinity answers."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, ragged_range
-from advtv_cvx._limits import MAX_PAIRS, check_size
+from advtv_cvx._arrays import Floats, Ints, ragged_range
+from advtv_cvx._limits import MAX_PAIRS, TooLargeError, check_size
 from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.pairs.found import FEWER_PAIRS, Block, Pairs, join_pairs
+
+FEWER_QUERIES = 8  # times, after their pairs were too many
 
 
 class Vicinity(ABC):
@@ -51,6 +55,21 @@ class Vicinity(ABC):
             blocks = [(np.arange(len(a)), np.arange(len(b)))]
         blocks = [(rows, columns) for rows, columns in blocks if len(rows) and len(columns)]
         return _equal_pairs(a, b, blocks) if self.is_point else self._search(a, b, blocks)
+
+    def pairs_in_parts(self, queries: Floats, targets: Floats, among: Ints) -> Iterator[Pairs]:
+        """``pairs`` with some of the targets, for as many queries at once as the limit allows."""
+        start, step = 0, len(queries)
+        while start < len(queries):
+            some = queries[start : start + step]
+            try:
+                found = self.pairs(some, targets, [(np.arange(len(some)), among)])
+            except TooLargeError:
+                if step == 1:
+                    raise
+                step = math.ceil(step / FEWER_QUERIES)
+                continue
+            yield found._replace(first=start + found.first)
+            start += step
 
     def arcs(self, queries: Floats, targets: Floats) -> Neighbourhood:
         """The neighbourhood in which each query reaches the targets that are close to it."""

@@ -53,7 +53,7 @@ class WithinGroup(Within):
 
     def _search(self, a: Floats, b: Floats, blocks: list[Block]) -> Pairs:
         n_pairs, dimension = count_pairs(blocks), a.shape[1]
-        if is_small(n_pairs, dimension) or suits_tree(n_pairs, dimension):
+        if is_small(n_pairs, dimension) or suits_tree(n_pairs, dimension) or _is_one_group(a, b):
             return super()._search(a, b, blocks)
         batches = (batch for block in blocks for batch in _by_group(a[:, -1], b[:, -1], block))
         return collect(self._search_batch(a, b, batch) for batch in batches)
@@ -62,6 +62,10 @@ class WithinGroup(Within):
         rows, columns = batch
         first, second, distance = close_pairs(a[rows], b[columns], self.radius, self.norm)
         return Pairs(rows[first], columns[second], distance)
+
+
+def _is_one_group(a: Floats, b: Floats) -> bool:
+    return not np.ptp(np.append(a[:, -1], b[:, -1]))
 
 
 def _by_group(group_in_a: Floats, group_in_b: Floats, block: Block) -> Iterator[Block]:

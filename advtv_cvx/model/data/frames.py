@@ -1,5 +1,6 @@
 """Reading the frames, series and tensors of any library as NumPy arrays."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,18 @@ def as_array(value: Any, name: str) -> Array:
         return np.column_stack(list(columns.values()))
     if (series := _series(value)) is not None:
         return _series_values(series)
-    return np.asarray(value)
+    return np.asarray(on_host(value))
+
+
+def on_host(value: Any) -> Any:
+    """A PyTorch tensor as an array, from any device and without its gradient. Others pass as is."""
+    torch = sys.modules.get("torch")  # whoever has a tensor has imported it
+    if torch is None or not isinstance(value, torch.Tensor):
+        return value
+    tensor = value.detach().cpu()
+    is_numpy_float = tensor.dtype in (torch.float16, torch.float32, torch.float64)
+    # NumPy lacks bfloat16, whose rounding the tie rule recognises in the widened values.
+    return (tensor.float() if tensor.is_floating_point() and not is_numpy_float else tensor).numpy()
 
 
 def frame_columns(value: Any, name: str) -> dict[Any, Array] | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints, frozen
+from advtv_cvx._scans import scan_rows
 from advtv_cvx._text import counted, listing
 from advtv_cvx.geometry.rounding import precision
 from advtv_cvx.model.data.base import Data, FeatureRange
@@ -241,7 +242,7 @@ def _extent(points: Floats) -> Floats:
     """The largest magnitude in each column."""
     if points.shape[1] <= 8:  # NumPy is slow to reduce over many short rows
         return np.array([max(column.max(), -column.min()) for column in points.T])
-    return np.maximum(points.max(axis=0), -points.min(axis=0))
+    return np.max(scan_rows(lambda rows: np.abs(points[rows]).max(axis=0), points), axis=0)
 
 
 def _has_fractions(classes: Array) -> bool:

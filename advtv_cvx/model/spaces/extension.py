@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, row_chunks
-from advtv_cvx._limits import MAX_PAIRS
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.reach.base import Reach
+from advtv_cvx.geometry.vicinities.base import Vicinity
 
 KEPT_SCORE = 1e-3  # a source with less is not worth being near
 
@@ -20,21 +20,23 @@ class Extension:
     nearest source with a score. Where f is known at some points, it follows the nearest of those.
     """
 
-    rows: Floats  # of the sources, in the user's columns
-    points: Floats
-    members: list[Ints]
+    rows: Floats  # of the data, in the user's columns
+    source_row: Ints
+    points: Floats  # of the sources
+    label: Ints
+    n_classes: int
     reach: Reach
     chart: Chart
 
     def at(self, queries: Floats, scores: Floats, known: tuple[Floats, Floats] | None) -> Floats:
         """The queries and the known places are in the user's columns."""
         points = self.chart.points(queries)
-        f = self._all_offers(points, scores)
+        f = self._offers(points, scores)
         f /= np.maximum(f.sum(axis=1), 1)[:, None]  # only within rounding of the rim of a ball
         if wider := self.reach.widened:
             short = np.flatnonzero(f.sum(axis=1) < 1)
             f[short] = _topped_up(
-                f[short], replace(self, reach=wider)._all_offers(points[short], scores)
+                f[short], replace(self, reach=wider)._offers(points[short], scores)
             )
         total = f.sum(axis=1)
         short = np.flatnonzero(total < 1)
@@ -49,38 +51,48 @@ class Extension:
 
     def favouring(self, favoured: int, queries: Floats, scores: Floats) -> Floats:
         """For two classes: the least f for the other class, and all the rest for this one."""
-        other = self._offers(self.chart.points(queries), scores, self.members[1 - favoured])
+        of_other = np.where(self.label == favoured, 0.0, scores)
+        other = self._offers(self.chart.points(queries), of_other)[:, 1 - favoured]
         return np.column_stack([other, 1 - other] if favoured == 1 else [1 - other, other])
 
-    def _all_offers(self, queries: Floats, scores: Floats) -> Floats:
-        return np.column_stack([self._offers(queries, scores, own) for own in self.members])
+    def _offers(self, queries: Floats, scores: Floats) -> Floats:
+        """Queries x classes: the most that a source of each class keeps, net of the cost."""
+        offers = np.zeros((len(queries), self.n_classes))
+        offering = np.flatnonzero(scores > 0)
+        kinds = self.reach.kinds(offering)
+        for kind in np.unique(kinds).tolist() if len(queries) else ():
+            sources, origins = offering[kinds == kind], self.reach.moves(kind).reversed
+            suits_trees = origins.suits_trees(len(queries) * len(sources), queries.shape[1])
+            if suits_trees and self.reach.is_free:
+                self._offer_by_trees(offers, queries, scores, sources, origins)
+            else:
+                self._offer_by_pairs(offers, queries, scores, sources, origins)
+        return offers
 
-    def _offers(self, queries: Floats, scores: Floats, members: Ints) -> Floats:
-        members = members[scores[members] > 0]
-        offers, centres = np.zeros(len(queries)), self.points[members]
-        if not len(members) or not len(queries):
-            return offers
-        origins = self.reach.moves(self.reach.kind_of(members)).reversed
-        n_pairs, dimension = len(queries) * len(members), queries.shape[1]
-        lists_few = origins.is_point or (
-            self.reach.is_free and origins.suits_trees(n_pairs, dimension)
-        )
-        for chunk in row_chunks(len(queries), 1 if lists_few else len(members), MAX_PAIRS.chunk):
-            arcs = self.reach.arcs(origins, queries[chunk], centres)
-            offers[chunk] = -arcs.minimum(-scores[members])
-        return np.maximum(offers, 0)
+    def _offer_by_trees(
+        self, offers: Floats, queries: Floats, scores: Floats, sources: Ints, origins: Vicinity
+    ) -> None:
+        label = self.label[sources]
+        for k in np.unique(label):
+            own = sources[label == k]
+            arcs = origins.arcs(queries, self.points[own])
+            offers[:, k] = np.maximum(-arcs.minimum(-scores[own]), 0)
+
+    def _offer_by_pairs(
+        self, offers: Floats, queries: Floats, scores: Floats, sources: Ints, origins: Vicinity
+    ) -> None:
+        for query, source, distance in origins.pairs_in_parts(queries, self.points, sources):
+            kept = scores[source] - self.reach.price(distance)
+            np.maximum.at(offers, (query, self.label[source]), kept)
 
     def _nearest_class(self, queries: Floats, scores: Floats) -> Floats:
         kept = np.flatnonzero(scores >= min(KEPT_SCORE, scores.max()))
-        label = np.empty(len(scores), dtype=int)
-        for k, members in enumerate(self.members):
-            label[members] = k
-        nearest = kept[self.chart.nearest(queries, self.rows[kept])]
-        return np.eye(len(self.members))[label[nearest]]
+        nearest = kept[self.chart.nearest(queries, self.rows, self.source_row[kept])]
+        return np.asarray(self.label[nearest, None] == np.arange(self.n_classes), dtype=float)
 
     def _lacking(self, queries: Floats, offers: Floats, places: Floats, values: Floats) -> Floats:
         """At a known point no offer exceeds its values, so these shares fill f up to just those."""
-        wanted = values[self.chart.nearest(queries, places)]
+        wanted = values[self.chart.nearest(queries, places, np.arange(len(places)))]
         lacking = np.maximum(wanted - offers, 0)
         total = lacking.sum(axis=1, keepdims=True)
         return np.divide(lacking, total, out=wanted, where=total > 0)

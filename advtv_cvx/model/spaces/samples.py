@@ -229,8 +229,8 @@ class SampleSpace(Space):
     ) -> Floats:
         """Between the nodes, a ``favoured`` class gets all that the others' scores leave."""
         points = self.data.query(X)
-        rows = _take(self.data.X, self.source_row)
-        extension = Extension(rows, self.points, self.members, self.reach, self.chart)
+        sources = self.source_row, self.points, self.sources.label, self.n_classes
+        extension = Extension(self.data.X, *sources, self.reach, self.chart)
         if favoured is None:
             f = extension.at(points, scores, None if values is None else (self.nodes, values))
         else:

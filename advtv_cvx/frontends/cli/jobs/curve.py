@@ -58,6 +58,7 @@ def _curve_in_child(request: Request, dataset: Dataset) -> tuple[RiskCurve, Endi
         solver=request.solver,
         tol=request.tol,
         time_limit=request.time_limit,
+        device=request.device,
     )
     with ProgressBar("solving") as bar:
         ending = run_in_child(work, [data], note, bar.draw)

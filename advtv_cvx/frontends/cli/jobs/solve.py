@@ -69,6 +69,7 @@ def _solve_in_child(
         bar.text = bracket_text(solution.lower, solution.upper, SHORT_DIGITS)
 
     work = partial(problem.solve, request.solver, tol=request.tol, time_limit=request.time_limit)
+    work = partial(work, device=request.device)
     shared = [problem.statement, problem.statement.space, problem.data]
     with ProgressBar("solving") as bar:
         ending = run_in_child(work, shared, note, bar.draw)

@@ -1,0 +1,1 @@
+"""The search on a PyTorch device. All but ``choice.py`` import PyTorch."""

@@ -1,5 +1,6 @@
 from ._limits import TooLargeError as TooLargeError
 from ._memory_limit import memory_limit as memory_limit
+from ._watch import last_interrupted as last_interrupted
 from .atoms.linear import Linear as Linear
 from .atoms.margin import worst_margin as worst_margin
 from .atoms.operators import nonlocal_divergence as nonlocal_divergence

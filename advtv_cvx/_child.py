@@ -20,6 +20,8 @@ from typing import IO, Any, NoReturn
 
 import psutil
 
+from advtv_cvx._progress_bar import OFF, SWITCH
+
 STDIN, STDOUT, STDERR = 0, 1, 2
 PR_SET_PDEATHSIG = 1  # Linux's prctl option: the signal to get when the parent dies
 CAN_FORK = sys.platform == "linux"  # elsewhere a fork is unsafe, or missing
@@ -169,6 +171,7 @@ def _serve_and_exit(
     try:
         os.dup2(STDERR, STDOUT)  # solvers print, and standard output is the parent's
         sys.stdout = sys.stderr
+        os.environ[SWITCH] = OFF[0]  # the parent shows the progress
         link = Tether(os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb"), lambda: os._exit(0))
         link.shared = shared
         serve(link)

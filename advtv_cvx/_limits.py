@@ -1,11 +1,13 @@
 """Limits on size and time."""
 
 import math
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import partial
 
 from advtv_cvx._memory import MB
 from advtv_cvx._memory_limit import VARIABLE, Allowance, allowance
@@ -110,9 +112,25 @@ def time_budget(seconds: float) -> Iterator[None]:
 
 
 def time_left() -> float:
+    check_wanted()
     return _deadline.get() - time.perf_counter()
 
 
 def check_time() -> None:
     if time_left() <= 0:
         raise OutOfTimeError
+
+
+_unwanted: ContextVar[tuple[threading.Event, ...]] = ContextVar("unwanted", default=())
+
+
+def stopped_by(event: threading.Event) -> Callable[[], object]:
+    """For a new thread to call first. Its work ends once the event is set, or with ours."""
+    return partial(_unwanted.set, (*_unwanted.get(), event))
+
+
+def check_wanted() -> None:
+    """Only the main thread gets Ctrl-C. This passes it on to the threads that work for it."""
+    for event in _unwanted.get():
+        if event.is_set():
+            raise KeyboardInterrupt

@@ -3,17 +3,15 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
+
+from advtv_cvx._limits import stopped_by
 
 T = TypeVar("T")
 TASKS_A_WORKER = 8  # in one wave
 ALL_WORKERS = -1  # to joblib
-
-_is_over: ContextVar[threading.Event | None] = ContextVar("is_over", default=None)
 
 
 def n_workers() -> int:
@@ -56,22 +54,15 @@ def run_tasks(
 
 def _on_threads(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
     """Not on joblib's threads: it polls them every 10 ms, which triples a small solve's time."""
+    from concurrent.futures import ThreadPoolExecutor
+
     is_over = threading.Event()
-    pool = ThreadPoolExecutor(
-        min(n_workers(), _cores()), initializer=_is_over.set, initargs=(is_over,)
-    )
+    pool = ThreadPoolExecutor(min(n_workers(), _cores()), initializer=stopped_by(is_over))
     try:
         yield from pool.map(lambda task: function(*task), tasks)
     finally:
         is_over.set()
         pool.shutdown(cancel_futures=True)
-
-
-def check_wanted() -> None:
-    """End a long task on a thread once nobody waits for it, as after Ctrl-C."""
-    is_over = _is_over.get()
-    if is_over is not None and is_over.is_set():
-        raise CancelledError
 
 
 def _on_backend(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks import command, pairs, workloads
+from benchmarks import command, first_run, pairs, workloads
 from benchmarks.workloads import Side, Workload
 
 WORKLOADS = [*workloads.WORKLOADS, *pairs.WORKLOADS]
@@ -31,6 +31,7 @@ class Result(NamedTuple):
 
 def _measure(side: Side, pipe) -> None:
     warnings.simplefilter("ignore")
+    os.environ["ADVTV_COMPILE"] = "always"  # or a small warm-up would load no kernel
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some solvers print whatever they are told
     try:
         arrays = side.arrays()
@@ -117,6 +118,6 @@ def main() -> None:
         if workload.key in (arguments.keys or keys):
             print(row(workload), flush=True)
     if "command" in (arguments.keys or keys):
-        for work, ours, baseline, target in command.measure():
+        for work, ours, baseline, target in [*command.measure(), first_run.measure()]:
             cells = [work, f"{ours:.2f} s", f"{baseline:.2f} s", f"{ours / baseline:.2g}x as long"]
             print("| " + " | ".join([*cells, target, ""]) + " |")

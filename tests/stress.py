@@ -8,6 +8,7 @@ keep their promises. The exit status is 1 after a false bracket, a broken promis
 
 import argparse
 import math
+import os
 import time
 import traceback
 import warnings
@@ -222,6 +223,7 @@ def main():
     parser.add_argument("--only", type=int, nargs="+", help="replay these instances, in detail")
     parser.add_argument("--kinds", choices=[PLAIN, *KINDS], nargs="+", help="draw only these")
     args = parser.parse_args()
+    os.environ.setdefault("ADVTV_COMPILE", "always")  # "never" tests the interpreted kernels
     kinds = args.kinds or [one for kind in KINDS for one in (PLAIN, kind)]
     indices, verbose = args.only or range(args.count), bool(args.only)
     tasks = (delayed(_timed)(args.seed, i, kinds[i % len(kinds)], verbose) for i in indices)

@@ -2,10 +2,12 @@
 
 import time
 
+from advtv_cvx._progress_bar import Status
 from advtv_cvx.certificates import checks
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.certificates.certificate import Certificate, allowed_gap
 from advtv_cvx.certificates.judge import LowerBound, UpperBound
+from advtv_cvx.formulations.statuses import bracket_status
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.assembly import assemble
@@ -42,6 +44,13 @@ class BoundsSoFar:
             return False
         limit = allowed_gap(self.settings.tol, self.lower.value, self.statement.unit)
         return self.upper.value - self.lower.value <= limit
+
+    def status(self) -> Status | None:
+        """For the progress line. It checks nothing, so any thread may ask at any time."""
+        lower, upper = self.lower, self.upper
+        if lower is None or upper is None:
+            return None
+        return bracket_status(lower.value, upper.value, self.settings.tol)
 
     def enter(self, candidate: Candidate) -> None:
         self.claim, self._certificate = candidate.claim or self.claim, None

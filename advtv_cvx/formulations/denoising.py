@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Floats
+from advtv_cvx._progress_bar import Status
+from advtv_cvx._watch import Watch
 from advtv_cvx.certificates import given
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import Certificate
@@ -41,15 +43,18 @@ class Denoising(Problem[DenoisingSolution]):
             with_listed_nodes(make_space(data, ball)), signal, tv_weight
         )
 
-    def certify(self, u: Any, attack: Any, *, tol: float = 1e-6) -> Certificate:
+    def certify(
+        self, u: Any, attack: Any, *, tol: float = 1e-6, progress: bool = True
+    ) -> Certificate:
         """Check a function on the nodes and a walk, whoever computed them."""
-        values = given.values_on_nodes(u, self.space, "u")
+        values, tol = given.values_on_nodes(u, self.space, "u"), number(tol, "tol", positive=True)
         if values.shape != self.statement.signal.shape:
             raise ValueError(f"u must have the shape of the signal, {self.statement.shape}.")
-        if not isinstance(attack, Attack):
-            attack = given.walk_on_arcs(attack, self.space)
-        candidate = Candidate(values, walk=given.own_walk(attack, self.space))
-        return certify_candidate(self.statement, candidate, number(tol, "tol", positive=True))[0]
+        with Watch(progress, "checking"):
+            if not isinstance(attack, Attack):
+                attack = given.walk_on_arcs(attack, self.space)
+            candidate = Candidate(values, walk=given.own_walk(attack, self.space))
+            return certify_candidate(self.statement, candidate, tol)[0]
 
     def __repr__(self) -> str:
         return f"Denoising({self.data!r}, {self.adversary!r}, tv_weight={self.statement.tv_weight})"
@@ -63,6 +68,7 @@ def tv_flow(
     *,
     solver: str = "auto",
     tol: float = 1e-6,
+    progress: bool = True,
 ) -> Floats:
     """The flow vol du/dt = -(a subgradient of TV), by implicit steps of length ``step``.
 
@@ -72,10 +78,13 @@ def tv_flow(
     n_steps = whole_number(n_steps, "n_steps")
     start = Proximal.checked(require_discretization(space), u, number(step, "step", positive=True))
     states = [start.signal.reshape(start.shape)]
-    for _ in range(n_steps):
-        solution = driver.solve(
-            Proximal.checked(start.space, states[-1], step), solver, Settings.checked(tol)
-        )
-        assert isinstance(solution, DenoisingSolution)
-        states.append(solution.u)
+    with Watch(progress) as watch:
+        watch.status = lambda: Status(f"step {len(states)}", (len(states) - 1) / max(n_steps, 1))
+        watch.best_so_far = lambda: np.array(states)
+        for _ in range(n_steps):
+            solution = driver.solve(
+                Proximal.checked(start.space, states[-1], step), solver, Settings.checked(tol)
+            )
+            assert isinstance(solution, DenoisingSolution)
+            states.append(solution.u)
     return np.array(states)

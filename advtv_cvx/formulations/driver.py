@@ -5,8 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from advtv_cvx._display import screen
 from advtv_cvx._limits import OutOfTimeError, TooLargeError, time_budget, time_left
 from advtv_cvx._phrases import Argument, Phrase
+from advtv_cvx._watch import Watch, split_progress
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import bracket_text
 from advtv_cvx.formulations.bounds_so_far import BoundsSoFar, InfeasibleError
@@ -26,17 +28,19 @@ class NotCertifiedWarning(UserWarning):
 
 
 def solve(
-    statement: Statement, solver: str, settings: Settings, progress: Progress | None = None
+    statement: Statement, solver: str, settings: Settings, progress: Progress | bool | None = None
 ) -> Solution:
-    solution = solve_quietly(statement, solver, settings, progress)
+    is_shown, report = split_progress(progress)
+    with Watch(is_shown) as watch:
+        best = BoundsSoFar(statement, settings)
+        watch.status, watch.best_so_far = best.status, best.solution
+        solution = solve_quietly(best, solver, report)
     warn_unless_certified(solution, stacklevel=3)
     return solution
 
 
-def solve_quietly(
-    statement: Statement, solver: str, settings: Settings, progress: Progress | None = None
-) -> Solution:
-    best = BoundsSoFar(statement, settings)
+def solve_quietly(best: BoundsSoFar, solver: str, progress: Progress | None = None) -> Solution:
+    statement, settings = best.statement, best.settings
     if statement.space.ties.doubt:
         _solve_both_readings(best, solver, progress)
         reason = StopReason.COARSE_DATA
@@ -114,4 +118,5 @@ def warn_unless_certified(solution: Solution, stacklevel: int) -> None:
     bracket = bracket_text(solution.lower, solution.upper)
     what = f"Not certified. {cause}, with these checks failing: {failed}. It still holds that "
     message = Phrase(what, f"{bracket}. ", remedy, ".")
+    screen.erase()
     warnings.warn(NotCertifiedWarning(message), stacklevel=stacklevel + 1)

@@ -10,6 +10,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import OutOfTimeError, time_budget, time_left
+from advtv_cvx._progress_bar import Status
+from advtv_cvx._watch import Watch
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.formulations import driver
 from advtv_cvx.formulations.bounds_so_far import BoundsSoFar, InfeasibleError
@@ -35,7 +37,9 @@ NOTE = (
 )
 
 
-def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolution:
+def solve_hard(
+    statement: Training, solver: str, settings: Settings, progress: bool = True
+) -> HardSolution:
     space = statement.space
     if not statement.loss.is_error_rate:
         raise ValueError(f"solve_hard needs the 0-1 loss, not the {statement.loss.title}.")
@@ -46,9 +50,12 @@ def solve_hard(statement: Training, solver: str, settings: Settings) -> HardSolu
         )
     solver = cvxpy_solver("HIGHS" if str(solver).lower() == "auto" else str(solver))
     best, is_finished = BoundsSoFar(statement, settings), False
-    with time_budget(settings.time_limit):
+    with Watch(progress) as watch, time_budget(settings.time_limit):
+        watch.status = lambda: Status("soft")
         soft = driver.solve(statement, "auto", replace(settings, solver_options={}))
         assert isinstance(soft, TrainingSolution)
+        watch.status = best.status
+        watch.best_so_far = lambda: _beside(best.solution(), soft) if best.upper else soft
         with suppress(OutOfTimeError):
             _enter_roundings(best, soft)
             if not best.is_close and time_left() > 0:

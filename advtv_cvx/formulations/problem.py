@@ -66,7 +66,7 @@ class Problem(Generic[S]):
         form: str = "primal",
         lazy: bool = True,
         solver_options: Mapping[str, Any] | None = None,
-        progress: driver.Progress | None = None,
+        progress: driver.Progress | bool | None = None,
         device: Any = "cpu",
     ) -> S:
         """Solve, and check the answer without trusting the solver.
@@ -83,7 +83,11 @@ class Problem(Generic[S]):
 
         ``form`` (``"primal"`` or ``"dual"``) and ``solver_options`` are for a CVXPY solver. With
         ``lazy=False`` the solver gets ``primal()`` or ``dual()`` with every arc, in place of only
-        the rows that turn out to matter. ``progress`` is called with the best solution so far.
+        the rows that turn out to matter.
+
+        On a terminal or in a notebook, a long solve shows its bracket, unless ``progress`` is
+        False, or is a function, which is then called with the best solution so far. After Ctrl-C,
+        that solution is in ``last_interrupted()``.
 
         ``device`` is ``"cuda"``, or any other PyTorch device, on which to search for the close
         pairs of large samples. It finds the same pairs as the default, which needs no PyTorch.

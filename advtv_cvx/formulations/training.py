@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from advtv_cvx._arrays import Floats
+from advtv_cvx._progress_bar import Status
+from advtv_cvx._watch import Watch
 from advtv_cvx.certificates import checks, given
 from advtv_cvx.certificates.certificate import Certificate, Check
 from advtv_cvx.certificates.training import simplex_check
@@ -54,7 +56,13 @@ class AdversarialTraining(Problem[TrainingSolution]):
         self.statement = statement.without_empty_classes()
 
     def certify(
-        self, classifier: Any, attack: Any, *, multipliers: Any = None, tol: float = 1e-6
+        self,
+        classifier: Any,
+        attack: Any,
+        *,
+        multipliers: Any = None,
+        tol: float = 1e-6,
+        progress: bool = True,
     ) -> Certificate:
         """Check a classifier and an attack, whoever computed them.
 
@@ -62,9 +70,12 @@ class AdversarialTraining(Problem[TrainingSolution]):
         value of the variable of ``primal()`` or ``dual()``. A fault beyond ``tol`` fails its check.
         The bounds are those of the repaired pair, and hold in any case.
         """
-        statement, tol = self.statement, number(tol, "tol", positive=True)
-        prices = self._multipliers(multipliers)
-        walk = self._walk(attack)
+        tol, prices = number(tol, "tol", positive=True), self._multipliers(multipliers)
+        with Watch(progress, "checking"):
+            return self._certify(classifier, attack, prices, tol)
+
+    def _certify(self, classifier: Any, attack: Any, prices: Floats, tol: float) -> Certificate:
+        statement, walk = self.statement, self._walk(attack)
         if statement.caps and not isinstance(attack, Attack):
             walk = self._unweighted(walk, prices, tol)
         extra: tuple[Check, ...] = ()
@@ -89,6 +100,7 @@ class AdversarialTraining(Problem[TrainingSolution]):
         time_limit: float | None = None,
         solver_options: Mapping[str, Any] | None = None,
         device: Any = "cpu",
+        progress: bool = True,
     ) -> HardSolution:
         """The best classifier whose probabilities are all 0 or 1, beside the best soft one.
 
@@ -98,10 +110,15 @@ class AdversarialTraining(Problem[TrainingSolution]):
 
         settings = Settings.checked(tol, time_limit, solver_options=solver_options)
         with searching_on(device):
-            return solve_hard(self.statement, solver, settings)
+            return solve_hard(self.statement, solver, settings, progress)
 
     def continuum_bounds(
-        self, solver: str = "auto", *, tol: float = 1e-6, time_limit: float | None = None
+        self,
+        solver: str = "auto",
+        *,
+        tol: float = 1e-6,
+        time_limit: float | None = None,
+        progress: bool = True,
     ) -> "Bracket":
         """For a grid, ``(lower, upper)`` on the optimum in R^d of every density with its masses.
 
@@ -110,7 +127,10 @@ class AdversarialTraining(Problem[TrainingSolution]):
         """
         from advtv_cvx.formulations.continuum import continuum_bounds
 
-        return continuum_bounds(self.statement, solver, Settings.checked(tol, time_limit))
+        with Watch(progress) as watch:
+            # The two solves within are of other problems, whose brackets need not hold here.
+            watch.status, watch.best_so_far = lambda: Status("for one side"), lambda: None
+            return continuum_bounds(self.statement, solver, Settings.checked(tol, time_limit))
 
     def __repr__(self) -> str:
         return f"AdversarialTraining({self.data!r}, {self.adversary!r})"

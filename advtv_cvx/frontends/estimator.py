@@ -7,6 +7,8 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats
 from advtv_cvx._extras import require
+from advtv_cvx._progress_bar import Status
+from advtv_cvx._watch import Watch
 from advtv_cvx.formulations.hard import harden
 from advtv_cvx.formulations.hard_margins import harden_margins
 from advtv_cvx.formulations.training import AdversarialTraining
@@ -67,6 +69,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         tol: float = 1e-6,
         time_limit: float | None = None,
         device: Any = "cpu",
+        progress: bool = True,
     ) -> None:
         self.eps = eps
         self.adversary = adversary
@@ -81,6 +84,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self.tol = tol
         self.time_limit = time_limit
         self.device = device
+        self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem on these samples."""
@@ -95,10 +99,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         problem = AdversarialTraining(
             data, adversary, loss=self.loss, tv_weight=self.tv_weight, constraints=self.constraints
         )
-        self.solution_ = problem.solve(
-            self.solver, tol=self.tol, time_limit=self.time_limit, device=self.device
-        )
-        self._choose_classifier()
+        with Watch(self.progress) as watch:
+            self.solution_ = problem.solve(
+                self.solver, tol=self.tol, time_limit=self.time_limit, device=self.device
+            )
+            watch.status = lambda: Status("a hard classifier")
+            watch.best_so_far = lambda: self.solution_
+            self._choose_classifier()
         self.classes_ = np.unique(labels)
         return self
 

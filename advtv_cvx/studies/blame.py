@@ -8,6 +8,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Ints, row_chunks
 from advtv_cvx._text import for_spreadsheet
+from advtv_cvx._watch import Watch
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 LOST = ("always", "sometimes", "never")
 
 
-def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
+def blame(solution: TrainingSolution, *, limit: int = 10, progress: bool = True) -> "pd.DataFrame":
     """A row for each row of the samples; on a finite space, for each class at each ``node``.
 
     - ``label`` and ``weight``, normalised to sum to 1.
@@ -41,7 +42,8 @@ def blame(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
     The index is that of the data's frame. ``conflicts`` holds positions, which a column ``row``
     gives where the index does not.
     """
-    frame = blame_by_position(solution, limit=limit)
+    with Watch(progress, "blaming"):
+        frame = blame_by_position(solution, limit=limit)
     data = solution.statement.space.data
     if isinstance(data, Samples) and data.has_own_index:
         heading = "row_" if "row" in data.index.names else "row"  # the user's name comes first

@@ -1,8 +1,9 @@
 """The optimal risk as a function of the attacker's radius."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,10 +11,14 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, FrozenArrays, row_chunks
 from advtv_cvx._limits import OutOfTimeError, time_budget
 from advtv_cvx._phrases import Argument, ArgumentError
+from advtv_cvx._progress_bar import Status
 from advtv_cvx._text_table import TextTable
 from advtv_cvx._threads import n_workers, run_tasks
+from advtv_cvx._watch import Watch, split_progress
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations import driver
+from advtv_cvx.formulations.bounds_so_far import BoundsSoFar
+from advtv_cvx.formulations.statuses import radii_status
 from advtv_cvx.geometry.pairs.device.choice import searching_on
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.budgeted import Budgeted
@@ -24,7 +29,7 @@ from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.statements.training import Training
 from advtv_cvx.results.solution import TrainingSolution
 from advtv_cvx.solvers.settings import Settings, Stopwatch
-from advtv_cvx.studies.radii import guide_for
+from advtv_cvx.studies.radii import N_RADII, guide_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +45,13 @@ class RiskCurve(FrozenArrays):
     norm: str | None
     radii: Floats
     solutions: tuple[TrainingSolution, ...]
+
+    @classmethod
+    def through(
+        cls, data: Data, norm: str | None, solutions: Sequence[TrainingSolution]
+    ) -> "RiskCurve":
+        """The curve of these solutions, each at its own radius."""
+        return cls(data, norm, np.array(list(map(_eps, solutions))), tuple(solutions))
 
     @property
     def parameter(self) -> str:
@@ -117,7 +129,7 @@ def risk_curve(
     solver: str = "auto",
     tol: float = 1e-6,
     time_limit: float | None = None,
-    progress: Callable[[TrainingSolution], object] | None = None,
+    progress: Callable[[TrainingSolution], object] | bool | None = None,
     device: Any = "cpu",
 ) -> RiskCurve:
     """Solve ``AdversarialTraining(data, Ball(eps, norm=norm))`` for each eps in ``radii``.
@@ -127,9 +139,10 @@ def risk_curve(
     limit. At 0 nothing moves, even in a column whose budget is infinite or ``"any"``. Only an
     angle of 0 still lets a row change its length.
 
-    Close pairs are searched for once, on ``device``, and each radius starts from the attack on a
-    smaller one. ``time_limit`` is for each radius, and ``progress`` is called with each finished
-    solution.
+    Close pairs are searched for once, and each radius starts from the attack on a smaller one.
+    ``time_limit`` is for each radius. ``progress`` is False to show none, or a function to call
+    with each finished solution instead. After Ctrl-C, ``last_interrupted()`` has their curve.
+    ``device`` is where the pairs are searched for, as in ``solve``.
 
     Without ``radii``, 12 are chosen, from 0 to where the risk is nearly that of a constant
     classifier, and closest where it rises most. On large samples they stop earlier, at about five
@@ -137,23 +150,25 @@ def risk_curve(
     With many classes in many dimensions, they skip the slow upper half. Scales go from 0 to 2.
     """
     attacker = _attacker(data, adversary, norm, closed)
-    sweep = _Sweep(data, loss, solver, Settings.checked(tol, time_limit), progress)
-    with searching_on(device):
-        if radii is None:
-            make_space(data, attacker.with_eps(0))  # refuses what is not data, or does not fit
-            guide = guide_for(data, attacker)
-            wave = guide.first_radii(closed=attacker.closed)
-            while wave:
-                sweep.solve([_resized(attacker, eps) for eps in wave])
-                wave = guide.next_radii({_eps(found): found.lower for found in sweep.finished})
-            solutions = sorted(sweep.finished, key=_eps)
-        elif np.ndim(radii) == 1 and len(radii):
+    if radii is not None and not (np.ndim(radii) == 1 and len(radii)):
+        raise ArgumentError(
+            Argument("radii"), f" must be a sequence of one or more numbers, not {radii!r}."
+        )
+    is_shown, report = split_progress(progress)
+    sweep = _Sweep(data, loss, solver, Settings.checked(tol, time_limit), report)
+    with searching_on(device), Watch(is_shown) as watch:
+        watch.status = partial(sweep.status, N_RADII if radii is None else len(radii))
+        watch.best_so_far = partial(sweep.curve, attacker.norm)
+        if radii is not None:
             solutions = sweep.solve([_resized(attacker, eps) for eps in np.asarray(radii)])
-        else:
-            raise ArgumentError(
-                Argument("radii"), f" must be a sequence of one or more numbers, not {radii!r}."
-            )
-    return RiskCurve(data, attacker.norm, np.array(list(map(_eps, solutions))), tuple(solutions))
+            return RiskCurve.through(data, attacker.norm, solutions)
+        make_space(data, attacker.with_eps(0))  # refuses what is not data, or does not fit
+        guide = guide_for(data, attacker)
+        wave = guide.first_radii(closed=attacker.closed)
+        while wave:
+            sweep.solve([_resized(attacker, eps) for eps in wave])
+            wave = guide.next_radii({_eps(found): found.lower for found in sweep.finished})
+        return sweep.curve(attacker.norm)
 
 
 def _attacker(data: Data, adversary: Any, norm: Any, closed: bool | None) -> Budgeted:
@@ -202,6 +217,8 @@ class _Sweep:
     progress: Callable[[TrainingSolution], object] | None
     finished: list[TrainingSolution] = field(default_factory=list)
     widest: Space | None = None
+    # For each radius of this wave: its bounds while it is being solved, if that is in this process.
+    running: list[list[BoundsSoFar]] = field(default_factory=list)
 
     def solve(self, balls: list[Budgeted]) -> list[TrainingSolution]:
         """A solution for each ball. The narrow ones go first, as many at once as workers."""
@@ -209,14 +226,27 @@ class _Sweep:
         statements = self._statements([balls[at] for at in order])
         solutions: dict[int, TrainingSolution] = {}
         for wave in row_chunks(len(order), 1, n_workers()):
-            tasks = [(one, self.solver, self._warm_settings(one)) for one in statements[wave]]
-            for at, solution in zip(order[wave], list(run_tasks(_solve, tasks)), strict=True):
+            self.running = [[] for _ in statements[wave]]
+            pending = zip(statements[wave], self.running, strict=True)
+            tasks = [(one, self.solver, self._warm_settings(one), seen) for one, seen in pending]
+            for at, solution in zip(order[wave], run_tasks(_solve, tasks), strict=True):
                 solutions[at] = solution
                 self.finished.append(solution)
+            for solution in map(solutions.__getitem__, order[wave]):  # no thread hides warnings now
                 driver.warn_unless_certified(solution, stacklevel=3)
                 if self.progress is not None:
                     self.progress(solution)
         return [solutions[at] for at in range(len(balls))]
+
+    def curve(self, norm: str | None) -> RiskCurve:
+        """Of the finished radii, in rising order."""
+        return RiskCurve.through(self.data, norm, sorted(self.finished, key=_eps))
+
+    def status(self, n_radii: int) -> Status:
+        """With the bracket of the narrowest radius that is being solved."""
+        solved = radii_status(len(self.finished), n_radii)
+        brackets = [status for seen in self.running for best in seen if (status := best.status())]
+        return solved._replace(text=f"{solved.text}, {brackets[0].text}") if brackets else solved
 
     def _statements(self, balls: list[Budgeted]) -> list[Training]:
         if self.widest is None:
@@ -234,8 +264,12 @@ class _Sweep:
         return replace(self.settings, start=start)
 
 
-def _solve(statement: Training, solver: str, settings: Settings) -> TrainingSolution:
-    solution = driver.solve_quietly(statement, solver, replace(settings, solving=Stopwatch()))
+def _solve(
+    statement: Training, solver: str, settings: Settings, seen: list[BoundsSoFar]
+) -> TrainingSolution:
+    seen.append(BoundsSoFar(statement, replace(settings, solving=Stopwatch())))
+    solution = driver.solve_quietly(seen[-1], solver)
     assert isinstance(solution, TrainingSolution)
+    seen.clear()
     statement.space.forget_searches()
     return solution

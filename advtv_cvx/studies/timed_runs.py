@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from advtv_cvx._child import Tether
+from advtv_cvx._jit import MODE
 from advtv_cvx._memory import OwnPeak, release_freed_memory, resident_mb
 from advtv_cvx.formulations.problem import Problem
 from advtv_cvx.formulations.training import AdversarialTraining
@@ -48,6 +49,7 @@ class Finished(NamedTuple):
 
 def serve(link: Tether) -> None:
     """Answer each message, a pickled problem and the options of its solve, with ``Finished``."""
+    os.environ[MODE] = "always"  # an interpreted kernel says nothing of its solver's speed
     rehearsed: set[str] = set()
     while True:
         payload, options = link.receive()

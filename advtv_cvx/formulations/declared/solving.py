@@ -1,27 +1,23 @@
 """Solving a user's own CVXPY problem that contains the atoms."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
 
 from advtv_cvx._limits import time_budget, time_left
+from advtv_cvx._watch import Watch
 from advtv_cvx.atoms import internals
 from advtv_cvx.atoms.flattening import FlatProblem, atoms_in
 from advtv_cvx.atoms.freeness import require_untied
-from advtv_cvx.formulations.declared.judging import Finding, Judge
+from advtv_cvx.formulations.declared.judging import Finding
+from advtv_cvx.formulations.declared.search import Search
 from advtv_cvx.formulations.declared.solution import ProblemSolution
 from advtv_cvx.formulations.driver import NotCertifiedWarning
-from advtv_cvx.solvers.declared.choice import attempts
-from advtv_cvx.solvers.declared.goal import OwnProblem
-from advtv_cvx.solvers.declared.memory import MEMORIES, Memory
-from advtv_cvx.solvers.lazy.loop import Round
+from advtv_cvx.solvers.declared.memory import MEMORIES
 from advtv_cvx.solvers.settings import Settings
-
-MOST_STALLS = 4  # answers on end that lack no rows, and do not halve the gap
 
 
 def solve(
@@ -31,12 +27,16 @@ def solve(
     tol: float = 1e-6,
     time_limit: float | None = None,
     solver_options: Mapping[str, Any] | None = None,
+    progress: bool = True,
 ) -> ProblemSolution:
     """Solve a DCP problem with only the arcs that matter, and bound its optimum from both sides.
 
     Values, duals and the status are left on ``problem``, as ``problem.solve()`` leaves them; an
     infeasible or unbounded problem is reported by its status. ``"auto"`` goes on to another solver
     when one fails. On samples, a problem that ties u to a formula is refused.
+
+    ``progress=False`` shows none. Ctrl-C leaves the best answer so far on ``problem``, and its
+    bracket in ``last_interrupted()``.
     """
     if not isinstance(problem, cp.Problem):
         raise TypeError(f"problem must be a cvxpy.Problem, not {type(problem).__name__}.")
@@ -45,17 +45,11 @@ def solve(
     _require_parameter_values(problem)
     _require_free_on_samples(problem)
     settings = Settings.checked(tol, time_limit, solver_options=solver_options)
-    flat = FlatProblem(problem)
-    with time_budget(settings.time_limit):
-        own, found = _solved(flat, settings, str(solver), MEMORIES.pop(problem, None))
-    solution = replace(found.solution, solver="+".join(own.ran))
-    if solution.status in cp.settings.SOLUTION_PRESENT:
-        if found.answer is not None:
-            found.answer.unpack()
-        internals.store_duals(flat.constraints, own.master.constraints, own.master.scale)
-    internals.store_result(problem, solution.status, solution.value, own.master.stats)
+    with Watch(progress) as watch, time_budget(settings.time_limit):
+        search, found = _solved(problem, settings, str(solver), watch)
+    solution = search.publish(found)
     if solution.certified:  # other multipliers may have run off
-        MEMORIES[problem] = own.memory()
+        MEMORIES[problem] = search.own.memory()
     if not found.is_final:
         failed = ", ".join(solution.certificate.failed)
         message = f"Not certified: these checks fail: {failed}. Raise time_limit or tol."
@@ -80,51 +74,22 @@ def _require_free_on_samples(problem: cp.Problem) -> None:
 
 
 def _solved(
-    flat: FlatProblem, settings: Settings, solver: str, earlier: Memory | None
-) -> tuple[OwnProblem, Finding]:
+    problem: cp.Problem, settings: Settings, solver: str, watch: Watch
+) -> tuple[Search, Finding]:
     """Go on from an earlier solve, but start afresh if that fails: it may be in other units."""
+    flat, earlier = FlatProblem(problem), MEMORIES.pop(problem, None)
+
+    def new_search() -> Search:
+        search = Search(problem, flat, settings)
+        watch.status, watch.best_so_far = search.status, search.best_so_far
+        return search
+
     if earlier is not None:
-        own = OwnProblem(flat.problem, settings)
-        own.recall(earlier)
+        search = new_search()
+        search.own.recall(earlier)
         with suppress(cp.SolverError):
-            found = _best_finding(own, Judge(own, flat), solver)
+            found = search.run(solver)
             if found.is_final or time_left() <= 0:
-                return own, found
-    own = OwnProblem(flat.problem, settings)
-    return own, _best_finding(own, Judge(own, flat), solver)
-
-
-def _best_finding(own: OwnProblem, judge: Judge, solver: str) -> Finding:
-    best: Finding | None = None
-    for rounds in attempts(own, solver):
-        for found in _findings(own, judge, rounds):
-            if found.is_final:
-                return found
-            if best is None or found.rank <= best.rank:
-                best = found
-        if time_left() <= 0:
-            break
-    if best is None:
-        raise cp.SolverError(
-            f"{' and '.join(own.ran)} gave no point. Raise any time_limit, try another solver, or "
-            "rescale."
-        )
-    return best
-
-
-def _findings(own: OwnProblem, judge: Judge, rounds: Iterator[Round]) -> Iterator[Finding]:
-    """One solver's answers that may be good enough, and its last."""
-    claim, least_gap, stalls = None, float("inf"), 0  # the claim is that of an answer not judged
-    for found in rounds:
-        claim = None if found.may_do else found.claim
-        if found.may_do:
-            finding = judge.of_point(found.claim)
-            yield finding
-            stalls = 0 if finding.solution.gap < least_gap / 2 else stalls + 1
-            least_gap = min(least_gap, finding.solution.gap)
-            if stalls == MOST_STALLS:
-                return
-    if own.master.status in cp.settings.INF_OR_UNB:
-        yield judge.of_ray()
-    elif claim is not None and own.restore_answer(claim):
-        yield judge.of_point(claim)
+                return search, found
+    search = new_search()
+    return search, search.run(solver)

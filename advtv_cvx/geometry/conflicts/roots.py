@@ -6,7 +6,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx._jit import compiled, inlined
-from advtv_cvx._threads import check_wanted
+from advtv_cvx._limits import check_wanted
 from advtv_cvx.geometry.conflicts import branching, finding
 from advtv_cvx.geometry.conflicts.batch import Batch, Plan, Proofs, Searched
 from advtv_cvx.geometry.conflicts.branching import Branching

@@ -81,7 +81,8 @@ class Paths(FrozenArrays):
 
         edges, labels = (self.starts, self.heads, self.lengths), Labels.blank(self.n_nodes)
         origins, most = np.array(origins, dtype=np.int64), int(min(most, self.n_nodes))
-        counts, room = np.zeros(len(origins), np.int64), most + BATCH_ARCS
+        counts = np.zeros(len(origins), np.int64)
+        room = min(most * len(origins), most + BATCH_ARCS)
         nodes, distances, first = np.empty(room, np.int32), np.empty(room), 0
         while first < len(origins):
             found = counts, nodes, distances

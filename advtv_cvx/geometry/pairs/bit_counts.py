@@ -1,18 +1,10 @@
 """The compiled count of differing coordinates; see ``hamming.py``."""
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
 from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._jit import compiled
-
-
-@intrinsic
-def count_bits(typing_context: Any, word: Any) -> Any:
-    """Numba has no ``np.bitwise_count``."""
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+from advtv_cvx._kernels.bits import count_bits
 
 
 @compiled()

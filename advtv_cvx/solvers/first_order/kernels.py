@@ -83,7 +83,7 @@ class Separable(NamedTuple):
     n_equations: int
 
 
-@compiled()
+@compiled(bulky_bytes=2**15)  # thousands of iterations follow
 def iterate_alone(x: Unknowns, prices: Unknowns, terms: Separable, age: int, count: int) -> None:
     """Make ``count`` iterations, after the ``age`` that were made since the last restart."""
     for k in range(age, age + count):

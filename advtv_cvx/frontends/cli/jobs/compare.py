@@ -1,9 +1,9 @@
 """``advtv compare``."""
 
 import advtv_cvx as atv
+from advtv_cvx._progress_bar import ProgressBar
 from advtv_cvx.frontends.cli import outputs, summary
 from advtv_cvx.frontends.cli.options import DEFAULT_SOLVERS
-from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.request import Request
 
 FORMS = {"primal": ["primal"], "dual": ["dual"], "both": ["primal", "dual"]}

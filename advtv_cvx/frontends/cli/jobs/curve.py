@@ -2,12 +2,11 @@
 
 from functools import partial
 
-import numpy as np
-
 import advtv_cvx as atv
+from advtv_cvx._progress_bar import ProgressBar
+from advtv_cvx.formulations.statuses import radii_status
 from advtv_cvx.frontends.cli import outputs, summary
 from advtv_cvx.frontends.cli.background import Ending, run_in_child
-from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import bracket_record
 from advtv_cvx.frontends.cli.request import Request
 from advtv_cvx.frontends.readers.datasets import Dataset
@@ -46,8 +45,7 @@ def _curve_in_child(request: Request, dataset: Dataset) -> tuple[RiskCurve, Endi
 
     def note(solution: TrainingSolution) -> None:
         finished.append(solution)
-        bar.done = len(finished) / (len(radii) or N_RADII)
-        bar.text = f"{len(finished)} radii solved"
+        bar.status = radii_status(len(finished), len(radii) or N_RADII)
 
     work = partial(
         risk_curve,
@@ -64,9 +62,7 @@ def _curve_in_child(request: Request, dataset: Dataset) -> tuple[RiskCurve, Endi
         ending = run_in_child(work, [data], note, bar.draw)
     if ending.result is not None:
         return ending.result, ending
-    finished.sort(key=_radius)
-    finished_radii = np.array([_radius(solution) for solution in finished])
-    return RiskCurve(data, adversary.norm, finished_radii, tuple(finished)), ending
+    return RiskCurve.through(data, adversary.norm, sorted(finished, key=_radius)), ending
 
 
 def _radius(solution: TrainingSolution) -> float:

@@ -1,16 +1,16 @@
 """``advtv solve``."""
 
-import math
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import advtv_cvx as atv
-from advtv_cvx.certificates.certificate import bracket_text, round_text
+from advtv_cvx._progress_bar import ProgressBar
+from advtv_cvx.certificates.certificate import round_text
+from advtv_cvx.formulations.statuses import bracket_status
 from advtv_cvx.frontends import wording
 from advtv_cvx.frontends.cli import outputs, summary
 from advtv_cvx.frontends.cli.background import Ending, run_in_child
-from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import solution_record
 from advtv_cvx.frontends.cli.request import Request
 from advtv_cvx.frontends.file_units import FileUnits
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from advtv_cvx.formulations.training import AdversarialTraining
 
 SHORT_DIGITS = 6
-LOOSEST_GOAL = 0.5  # of the progress bar, whose scale is the goal's logarithm
 
 
 def run(request: Request) -> bool:
@@ -65,8 +64,7 @@ def _solve_in_child(
         if request.population:  # refuses now, and not after the solve
             atv.population_lower_bound(solution, request.population)
         latest = solution
-        bar.done = _share_of_digits(solution.gap, request.tol)
-        bar.text = bracket_text(solution.lower, solution.upper, SHORT_DIGITS)
+        bar.status = bracket_status(solution.lower, solution.upper, request.tol)
 
     work = partial(problem.solve, request.solver, tol=request.tol, time_limit=request.time_limit)
     work = partial(work, device=request.device)
@@ -74,13 +72,6 @@ def _solve_in_child(
     with ProgressBar("solving") as bar:
         ending = run_in_child(work, shared, note, bar.draw)
     return ending.result or latest, ending
-
-
-def _share_of_digits(gap: float, tol: float) -> float:
-    """How many of the digits that ``tol`` asks for the two bounds have in common, from 0 to 1."""
-    goal = min(tol, LOOSEST_GOAL)
-    gap = min(max(gap, goal), 1)
-    return math.log(gap) / math.log(goal)
 
 
 def _show(

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from advtv_cvx._progress_bar import ProgressBar
 from advtv_cvx.frontends.cli import options, summary
 from advtv_cvx.frontends.cli.mending import read_or_explain
-from advtv_cvx.frontends.cli.progress import ProgressBar
 from advtv_cvx.frontends.cli.records import solution_record
 from advtv_cvx.frontends.cli.request import Request
 from advtv_cvx.frontends.readers.reading import Reading

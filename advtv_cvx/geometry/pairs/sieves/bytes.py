@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._jit import compiled, inlined
+from advtv_cvx._kernels.bits import count_bits, trailing_zeros
 from advtv_cvx.geometry.norms import Norm
-from advtv_cvx.geometry.pairs.bit_counts import count_bits
 from advtv_cvx.geometry.pairs.sieves.base import Candidates
 from advtv_cvx.geometry.pairs.sieves.floats import sift_floats
 from advtv_cvx.geometry.pairs.sieves.vnni import PANEL_COLUMNS, STRIP_ROWS, has_vnni, mark_strip

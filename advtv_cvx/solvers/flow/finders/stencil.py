@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._jit import inlined
+from advtv_cvx._kernels.bits import trailing_zeros
 from advtv_cvx.solvers.flow.finders.interface import (
     ABSENT,
     FORWARD,

@@ -28,7 +28,7 @@ test-torch: $(VENV)/.has-test
 	$(BIN)/python -m pip install -q torch==2.13.0
 	$(BIN)/python -m pytest -q tests/geometry/test_device.py
 
-bench: $(VENV)/.has-bench
+bench: $(VENV)/.has-bench $(VENV)/.has-tables
 	$(BIN)/python -m benchmarks $(ARGS)
 
 stress: $(VENV)/.has-test

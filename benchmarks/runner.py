@@ -8,15 +8,18 @@ import resource
 import sys
 import time
 import warnings
+from contextlib import nullcontext
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-from benchmarks import command, first_run, pairs, workloads
+import advtv_cvx
+from benchmarks import command, conflicts, first_run, pairs, released, workloads
 from benchmarks.workloads import Side, Workload
 
-WORKLOADS = [*workloads.WORKLOADS, *pairs.WORKLOADS]
+WORKLOADS = [*workloads.WORKLOADS, *pairs.WORKLOADS, *conflicts.WORKLOADS]
 REPEAT_SECONDS, MOST_REPEATS = 10, 5
 
 
@@ -38,6 +41,7 @@ def _measure(side: Side, pipe) -> None:
     except OSError as error:  # its data or its device is missing
         pipe.send(Result(math.nan, note=str(error)))
         return
+    assert side.is_released == Path(advtv_cvx.__file__).is_relative_to(released.FOLDER)
     side.run(*(side.warm_up() if side.warm_up else arrays))
     pipe.send(None)
     before = psutil.Process().memory_info().rss / 1e6
@@ -59,7 +63,11 @@ def measure(side: Side) -> Result:
     context = multiprocessing.get_context("spawn")
     mine, theirs = context.Pipe()
     process = context.Process(target=_measure, args=(side, theirs))
-    process.start()
+    try:
+        with released.on_path() if side.is_released else nullcontext():
+            process.start()
+    except OSError as error:
+        return Result(math.nan, note=str(error))
     theirs.close()
     try:
         if (missing := mine.recv()) is not None:
@@ -73,6 +81,8 @@ def measure(side: Side) -> Result:
 
 
 def _cell(result: Result) -> str:
+    if math.isnan(result.seconds):
+        return f"not run: {result.note}"
     if result.note == "stopped":
         return f"stopped at {result.seconds:g} s"
     return f"{result.seconds:.3g} s, {result.megabytes:,.0f} MB (+{result.rise:,.0f})"

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import advtv_cvx as atv
-from benchmarks import baselines, many_classes, restoration, tables
+from benchmarks import baselines, restoration, tables
 from problems import mnist, moons_grid, moons_samples
 
 # On these problems it is quicker than Clarabel's default choice, so the baselines get it too.
@@ -23,6 +23,7 @@ class Side:
     run: Callable
     warm_up: Callable[[], tuple] | None = None  # smaller arrays, to load the code with
     patience: float = 90  # seconds, after which it is stopped
+    is_released: bool = False  # run it on the released commit
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ loans300k, few_loans = partial(tables.loans, 300_000), partial(tables.loans, 20_
 pair, few_pair = partial(digits, (3, 7), None, 3.8), partial(digits, (3, 7), 1000, 3.8)
 ten, few_ten = partial(digits, range(10), 1000, 3.5), partial(digits, range(10), 150, 3.5)
 all_ten = partial(digits, range(10), None, 3.0)
-thousand = partial(many_classes.embeddings, dimension=128, n_classes=1000)
+faiss_on_mnist = Side("FAISS pairs alone, all MNIST", all_ten, baselines.pairs_alone, few_ten)
 denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial(grid, 8, 1))
 pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
 
@@ -287,23 +288,8 @@ WORKLOADS = [
         "mnist",
         "All MNIST, eps 3",
         ours(all_ten, on_samples, ten),
-        (Side("FAISS pairs alone", all_ten, baselines.pairs_alone, few_ten),),
+        (faiss_on_mnist,),
         2.5,
-    ),
-    *(
-        Workload(
-            f"classes{eps}",
-            f"Embeddings, 100,000 x 128, 1,000 classes, eps {eps}",
-            ours(
-                partial(thousand, 100_000, eps=eps), on_samples, partial(thousand, 10_000, eps=eps)
-            ),
-        )
-        for eps in (0.37, 0.41)
-    ),
-    Workload(
-        "hard-mnist",
-        "MNIST, 1,000 a class, eps 4, `time_limit=60`",
-        ours(partial(digits, range(10), 1000, 4.0), on_samples, few_ten, time_limit=60),
     ),
     Workload(
         "hard-digits",

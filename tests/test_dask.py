@@ -10,6 +10,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import advtv_cvx as atv
+from advtv_cvx.geometry.conflicts import cliques
 from advtv_cvx.geometry.pairs.search import close_pairs
 from problems import iris, three_points, wine
 
@@ -83,3 +84,11 @@ def test_tiles_of_the_pair_search(client: Any, norm: Any, metric: str, radius: f
     assert len(expected) > 100
     assert np.array_equal(np.column_stack([pairs.first, pairs.second])[order], expected)
     assert pairs.distance[order] == pytest.approx(distances[tuple(expected.T)])
+
+
+def test_the_conflict_search(client: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(cliques, "REMOTE_FROM", 0)
+    monkeypatch.setattr(cliques, "EDGES_A_BATCH", 1)
+    with on_workers(client, at_least=4):  # so few points need no task for their pairs
+        solution = wine.problem().solve()
+    assert solution.certified and solution.lower <= 66.5 / 178 <= solution.upper

@@ -13,13 +13,12 @@ from advtv_cvx.geometry.conflicts.shapes import SHAPES, interface
 from advtv_cvx.geometry.conflicts.shapes.interface import Shape
 
 SCATTER = 7919  # a prime
-MOST_ADDED = 8  # members
 CONFLICTS_A_THREAD = 500
 
 
 def extended(graph: ConflictGraph, n_classes: int, found: Found) -> Found:
     """Add what neighbours still fit. Their scores are low now, but the row will stop a rise."""
-    largest = min(n_classes, int(found.sizes.max(initial=2)) + MOST_ADDED)
+    largest = min(n_classes, int(graph.degrees.max(initial=1)) + 1)
 
     def extend_part(rows: Ints) -> Found:
         shape, path, part = (

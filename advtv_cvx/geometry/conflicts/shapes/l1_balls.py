@@ -17,6 +17,7 @@ from advtv_cvx.geometry.conflicts.path import Path
 from advtv_cvx.geometry.conflicts.shapes.interface import MARGIN, SHUT_OUT
 
 ALWAYS_MEET = 3  # members
+MOST_COMBINED = 6  # of the earlier members; all their pairs would take too long in a large set
 STEPS_AN_LP = 8
 MOST_REFUSALS = 3
 
@@ -43,7 +44,7 @@ class L1Balls(NamedTuple):
     def most_gain(self, path: Path, near: Neighbours, depth: int, neighbour: int) -> float:
         """Shut a neighbour out if it cannot meet the newest member and two earlier ones."""
         members, source = path.members, near.source[neighbour]
-        for later in range(1, depth):
+        for later in range(1, min(depth, MOST_COMBINED)):
             for earlier in range(later):
                 a, b = members[earlier], members[later]
                 if _spread_exceeds(self, a, b, members[depth], source, 1 + MARGIN):

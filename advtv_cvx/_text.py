@@ -9,6 +9,8 @@ LONGEST_QUOTE = 60  # characters
 
 def for_terminal(text: object) -> str:
     """Spell out control characters, which a terminal would act on."""
+    if str(text).isprintable():
+        return str(text)
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import advtv_cvx as atv
-from benchmarks import baselines, restoration, tables
+from benchmarks import baselines, blame, restoration, tables
 from problems import mnist, moons_grid, moons_samples
 
 # On these problems it is quicker than Clarabel's default choice, so the baselines get it too.
@@ -134,6 +134,15 @@ all_ten = partial(digits, range(10), None, 3.0)
 faiss_on_mnist = Side("FAISS pairs alone, all MNIST", all_ten, baselines.pairs_alone, few_ten)
 denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial(grid, 8, 1))
 pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
+
+
+def explained(key, what, **parts):
+    large, small = partial(moons, 1_000_000), few_moons
+    solved = [partial(blame.solved, arrays, on_samples) for arrays in (large, small)]
+    side = ours(solved[0], blame.explain, solved[1], **parts)
+    return Workload(
+        key, f"{what}, a million moons", side, (Side("our solve", large, on_samples, small),), 1
+    )
 
 
 def restored(term, n, speedup, solvers, tol=1e-6):
@@ -270,6 +279,9 @@ WORKLOADS = [
         (Side("scikit-learn pairs, OR-Tools", pair, baselines.radius_graph_max_flow, few_pair),),
         2,
     ),
+    explained("blame", "`blame`", table=True),
+    explained("report", "The report", report=True),
+    explained("blame-report", "`blame` and then the report", table=True, report=True),
     Workload(
         "curve",
         "`risk_curve`, 20 radii to 4, MNIST 3 against 7",

@@ -17,6 +17,13 @@ def large_path():
         yield
 
 
+@pytest.fixture(params=["by cuts alone", "from the attack"])
+def either_start(request, monkeypatch):
+    """How the optimal sets are found."""
+    if request.param == "from the attack":
+        monkeypatch.setattr("advtv_cvx.solvers.flow.extremes.SETTLED_FROM", 0)
+
+
 @pytest.fixture(params=["small path", "large path"])
 def either_path(request):
     if request.param == "large path":

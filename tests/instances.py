@@ -25,6 +25,7 @@ SHORTCUTS = (
     "solvers.declared.goal.FEW_ARCS",
     "solvers.lazy.relaxation.FEW_ROWS",
     "geometry.pairs.direct.DIRECT_WORK",
+    "solvers.flow.extremes.SETTLED_FROM",
 )
 NORMS = ("l1", "l2", "linf")
 NAMES = ((0, 1, 2, 3, 4), ("e", "b", "d", "a", "c"), (7, -1, 30, 2, 5), (0.5, 2.5, -1.0, 4.0, 3.0))

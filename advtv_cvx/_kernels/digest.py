@@ -6,7 +6,13 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 # The files of each call one another, also through ``by_class``, which no import shows.
-KERNEL_FOLDERS = ("geometry/conflicts", "geometry/pairs", "solvers/first_order", "solvers/flow")
+KERNEL_FOLDERS = (
+    "geometry/conflicts",
+    "geometry/pairs",
+    "solvers/first_order",
+    "solvers/flow",
+    "studies/nearby",
+)
 COMPILING = ("_jit.py", "_kernels/bits.py", "_kernels/compiler.py", "_kernels/intrinsics.py")
 
 

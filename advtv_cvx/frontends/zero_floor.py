@@ -51,21 +51,29 @@ def explanation(
     solution: Solution, places: Places | None = None, *, in_curve: bool = False
 ) -> list[str]:
     """A paragraph or two, or none unless the floor is 0."""
-    training = wording.training_part(solution)
-    if training is None:
+    if not applies(solution):
         return []
-    space, attack_counts = training.statement.space, training.statement.ratio > 0
-    # Two sources that meet for free cannot both keep more than half.
-    is_proved = attack_counts and not space.has_costs and training.potentials.min() > 0.5
-    if not (is_proved or wording.is_zero(solution)):
-        return []
+    space, attack_counts = solution.statement.space, solution.statement.ratio > 0
     if np.ptp(space.sources.label) == 0:
         label = space.classes.tolist()[space.sources.label[0]]
         return [f"{OPENING} all the data is of one class, {label!r}."]
     if not attack_counts:
         return [f"{OPENING} with no weight on the total variation, the attack does not count."]
     reason, *hints = _reasons(space.data, space, Setting(places, in_curve))
-    return [f"{OPENING if is_proved else CAREFUL_OPENING} {reason}", *hints]
+    return [f"{OPENING if _is_proved(solution) else CAREFUL_OPENING} {reason}", *hints]
+
+
+def applies(solution: Solution) -> bool:
+    """Whether there is a floor, and it is 0."""
+    is_floor = wording.training_part(solution) is not None
+    return is_floor and (_is_proved(solution) or wording.is_zero(solution))
+
+
+def _is_proved(solution: Solution) -> bool:
+    """Two sources that meet for free cannot both keep more than half."""
+    training, statement = wording.training_part(solution), solution.statement
+    is_free = statement.ratio > 0 and not statement.space.has_costs
+    return training is not None and is_free and bool(training.potentials.min() > 0.5)
 
 
 @singledispatch

@@ -103,9 +103,9 @@ class TrainingSolution(Solution):
         return self._favouring(1)
 
     def _favouring(self, label: int) -> Classifier:
-        from advtv_cvx.solvers.flow.extremes import extreme_classifier
+        from advtv_cvx.solvers.flow.extremes import Known, extreme_classifier
 
-        return extreme_classifier(self.statement, label)
+        return extreme_classifier(self.statement, Known(self.attack, self.upper), label)
 
     @property
     def potentials(self) -> Floats:

@@ -1,29 +1,38 @@
 """Which points are to blame for the optimal risk."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import singledispatch
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Ints, row_chunks
-from advtv_cvx._text import for_spreadsheet
+from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
+from advtv_cvx._limits import OutOfTimeError, check_time, time_budget
 from advtv_cvx._watch import Watch
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
-from advtv_cvx.model.statements.training import Training
-from advtv_cvx.model.validation import whole_number
+from advtv_cvx.model.validation import seconds, whole_number
 from advtv_cvx.results.solution import TrainingSolution, require_training
-from advtv_cvx.studies.opponents import find_opponents
+from advtv_cvx.studies.blame_file import write_table
+from advtv_cvx.studies.findings import LOST, UNKNOWN, findings_of
+from advtv_cvx.studies.opponents import Opponents
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LOST = ("always", "sometimes", "never")
+SCORE_DECIMALS = 3  # beyond them is a solver's rounding
 
 
-def blame(solution: TrainingSolution, *, limit: int = 10, progress: bool = True) -> "pd.DataFrame":
+def blame(
+    solution: TrainingSolution,
+    *,
+    limit: int = 10,
+    time_limit: float | None = None,
+    progress: bool = True,
+) -> "pd.DataFrame":
     """A row for each row of the samples; on a finite space, for each class at each ``node``.
 
     - ``label`` and ``weight``, normalised to sum to 1.
@@ -41,34 +50,14 @@ def blame(solution: TrainingSolution, *, limit: int = 10, progress: bool = True)
 
     The index is that of the data's frame. ``conflicts`` holds positions, which a column ``row``
     gives where the index does not.
+
+    The table is never partial: past ``time_limit`` seconds, this raises ``TimeoutError``.
     """
-    with Watch(progress, "blaming"):
-        frame = blame_by_position(solution, limit=limit)
-    data = solution.statement.space.data
-    if isinstance(data, Samples) and data.has_own_index:
-        heading = "row_" if "row" in data.index.names else "row"  # the user's name comes first
-        return frame.reset_index(names=heading).set_axis(data.index)
+    with _within(time_limit), Watch(progress, "blaming"):
+        frame, found = _whole_table(solution, limit)
+        source = solution.statement.space.row_source
+        frame["conflicts"] = _tuples(found.nearest, len(source))[source]
     return frame
-
-
-def blame_by_position(solution: TrainingSolution, *, limit: int = 10) -> "pd.DataFrame":
-    """``blame``, whose index ``row`` counts from 0 whatever the data's says."""
-    import pandas as pd
-
-    statement = require_training(solution, "blame").statement
-    limit = whole_number(limit, "limit")
-    space = statement.space
-    source = space.row_source
-    present = source >= 0
-    frame = pd.DataFrame(_identifying_columns(space.data, space))
-    frame["score"] = np.where(present, solution.potentials[source], np.nan)
-    if statement.has_hard_optimum and space.n_classes == 2:
-        codes = np.where(present, _lost_codes(statement)[source], -1)
-        frame["lost"] = pd.Categorical.from_codes(codes, LOST, ordered=True)
-    total, nearest = find_opponents(space, min(int(limit), len(source)))
-    frame["n_conflicts"] = np.where(present, total[source], 0)
-    frame["conflicts"] = _tuples(nearest, len(source))[source]
-    return frame.rename_axis("row")
 
 
 def write_blame(
@@ -77,47 +66,96 @@ def write_blame(
     *,
     limit: int = 10,
     places: tuple[str, Ints] | None = None,
+    time_limit: float | None = None,
 ) -> None:
     """Write ``blame(solution)`` as CSV, with spaces between the rows in ``conflicts``.
 
     A label or an index that a spreadsheet would run as a formula gets a leading apostrophe.
     ``places`` is a heading and, for each row, where it stands in its file. It comes last.
+    After a ``TimeoutError``, nothing has been written.
     """
-    frame = blame(solution, limit=limit)
-    frame["label"] = frame["label"].map(for_spreadsheet)
-    frame["conflicts"] = [" ".join(map(str, rows)) for rows in frame["conflicts"]]
-    frame = frame.rename(index=_safe_key).rename_axis(index=_safe_key)
-    if places is not None:
-        heading, numbers = places
-        frame.insert(len(frame.columns), for_spreadsheet(heading), np.asarray(numbers))
-    # With both characters in the line end, a label that holds either one is quoted.
-    frame.to_csv(path, lineterminator="\r\n")
+    with _within(time_limit):
+        frame, found = _whole_table(solution, limit)
+        write_table(frame, found.nearest, solution.statement.space.row_source, places, path)
 
 
-def _safe_key(key: object) -> object:
-    return for_spreadsheet(key) if isinstance(key, str) else key
+def worst_rows(solution: TrainingSolution, count: int, limit: int) -> "pd.DataFrame":
+    """The rows of ``blame`` that add most to the loss; among equals, those with most conflicts.
+
+    Only the rows that could be among them are searched. The index ``row`` counts from 0.
+    """
+    space = solution.statement.space
+    weights = _identifying_columns(space.data, space, slice(None))["weight"]
+    loss = weights * (1 - solution.potentials.round(SCORE_DECIMALS))[space.row_source]
+    rows = _largest_with_ties(loss, count)
+    wanted = np.zeros(len(space.sources), dtype=bool)
+    wanted[space.row_source[rows]] = True
+    found = findings_of(solution).opponents(limit, wanted)
+    rows = rows[np.lexsort((-found.total[space.row_source[rows]], -loss[rows]))[:count]]
+    conflicts = [tuple(near[near >= 0].tolist()) for near in found.nearest[space.row_source[rows]]]
+    return _table(solution, found, rows).assign(conflicts=conflicts)
+
+
+def count_lost(solution: TrainingSolution) -> dict[str, int] | None:
+    """How many rows have each value of ``lost``; None where ``blame`` has no such column."""
+    source, lost = solution.statement.space.row_source, findings_of(solution).lost
+    if lost is None:
+        return None
+    codes = lost[source[source >= 0]]
+    return {when: int(np.count_nonzero(codes == code)) for code, when in enumerate(LOST)}
+
+
+@contextmanager
+def _within(time_limit: float | None) -> Iterator[None]:
+    try:
+        with time_budget(seconds(time_limit)):
+            yield
+    except OutOfTimeError:
+        raise TimeoutError("Time ran out before blame was complete. Raise time_limit.") from None
+
+
+def _largest_with_ties(values: Floats, count: int) -> Ints:
+    """Where the ``count`` largest positive values are, and any that equal the least of them."""
+    at = np.flatnonzero(values > 0)
+    return at if len(at) <= count else at[values[at] >= np.partition(values[at], -count)[-count]]
+
+
+def _whole_table(solution: TrainingSolution, limit: int) -> tuple["pd.DataFrame", Opponents]:
+    """With the data's index, and still without ``conflicts``."""
+    data = require_training(solution, "blame").statement.space.data
+    found = findings_of(solution).opponents(int(whole_number(limit, "limit")))
+    frame = _table(solution, found, slice(None))
+    if isinstance(data, Samples) and data.has_own_index:
+        heading = "row_" if "row" in data.index.names else "row"  # the user's name comes first
+        frame = frame.reset_index(names=heading).set_axis(data.index)
+    return frame, found
+
+
+def _table(solution: TrainingSolution, found: Opponents, rows: Ints | slice) -> "pd.DataFrame":
+    import pandas as pd
+
+    space = solution.statement.space
+    source = space.row_source[rows]
+    present, index = source >= 0, pd.RangeIndex(len(space.row_source), name="row")[rows]
+    frame = pd.DataFrame(_identifying_columns(space.data, space, rows), index)
+    frame["score"] = np.where(present, solution.potentials[source], np.nan)
+    if (lost := findings_of(solution).lost) is not None:
+        codes = np.where(present, lost[source], UNKNOWN)
+        frame["lost"] = pd.Categorical.from_codes(codes, LOST, ordered=True)
+    frame["n_conflicts"] = np.where(present, found.total[source], 0)
+    return frame
 
 
 @singledispatch
-def _identifying_columns(data: Data, space: Space) -> dict[str, Array]:
+def _identifying_columns(data: Data, space: Space, rows: Ints | slice) -> dict[str, Array]:
     sources = space.sources
-    return {"node": sources.home, "label": space.classes[sources.label], "weight": sources.mass}
+    label = space.classes[sources.label[rows]]
+    return {"node": sources.home[rows], "label": label, "weight": sources.mass[rows]}
 
 
 @_identifying_columns.register(Samples)
-def _columns_of_samples(data: Samples, space: Space) -> dict[str, Array]:
-    return {"label": data.y, "weight": data.weights}
-
-
-def _lost_codes(statement: Training) -> Ints:
-    """Each source's index into ``LOST``: how many of its least and its largest score are 1."""
-    from advtv_cvx.solvers.flow.extremes import UnresolvedError, extreme_scores
-
-    try:
-        least, greatest = extreme_scores(statement)
-    except UnresolvedError:
-        return np.full(len(statement.space.sources), -1)
-    return (least + greatest).astype(int)
+def _columns_of_samples(data: Samples, space: Space, rows: Ints | slice) -> dict[str, Array]:
+    return {"label": data.y[rows], "weight": data.weights[rows]}
 
 
 def _tuples(nearest: Ints, n_rows: int) -> Array:
@@ -129,6 +167,7 @@ def _tuples(nearest: Ints, n_rows: int) -> Array:
     for size in np.unique(sizes[sizes > 0]):
         rows = np.flatnonzero(sizes == size)
         for chunk in row_chunks(len(rows), size):
+            check_time()
             columns = numerals[nearest[rows[chunk], :size]].T.tolist()
             tuples[rows[chunk]] = np.fromiter(zip(*columns, strict=True), dtype=object)
     return tuples

@@ -3,6 +3,7 @@
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Ints, c_strides
+from advtv_cvx._limits import check_time
 from advtv_cvx.geometry.norms import lengths
 from advtv_cvx.geometry.stencil import Stencil
 from advtv_cvx.model.data.grid import Grid
@@ -24,11 +25,11 @@ class CellSearch:
         source_at[space.sources.label, space.sources.home] = np.arange(len(space.sources))
         self.source_at = source_at.reshape(-1, *grid.shape)
 
-    def fill(self, total: Ints, nearest: Ints) -> None:
-        """Count each source's opponents, and list as many as ``nearest`` has room for."""
+    def fill(self, total: Ints, nearest: Ints, wanted: Bools) -> None:
+        """Count the ``wanted`` sources' opponents, and list as many as ``nearest`` has room for."""
         sources, domain = self.space.sources, self.space.node_domain
         for kind, own in enumerate(self.stencils):
-            movers = np.flatnonzero(self.kind[sources.label] == kind)
+            movers = np.flatnonzero(wanted & (self.kind[sources.label] == kind))
             meets = np.array([self._meeting_offsets(own, other) for other in self.stencils])
             offsets = self._shortest_first(meets)
             self._count(kind, meets, total)
@@ -81,6 +82,7 @@ class CellSearch:
         wanted = np.minimum(total, nearest.shape[1])
         filled, unfinished = np.zeros_like(wanted), movers[wanted[movers] > 0]
         for offset in offsets:
+            check_time()
             for k in np.flatnonzero(meets[:, *(offset + margin)][self.kind]):
                 other = layers[k][cell[unfinished] + offset @ strides]
                 hit = (other >= 0) & (sources.label[unfinished] != k)

@@ -6,6 +6,7 @@ Two cells that could meet on the whole grid may have no cell of the domain to me
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints, c_strides, row_chunks
+from advtv_cvx._limits import check_time
 from advtv_cvx.geometry.stencil import Stencil
 from advtv_cvx.model.spaces.base import Sources
 
@@ -53,6 +54,7 @@ class EdgeSearch:
             joins = np.stack([self._joins(other, offsets[chunk]) for other in stencils], axis=-1)
             width = len(self.steps) + joins.shape[1] * n_classes
             for part in row_chunks(len(near_edge), width, ENTRIES_AT_ONCE):
+                check_time()
                 sources = near_edge[part]
                 others = self._opponents(sources, offsets[chunk], joins, kind[:n_classes])
                 _append(others, sources, total, nearest)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
+from advtv_cvx._limits import check_time
 from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.graphs.priced import PricedPaths
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
@@ -34,20 +35,26 @@ RISING_COSTS = (Ball, Box, TransportCost)  # against these, a shorter move never
 
 
 class Opponents(NamedTuple):
-    """Source i conflicts with ``total[i]`` points; ``nearest[i]`` has the first, padded with -1."""
+    """Source i conflicts with ``total[i]`` points; ``nearest[i]`` has the first, padded with -1.
+
+    That holds for the ``wanted`` sources. A search may skip the others.
+    """
 
     total: Ints
     nearest: Ints
+    wanted: Bools
 
     @property
     def limit(self) -> int:
         return self.nearest.shape[1]
 
 
-def find_opponents(space: Space, limit: int) -> Opponents:
+def find_opponents(space: Space, limit: int, wanted: Bools | None = None) -> Opponents:
     n = len(space.sources)
-    found = Opponents(np.zeros(n, dtype=np.int64), np.full((n, limit), -1, dtype=np.int32))
-    if np.ptp(space.sources.label) > 0:
+    total, nearest = np.zeros(n, dtype=np.int64), np.full((n, limit), -1, dtype=np.int32)
+    found = Opponents(total, nearest, np.ones(n, dtype=bool) if wanted is None else wanted)
+    check_time()
+    if np.ptp(space.sources.label) > 0 and found.wanted.any():
         _search(space.data, space, found)
     return found
 
@@ -94,6 +101,7 @@ def _search_arcs(
     home, label = space.sources.home, space.sources.label
     arcs = _useful_arcs(space.neighbourhood, space.origin_of)
     for source, other, cost in meetings(arcs, label, ERROR_COST):
+        check_time()
         found.total[:] += np.bincount(source, minlength=len(home))
         apart = cost if distance is None else distance(home[source], home[other])
         other = other[np.lexsort((label[other], home[other], apart, source))]

@@ -11,6 +11,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import cvxpy  # noqa: F401 - once here, and not in every child process
 import numpy as np
@@ -320,3 +321,61 @@ def test_a_stopped_solve_keeps_its_bracket_and_leaves_no_child(event):
         found, saved = json.loads(printed), atv.load("s")
         assert process.returncode == 1 and found["interrupted"] == (event != "child killed")
         assert found["lower"] <= 0.5 <= found["upper"] and saved.lower <= 0.5 <= saved.upper
+
+
+needs_fork = pytest.mark.skipif(not background.CAN_FORK, reason="a patch is inherited by a fork")
+FILES = "--out s --report r.html --blame b.csv --attack a.csv"
+
+
+def test_with_no_time_the_bracket_the_solution_and_a_bare_report_remain():
+    Path("b.csv").write_text("older")
+    found = answer(f"solve {PAIR} --eps 0.2 --solver clarabel --time-limit 0 {FILES}", 1)
+    assert found["left_out"] == ["blame", "attack", "report: pictures", "report: worst points"]
+    assert "--blame was not written. Time ran out; raise --time-limit." in found["notes"]
+    assert found["lower"] <= 0.5 <= found["upper"] == atv.load("s").upper
+    assert "Left out: pictures" in Path("r.html").read_text()
+    assert Path("b.csv").read_text() == "older" and not Path("a.csv").exists()
+    assert answer(f"solve {PAIR} --eps 0.2 --time-limit 600 {FILES}")["left_out"] == []
+    assert pd.read_csv("b.csv")["n_conflicts"].tolist() == [1, 1]
+
+
+@needs_fork
+@pytest.mark.parametrize(("options", "share"), [("", 1), ("--blame b.csv", 0.75)])
+def test_the_solve_leaves_time_only_for_files(options, share, monkeypatch):
+    def noting(statement, solver, settings, progress):
+        Path("limit").write_text(str(settings.time_limit))
+        return driver.solve_quietly(statement, solver, settings, progress)
+
+    monkeypatch.setattr(driver, "solve", noting)
+    run(f"solve {PAIR} --eps 0.2 --time-limit 1e6 {options}")
+    assert float(Path("limit").read_text()) == pytest.approx(share * 1e6, rel=1e-3)
+
+
+@needs_fork
+@pytest.mark.parametrize("event", ["time runs out", "ctrl-c"])
+def test_a_table_that_is_stuck_is_given_up(event, monkeypatch):
+    def stuck(solution, path, places):
+        path.write_text("half a table")
+        if event == "ctrl-c":
+            os.kill(os.getppid(), signal.SIGINT)
+        Path("stuck").touch()
+        time.sleep(60)
+
+    def clock():
+        return 1e12 if event == "time runs out" and Path("stuck").exists() else time.perf_counter()
+
+    monkeypatch.setattr(atv, "write_blame", stuck)
+    monkeypatch.setattr(background, "time", SimpleNamespace(perf_counter=clock))
+    found = answer(f"solve {PAIR} --eps 0.2 --time-limit 600 {FILES}", 3)
+    assert found["certified"] and found["left_out"] == ["blame", "attack"]
+    assert found["interrupted"] == (event == "ctrl-c") and atv.load("s").certified
+    assert "Worst points" in Path("r.html").read_text()
+    assert not [*Path().glob("[ab].csv"), *Path().glob(".advtv*")]
+
+
+@needs_fork
+def test_a_table_that_fails_does_not_cost_the_bracket(monkeypatch):
+    monkeypatch.setattr(atv, "write_blame", lambda *_, **__: Path("no/folder").touch())
+    result = run(f"solve {PAIR} --eps 0.2 --json --blame b.csv", 2)
+    found = json.loads(result.stdout)
+    assert found["certified"] and found["left_out"] == ["blame"] and "no/folder" in result.stderr

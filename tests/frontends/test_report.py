@@ -223,6 +223,16 @@ def test_in_a_browser(tmp_path, marked_up):
     Page(html).assert_inert()
 
 
+def test_a_report_that_is_short_of_time_says_what_it_lacks(tmp_path):
+    solution, path = solve(PAIR, atv.Ball(1)), tmp_path / "report.html"
+    assert atv.write_report(solution, path, time_limit=0) == ["pictures", "worst points"]
+    page = Page(path.read_text("utf-8"))
+    assert "Left out: pictures, worst points." in page.text and not page.sources
+    assert "any classifier is 25%" in page.text and "Certificate" in page.text
+    assert atv.write_report(solution, path, time_limit=600) == []
+    assert "Left out" not in path.read_text("utf-8")
+
+
 def test_missing_extra_is_named(report, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     with pytest.raises(ImportError, match=r"pip install .*\[plot\]"):

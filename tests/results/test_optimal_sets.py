@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist
 
 import advtv_cvx as atv
 
+pytestmark = pytest.mark.usefixtures("either_start")
+
 RATIOS = [Fraction(1), Fraction(0), Fraction(1, 3), Fraction(1), Fraction(2), Fraction(7, 2)]
 
 

@@ -1,7 +1,10 @@
 """Blame, against brute force and reference counts."""
 
 import csv
+import gc
+import gzip
 import itertools
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -10,7 +13,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_breast_cancer, load_iris
 
 import advtv_cvx as atv
-from advtv_cvx.studies.blame import write_blame
+from advtv_cvx.studies.blame import worst_rows, write_blame
 from tests.foreign import Chain, Ring
 
 METRICS = {"l1": "cityblock", "l2": "euclidean", "linf": "chebyshev"}
@@ -37,7 +40,7 @@ def assert_lists(frame, conflict, distances, limit):
 
 
 @pytest.mark.parametrize("solver", ["auto", "CLARABEL"])
-def test_breast_cancer(solver):
+def test_breast_cancer(solver, either_start):
     X, y = load_breast_cancer(return_X_y=True)
     data = atv.Samples((X - X.mean(0)) / X.std(0), y)
     frame = atv.blame(atv.AdversarialTraining(data, atv.Ball(1.5)).solve(solver))
@@ -46,7 +49,7 @@ def test_breast_cancer(solver):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_lost_against_all_hard_classifiers(seed):
+def test_lost_against_all_hard_classifiers(seed, either_start):
     rng = np.random.default_rng(seed)
     X, y, weights = (
         rng.integers(4, size=(11, 2)),
@@ -170,6 +173,69 @@ def test_csv_keeps_labels_as_text(tmp_path):
     assert [row["conflicts"] for row in rows] == ["1", "2 0", "1", ""]
     assert [row["lost"] for row in rows] == ["always", "never", "always", ""]
     assert pd.read_csv(tmp_path / "blame.csv")["row"].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        None,
+        pd.Index([f'a,"{row}"\r\nb' for row in range(120)], name="x,y"),
+        pd.MultiIndex.from_product([range(60), ["u", "v w"]], names=["n", "kind"]),
+        pd.date_range("2020-01-01", periods=120),
+    ],
+)
+@pytest.mark.parametrize("name", ["blame.csv", "blame.csv.gz"])
+def test_csv_is_what_pandas_would_write(index, name, tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.random((120, 2)), index), rng.choice(["é", "a,b"], 120)
+    solution = solve(atv.Samples(X, y, rng.integers(3, size=120)), atv.Ball(0.08))
+    write_blame(solution, tmp_path / name, limit=3)
+    frame = atv.blame(solution, limit=3)
+    frame["conflicts"] = [" ".join(map(str, rows)) for rows in frame["conflicts"]]
+    with (gzip.open if name.endswith("gz") else open)(tmp_path / name, "rb") as file:
+        assert file.read().decode() == frame.to_csv(lineterminator="\r\n")
+
+
+@pytest.mark.parametrize("kind", ["samples", "weighted", "grid"])
+def test_the_worst_rows_are_those_of_the_whole_table(kind, either_path):
+    rng = np.random.default_rng(0)
+    weights = rng.integers(4, size=300) if kind == "weighted" else None
+    data = atv.Samples(rng.normal(0, 9, (300, 2)), rng.integers(2, size=300), weights)
+    solution = solve(
+        atv.Grid(rng.integers(3, size=(2, 9, 9))) if kind == "grid" else data, atv.Ball(1)
+    )
+    worst, whole = worst_rows(solution, 20, limit=2), atv.blame(solution, limit=2)
+    loss = whole["weight"] * (1 - whole["score"].round(3))
+    expected = whole.assign(loss=loss).sort_values(["loss", "n_conflicts"], ascending=False)[:20]
+    pd.testing.assert_frame_equal(worst, expected.drop(columns="loss"))
+
+
+def test_out_of_time_there_is_no_table(tmp_path):
+    solution = solve(atv.Samples([0, 1], [0, 1]), atv.Ball(1))
+    with pytest.raises(TimeoutError, match="time_limit"):
+        atv.blame(solution, time_limit=0)
+    assert atv.blame(solution, time_limit=600)["lost"].tolist() == ["sometimes"] * 2
+    with pytest.raises(TimeoutError):
+        write_blame(solution, tmp_path / "blame.csv", time_limit=0)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_cut_that_is_cut_short_is_not_believed(monkeypatch):
+    solution = solve(atv.Samples([0, 1], [0, 1], [1, 2]), atv.Ball(1))
+    with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+        patch.setattr("advtv_cvx.solvers.flow.cuts.time_left", lambda: 0)
+        atv.blame(solution)
+    assert atv.blame(solution)["lost"].tolist() == ["always", "never"]
+
+
+def test_what_is_kept_serves_any_limit_and_goes_with_the_solution():
+    solution = solve(atv.Samples([0, 1, 1.5, 1.8], [0, 1, 1, 1]), atv.Ball(1))
+    firsts = [atv.blame(solution, limit=limit)["conflicts"][0] for limit in (2, 1, 3, 0)]
+    assert firsts == [(1, 2), (1,), (1, 2, 3), ()]
+    alive = weakref.ref(solution)
+    del solution
+    gc.collect()
+    assert alive() is None
 
 
 def test_one_class_and_bad_input():

@@ -1,14 +1,16 @@
 """Work in a child process. Compiled solvers ignore Ctrl-C, but a process can always be killed."""
 
+import math
 import signal
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -48,24 +50,73 @@ class _Refusal:
     reason: Phrase
 
 
-def run_in_child(
-    work: Callable[..., Any],
-    shared: Sequence[object],
-    on_progress: Callable[[Any], object],
-    on_tick: Callable[[], object],
-) -> Ending:
-    """Run ``work(progress=...)`` until it returns or raises, or until Ctrl-C or SIGTERM.
+class Background:
+    """Runs one piece of work after another in the same child, which so keeps what it has found.
 
     Both processes hold the ``shared`` objects, so messages only refer to them.
     """
-    start = Child.forked if CAN_FORK else Child.fresh  # a fork need not import everything again
-    with _noting_signals() as signals, closing(start(partial(_serve, work), shared)) as child:
-        while not signals:
+
+    def __init__(self, shared: Sequence[object], signals: list[int]) -> None:
+        self._shared, self._signals = shared, signals
+        self._child: Child | None = None
+
+    @property
+    def interrupted(self) -> bool:
+        return bool(self._signals)
+
+    def run(
+        self,
+        work: Callable[..., Any],
+        on_progress: Callable[[Any], object],
+        on_tick: Callable[[], object],
+        deadline: float = math.inf,
+    ) -> Ending:
+        """Run ``work(progress=...)`` until it returns or raises, or until Ctrl-C or SIGTERM.
+
+        It is killed at the ``deadline``, which is on the clock of ``time.perf_counter``.
+        """
+        ending = None
+        try:
+            if self._may_go_on(deadline):
+                ending = self._wait(self._start(work), on_progress, on_tick, deadline)
+        finally:
+            if ending is None or ending.stopped:
+                self.close()
+        if ending is not None:
+            return ending
+        if self.interrupted:
+            return Ending(stopped="Interrupted.", interrupted=True)
+        return Ending(stopped="Time ran out; raise --time-limit.")
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.close()
+            self._child = None
+
+    def _may_go_on(self, deadline: float) -> bool:
+        return not self.interrupted and time.perf_counter() < deadline
+
+    def _start(self, work: Callable[..., Any]) -> Child:
+        if self._child is None:
+            start = Child.forked if CAN_FORK else Child.fresh  # a fork has the imports already
+            self._child = start(partial(_serve, work), self._shared)
+        else:
+            self._child.send(work)
+        return self._child
+
+    def _wait(
+        self,
+        child: Child,
+        on_progress: Callable[[Any], object],
+        on_tick: Callable[[], object],
+        deadline: float,
+    ) -> Ending | None:
+        while self._may_go_on(deadline):
             on_tick()
             try:
                 message = child.receive(POLL_SECONDS)
             except ChildDiedError as death:
-                if signals:  # which were sent to both processes
+                if self.interrupted:  # the signal was sent to both processes
                     break
                 return Ending(stopped=f"The solver's process died (status {death.status}).")
             match message:
@@ -75,7 +126,25 @@ def run_in_child(
                     raise ArgumentError(reason)
                 case Ending():
                     return message
-        return Ending(stopped="Interrupted.", interrupted=True)
+        return None
+
+
+@contextmanager
+def in_background(shared: Sequence[object]) -> Iterator[Background]:
+    """Until the block ends, Ctrl-C stops only the work in the background."""
+    with _noting_signals() as signals, closing(Background(shared, signals)) as background:
+        yield background
+
+
+def run_in_child(
+    work: Callable[..., Any],
+    shared: Sequence[object],
+    on_progress: Callable[[Any], object],
+    on_tick: Callable[[], object],
+) -> Ending:
+    """``Background.run``, for a single piece of work."""
+    with in_background(shared) as background:
+        return background.run(work, on_progress, on_tick)
 
 
 @contextmanager
@@ -92,9 +161,15 @@ def _noting_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _serve(work: Callable[..., Any], link: Tether) -> None:
+def _serve(work: Callable[..., Any], link: Tether) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    while True:
+        _do(work, link)
+        work = link.receive()
+
+
+def _do(work: Callable[..., Any], link: Tether) -> None:
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
@@ -103,7 +178,7 @@ def _serve(work: Callable[..., Any], link: Tether) -> None:
         link.send(Ending(result, list(distinct)))
     except MemoryError:
         link.send(Ending(stopped="The solver ran out of memory."))
-    except (ValueError, ImportError) as error:
+    except (ValueError, OSError, ImportError) as error:
         link.send(_Refusal(phrase_of(error)))
     except Exception:
         traceback.print_exc()

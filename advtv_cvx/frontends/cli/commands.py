@@ -43,7 +43,8 @@ def main() -> None:
     """The lowest error that any classifier can reach under attack, with a certificate.
 
     Data is text such as CSV, or XLSX, ARFF, LIBSVM, Parquet or NPZ. The exit status is 0 if the
-    answer is certified, 1 if it is not, and 2 for bad input.
+    answer is certified, 1 if it is not, and 2 for bad input. It is 3 if the answer is certified
+    but a file, or part of the report, was left out.
 
     \b
     Examples:
@@ -81,7 +82,8 @@ def solve(**options: Any) -> None:
 
     FILE is text such as CSV, or XLSX, ARFF or Parquet, with a --label column; or LIBSVM. Any of
     these may be compressed. Or it is NPZ with the arrays X and y, or with the densities of a grid.
-    Ctrl-C prints, and saves to --out, the best true bracket so far.
+    Ctrl-C prints, and saves to --out, the best true bracket so far. --time-limit is for the whole
+    command, and the solve leaves a quarter of it for --report, --blame and --attack.
 
     \b
     Examples:

@@ -7,7 +7,7 @@ import click
 from advtv_cvx._phrases import worded
 from advtv_cvx._text import for_terminal, strict_json
 
-CERTIFIED, NOT_CERTIFIED, BAD_INPUT = 0, 1, 2  # exit statuses
+CERTIFIED, NOT_CERTIFIED, BAD_INPUT, INCOMPLETE = 0, 1, 2, 3  # exit statuses
 
 
 class BadInput(click.ClickException):

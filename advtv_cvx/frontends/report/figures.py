@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._extras import require
+from advtv_cvx._limits import check_time
 from advtv_cvx.frontends import wording
 from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.plots import plot_classifier, plot_conflicts, plot_confusion
@@ -80,6 +81,7 @@ def _on_one_axes(plot: Callable[..., Any]) -> Draw:
 
 
 def _png_base64(draw: Draw, solution: TrainingSolution) -> str:
+    check_time()
     # Not through pyplot, which would need a display and keep the figure open.
     figure = require("matplotlib.figure", "plot").Figure(INCHES, layout="compressed")
     draw(solution, figure)

@@ -13,7 +13,7 @@ from advtv_cvx.frontends.report.rivals import Comparison, compare_rows
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.studies.blame import blame_by_position
+from advtv_cvx.studies.blame import SCORE_DECIMALS, count_lost, worst_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 WORST_POINTS = 20
 LISTED_CLASSES = 30
 LISTED_CONFLICTS = 5
-SCORE_DECIMALS = 3
 HEADINGS = {"n_conflicts": "conflicts", "conflicts": "rows of the nearest"}
 
 
@@ -66,13 +65,11 @@ def worst_points(
         # Finding them could take longer than the solve that was cut short.
         return WorstPoints(obstacle="These are listed only for a certified solution.")
     try:
-        frame = blame_by_position(solution, limit=LISTED_CONFLICTS)
+        worst = worst_rows(solution, WORST_POINTS, LISTED_CONFLICTS).reset_index()
     except TooLargeError as error:
         return WorstPoints(obstacle=f"They cannot be listed. {error}")
-    lost = None
-    if "lost" in frame:
-        lost = {when: f"{count:,}" for when, count in frame["lost"].value_counts().items()}
-    worst = _costliest(frame)
+    counts = count_lost(solution)
+    lost = None if counts is None else {when: f"{count:,}" for when, count in counts.items()}
     if worst.empty:
         return WorstPoints(lost=lost)
     space = solution.statement.space
@@ -82,14 +79,6 @@ def worst_points(
     rivals = dict(zip(worst["row"].tolist(), worst["conflicts"], strict=True))
     shown = units.data if units else space.data
     return WorstPoints(table, lost, comparison=compare_rows(shown, space, rivals, places))
-
-
-def _costliest(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """The rows that add most to the loss, and among equals those with the most conflicts."""
-    frame = frame.assign(loss=frame["weight"] * (1 - frame["score"].round(SCORE_DECIMALS)))
-    order = ["loss", "n_conflicts"]
-    worst = frame[frame["loss"] > 0].nlargest(WORST_POINTS, order)
-    return worst.sort_values(order, ascending=False).drop(columns="loss").reset_index()
 
 
 def _point_table(worst: "pd.DataFrame", space: Space, places: tuple[str, Ints] | None) -> TextTable:

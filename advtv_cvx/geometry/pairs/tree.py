@@ -13,6 +13,8 @@ LEAF_SIZE = 16
 NO_BOX, ROOT = 0, 1
 SCRAMBLE_FIRST, SCRAMBLE_LAST = 9973, 40503  # arbitrary; they pick pivots that follow no pattern
 
+Axes = tuple[int, int]
+
 
 class Tree(NamedTuple):
     """A complete binary tree: box 1 is the root, and box b has children 2b and 2b + 1."""
@@ -57,41 +59,48 @@ def _split_boxes(tree: Tree, units: Floats, root: int, span: int) -> None:
             span *= 2
         first_leaf = box * span - n_leaves
         start, stop = tree.leaf_starts[first_leaf], tree.leaf_starts[first_leaf + span]
-        widest = _bound_box(tree, units, box, start, stop)
+        axes = _bound_box(tree, units, box, start, stop)
         if span > 1:
-            _select(tree, widest, start, stop - 1, tree.leaf_starts[first_leaf + span // 2])
+            _select(tree, axes, start, stop - 1, tree.leaf_starts[first_leaf + span // 2])
             box, span = 2 * box, span // 2
         else:
             box = next_box(box, root)
 
 
 @inlined
-def _bound_box(tree: Tree, units: Floats, box: int, start: int, stop: int) -> int:
-    """Fit a box around these points, and return its widest axis."""
-    widest, width = 0, -1.0
+def _bound_box(tree: Tree, units: Floats, box: int, start: int, stop: int) -> Axes:
+    """Fit a box around these points, and return its two widest axes."""
+    widest, width, second, second_width = 0, -1.0, 0, -1.0
     for axis in range(tree.points.shape[1]):
         low, high = np.inf, -np.inf
         for point in range(start, stop):
             low = min(low, tree.points[point, axis])
             high = max(high, tree.points[point, axis])
         tree.low[box, axis], tree.high[box, axis] = low, high
-        if (high - low) / units[axis] > width:
-            widest, width = axis, (high - low) / units[axis]
-    return widest
+        side = (high - low) / units[axis]
+        if side > width:
+            widest, width, second, second_width = axis, side, widest, width
+        elif side > second_width:
+            second, second_width = axis, side
+    return widest, second
 
 
 @inlined
-def _select(tree: Tree, axis: int, first: int, last: int, middle: int) -> None:
-    """Quickselect: afterwards no point before ``middle`` lies beyond one after it on ``axis``."""
+def _select(tree: Tree, axes: Axes, first: int, last: int, middle: int) -> None:
+    """Quickselect: no point before ``middle`` ends up beyond one after it on the first axis.
+
+    The second breaks ties. Points with a common value, such as a group's, would otherwise be split
+    at random, into boxes that overlap entirely.
+    """
     points, order = tree.points, tree.order
     while first < last:
         scrambled = last * SCRAMBLE_LAST + first * SCRAMBLE_FIRST
-        pivot = points[first + scrambled % (last - first + 1), axis]
+        pivot = _key(points, first + scrambled % (last - first + 1), axes)
         left, right = first, last
         while left <= right:
-            while points[left, axis] < pivot:
+            while _is_before(_key(points, left, axes), pivot):
                 left += 1
-            while points[right, axis] > pivot:
+            while _is_before(pivot, _key(points, right, axes)):
                 right -= 1
             if left <= right:
                 order[left], order[right] = order[right], order[left]
@@ -103,6 +112,16 @@ def _select(tree: Tree, axis: int, first: int, last: int, middle: int) -> None:
             first = left
         if middle < left:
             last = right
+
+
+@inlined
+def _key(points: Floats, point: int, axes: Axes) -> tuple[float, float]:
+    return points[point, axes[0]], points[point, axes[1]]
+
+
+@inlined
+def _is_before(key: tuple[float, float], other: tuple[float, float]) -> bool:
+    return key[0] < other[0] or (key[0] == other[0] and key[1] < other[1])
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints, sum_by
-from advtv_cvx._limits import time_left
+from advtv_cvx._limits import OutOfTimeError, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.functions import by_class
@@ -33,7 +33,7 @@ class Supplies(NamedTuple):
 def cut(statement: Statement, settings: Settings) -> Candidate:
     wiring = wire(statement.space, needs_nodes=statement.uses_homes or bool(statement.fidelity))
     with settings.solving.running():
-        net = _network(wiring, supplies(statement, wiring), vertices_in_use(wiring))
+        net = _network(wiring, supplies(statement, wiring), wiring.on_vertices(True))
         net = _solve(statement, wiring, net, settings.start)
     values, scores = _classifier(statement, wiring, net.level)
     return Candidate(values, scores, walk=_walk(statement, wiring, net))
@@ -48,16 +48,10 @@ def upper_side(statement: Statement, wiring: Wiring, supply: Floats, among: Bool
         return among
     zeros = np.zeros(len(supply))
     net = _network(wiring, Supplies(np.where(among, supply, 0.0), zeros, zeros), among)
-    return _solve(statement, wiring, net).level == 1
-
-
-def vertices_in_use(wiring: Wiring) -> Bools:
-    """The others pad a grid."""
-    in_use = np.zeros(len(wiring.layer), dtype=bool)
-    in_use[wiring.source_vertex] = True
-    if wiring.node_vertex is not None:
-        in_use[wiring.node_vertex] = True
-    return in_use
+    net = _solve(statement, wiring, net)
+    if net.counters[N_GROUPS]:  # an unfinished flow says nothing of the sides
+        raise OutOfTimeError
+    return net.level == 1
 
 
 def _solve(

@@ -39,6 +39,19 @@ class Wiring:
     node_vertex: Ints | None
     shared_node: Callable[[Ints, Ints], Ints] | None = None  # of two cells, on a grid
 
+    @property
+    def vertices(self) -> Ints:
+        """Those of the sources, and then of any nodes. The others pad a grid."""
+        if self.node_vertex is None:
+            return self.source_vertex
+        return np.append(self.source_vertex, self.node_vertex)
+
+    def on_vertices(self, marked: Bools | bool) -> Bools:
+        """Marks on ``vertices``, as marks on every vertex."""
+        marks = np.zeros(len(self.layer), dtype=bool)
+        marks[self.vertices] = marked
+        return marks
+
 
 def wire(space: Any, *, needs_nodes: bool) -> Wiring:
     """By whichever finder needs no list of the arcs, if there is one."""

@@ -1,21 +1,25 @@
 """``advtv solve``."""
 
+import math
+import time
+from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import advtv_cvx as atv
 from advtv_cvx._progress_bar import ProgressBar
 from advtv_cvx.certificates.certificate import round_text
 from advtv_cvx.formulations.statuses import bracket_status
 from advtv_cvx.frontends import wording
-from advtv_cvx.frontends.cli import outputs, summary
-from advtv_cvx.frontends.cli.background import Ending, run_in_child
+from advtv_cvx.frontends.cli import summary
+from advtv_cvx.frontends.cli.background import Background, Ending, in_background
+from advtv_cvx.frontends.cli.companions import Companions
+from advtv_cvx.frontends.cli.printout import Printout
 from advtv_cvx.frontends.cli.records import solution_record
 from advtv_cvx.frontends.cli.request import Request
-from advtv_cvx.frontends.file_units import FileUnits
+from advtv_cvx.frontends.cli.terminal import INCOMPLETE
 from advtv_cvx.frontends.readers.datasets import Dataset
-from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.validation import seconds
 from advtv_cvx.results.files.solution_file import save
 from advtv_cvx.results.solution import TrainingSolution
 
@@ -23,9 +27,12 @@ if TYPE_CHECKING:
     from advtv_cvx.formulations.training import AdversarialTraining
 
 SHORT_DIGITS = 6
+KEPT_FOR_FILES = 0.25  # of the time limit
 
 
 def run(request: Request) -> bool:
+    limit = seconds(request.time_limit)
+    end = time.perf_counter() + limit
     attacker = request.attacker
     attacker.require_one_kind()
     if len(attacker.radii) > 1:
@@ -35,26 +42,51 @@ def run(request: Request) -> bool:
     problem = request.problem(dataset.data, adversary)
     if request.population and request.reading.scales_by_data:
         raise ValueError("--population needs a scale that is fixed beforehand: --scale NUMBER.")
-    solution, ending = _solve_in_child(request, problem)
-    remarks = ending.explain(has_answer=solution is not None)
-    assert solution is not None
-    if ending.interrupted and (request.blame or request.attack or request.report):
-        remarks.append("After an interruption, --blame, --attack and --report are not written.")
-    try:
-        if request.out:
-            is_scaled = request.reading.scale is not None
-            save(solution, request.out, reading=request.reading.arguments(), scaled=is_scaled)
-    finally:
-        _show(request, solution, dataset, ending, remarks)
-    if not ending.interrupted:
-        outputs.write(request.blame, partial(_write_blame, solution, dataset))
-        outputs.write(request.attack, partial(_write_attack, request, solution, dataset))
-        outputs.write(request.report, partial(_write_report, request, solution, dataset, remarks))
+    has_files = request.report or request.blame or request.attack
+    kept = KEPT_FOR_FILES * limit if has_files and math.isfinite(limit) else 0.0
+    shared = [problem.statement, problem.statement.space, problem.data, dataset]
+    with in_background(shared) as background:
+        solution, ending = _solve_in_child(request, problem, background, end - kept)
+        remarks = ending.explain(has_answer=solution is not None)
+        assert solution is not None
+        files = Companions(request, solution, dataset, remarks)
+        _deliver(files, background, end)
+    if solution.certified and files.left_out:
+        raise SystemExit(INCOMPLETE)
     return solution.certified
 
 
+def _deliver(files: Companions, background: Background, deadline: float) -> None:
+    """The solution file comes first, and the bracket is printed whatever fails.
+
+    Text need not wait for the other files. JSON does, to say what was left out of them.
+    """
+    request, solution = files.request, files.solution
+    with ExitStack() as at_the_end:
+        try:
+            if request.out:
+                is_scaled = request.reading.scale is not None
+                save(solution, request.out, reading=request.reading.arguments(), scaled=is_scaled)
+        finally:
+            printout, record = _answer(request, solution, files.dataset, files.remarks)
+            if not request.as_json:
+                printout.show(record, as_json=False)
+            at_the_end.callback(_finish, printout, record, files, background)
+        with ProgressBar("writing") as bar:
+            files.write(background, deadline, bar.draw)
+
+
+def _finish(
+    printout: Printout, record: dict[str, Any], files: Companions, background: Background
+) -> None:
+    printout.warn(files.notes)
+    if files.request.as_json:
+        ending = {"interrupted": background.interrupted, "left_out": files.left_out}
+        printout.show(record | ending, as_json=True)
+
+
 def _solve_in_child(
-    request: Request, problem: "AdversarialTraining"
+    request: Request, problem: "AdversarialTraining", background: Background, deadline: float
 ) -> tuple[TrainingSolution | None, Ending]:
     """The last solution that the child sent, and how its work ended."""
     latest: TrainingSolution | None = None
@@ -66,26 +98,23 @@ def _solve_in_child(
         latest = solution
         bar.status = bracket_status(solution.lower, solution.upper, request.tol)
 
-    work = partial(problem.solve, request.solver, tol=request.tol, time_limit=request.time_limit)
-    work = partial(work, device=request.device)
-    shared = [problem.statement, problem.statement.space, problem.data]
+    time_left = max(deadline - time.perf_counter(), 0.0)
+    work = partial(
+        problem.solve, request.solver, tol=request.tol, time_limit=time_left, device=request.device
+    )
     with ProgressBar("solving") as bar:
-        ending = run_in_child(work, shared, note, bar.draw)
+        ending = background.run(work, note, bar.draw)
     return ending.result or latest, ending
 
 
-def _show(
-    request: Request,
-    solution: TrainingSolution,
-    dataset: Dataset,
-    ending: Ending,
-    remarks: list[str],
-) -> None:
+def _answer(
+    request: Request, solution: TrainingSolution, dataset: Dataset, remarks: list[str]
+) -> tuple[Printout, dict[str, Any]]:
     adversary = solution.statement.space.adversary
     printout = summary.about_data(dataset.data, dataset.notes, adversary)
     typed = request.attacker.as_typed(dataset, adversary)
     summary.add_solution(printout, solution, typed, dataset.places)
-    record = solution_record(solution) | {"interrupted": ending.interrupted}
+    record = solution_record(solution)
     if request.population:
         value = record["population_lower"] = atv.population_lower_bound(
             solution, request.population
@@ -95,37 +124,4 @@ def _show(
     solver = solution.solver or request.solver
     printout.add_figures([f"Solver: {solver}, {solution.timings.total:.2f} s."])
     printout.warn(remarks)
-    printout.show(record, as_json=request.as_json)
-
-
-def _write_blame(solution: TrainingSolution, dataset: Dataset, path: Path) -> None:
-    atv.write_blame(solution, path, places=dataset.places)
-
-
-def _write_attack(
-    request: Request, solution: TrainingSolution, dataset: Dataset, path: Path
-) -> None:
-    from advtv_cvx.frontends.cli.attack_file import write_attack  # which loads pandas
-
-    write_attack(solution.attack, dataset, request.attacker.in_file_units(dataset), path)
-
-
-def _write_report(
-    request: Request, solution: TrainingSolution, dataset: Dataset, remarks: list[str], path: Path
-) -> None:
-    from advtv_cvx.frontends.report import POPULATION_DELTA, write_report
-
-    delta = request.population or POPULATION_DELTA
-    adversary, units = solution.statement.space.adversary, None
-    warnings = summary.data_warnings(dataset.data, adversary)
-    if dataset.units and isinstance(dataset.data, Samples):
-        typed = request.attacker.as_typed(dataset, adversary)
-        units = FileUnits(dataset.units.restored(dataset.data), dataset.units.divisors, typed)
-    write_report(
-        solution,
-        path,
-        notes=[*dataset.notes, *warnings, *remarks],
-        population=None if request.reading.scales_by_data else delta,
-        places=dataset.places,
-        units=units,
-    )
+    return printout, record

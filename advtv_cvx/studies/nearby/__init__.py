@@ -1,0 +1,1 @@
+"""How many rows lie close to each source, and the nearest few, for samples in few dimensions."""

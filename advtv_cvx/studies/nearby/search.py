@@ -1,0 +1,85 @@
+"""Every source against every row of another class, two groups of classes at a time."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from advtv_cvx._arrays import Bools, Ints
+from advtv_cvx._threads import run_tasks
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.geometry.vicinities.window import Window
+from advtv_cvx.geometry.vicinities.within import Within, WithinGroup
+from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.studies.nearby.counts import count_in_trees
+from advtv_cvx.studies.nearby.crowd import Crowd, gather
+from advtv_cvx.studies.nearby.gauges import Gauge, ball_gauge, window_gauge
+from advtv_cvx.studies.nearby.nearest import Nearest, add_nearest
+from advtv_cvx.studies.nearby.sweep import count_by_sweep
+
+Classes = list[Ints]  # the sources of each
+
+
+def _count_in_ball(ball: Within, gauge: Gauge, queries: Crowd, targets: Crowd) -> Ints:
+    return count_in_trees(gauge, queries.tree, targets)
+
+
+def _count_in_window(window: Window, gauge: Gauge, queries: Crowd, targets: Crowd) -> Ints:
+    counts = count_by_sweep(window, queries.tree.points, targets)
+    return count_in_trees(gauge, queries.tree, targets) if counts is None else counts
+
+
+METHODS: dict[type, tuple[Callable[[Any, int, float], Gauge], Callable[..., Ints]]] = {
+    Within: (ball_gauge, _count_in_ball),
+    WithinGroup: (ball_gauge, _count_in_ball),
+    Window: (window_gauge, _count_in_window),
+}
+"""For each kind of vicinity, how to make its gauge and how to count."""
+
+
+class TreeSearch:
+    """Adds to ``total`` and ``nearest``, for the ``wanted`` sources."""
+
+    def __init__(
+        self, space: SampleSpace, rows_of: Lists, total: Ints, nearest: Ints, wanted: Bools
+    ) -> None:
+        self.space, self.rows_of, self.total, self.wanted = space, rows_of, total, wanted
+        self.found = Nearest(nearest, np.full(nearest.shape, np.inf))
+
+    def run(self) -> None:
+        by_kind: dict[int, Classes] = {}
+        for members in filter(len, self.space.members):
+            by_kind.setdefault(self.space.reach.kind_of(members), []).append(members)
+        within_kinds = (halves for classes in by_kind.values() for halves in _halves(classes))
+        for first, second in [*combinations(by_kind.values(), 2), *within_kinds]:
+            self._search_both_ways(np.concatenate(first), np.concatenate(second))
+
+    def _search_both_ways(self, first: Ints, second: Ints) -> None:
+        reach, points = self.space.reach, self.space.points
+        meeting = reach.meeting(reach.kind_of(first), reach.kind_of(second))
+        units = meeting.ruler([meeting]).units(points[np.append(first, second)])
+        sides = [(points, sources, units, self.rows_of) for sources in (first, second)]
+        one, other = run_tasks(gather, sides, shared_memory=True)
+        for own, targets, vicinity in ((one, other, meeting), (other, one, meeting.reversed)):
+            asked = own.sources[self.wanted[own.sources]]
+            if len(asked) == len(own.sources):
+                self._search(vicinity, own, targets)
+            elif len(asked):
+                self._search(vicinity, gather(points, asked, units, self.rows_of), targets)
+
+    def _search(self, vicinity: Any, queries: Crowd, targets: Crowd) -> None:
+        make_gauge, count = METHODS[type(vicinity)]
+        gauge = make_gauge(vicinity, self.space.points.shape[1], self.space.reach.rival_distance)
+        counts = count(vicinity, gauge, queries, targets)
+        self.total[queries.sources] += counts
+        if self.found.rows.size:
+            add_nearest(gauge, queries, targets, counts, self.found)
+
+
+def _halves(classes: Classes) -> Iterator[tuple[Classes, Classes]]:
+    """Each two of K classes face each other once, and a class is in only log K trees."""
+    if middle := len(classes) // 2:
+        yield classes[:middle], classes[middle:]
+        yield from _halves(classes[:middle])
+        yield from _halves(classes[middle:])

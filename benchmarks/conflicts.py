@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import stalls
 from benchmarks.pairs import embeddings
 from benchmarks.workloads import Workload, digits, faiss_on_mnist, few_ten, on_samples, ours
+
+PATIENCE = 45  # seconds, for the released commit
 
 
 def letter(eps, every=1):
@@ -26,7 +29,8 @@ def our_letter(norm, eps):
 
 
 def against_release(key, title, side):
-    return Workload(key, title, side, (replace(side, name="released", is_released=True),), 3)
+    before = replace(side, name="released", is_released=True, patience=PATIENCE)
+    return Workload(key, title, side, (before,), 3)
 
 
 def within_searches(key, title, side, times):
@@ -45,6 +49,18 @@ WORKLOADS = [
         for norm, eps in [("l2", 2.5), ("l1", 7), ("linf", 1)]
     ),
     within_searches("hard-letter", "letter, l2, eps 3", our_letter("l2", 3), times=6),
+    *(
+        against_release(
+            f"three-{name}",
+            f"Three Gaussians on 200², {name}",
+            ours(
+                partial(stalls.three_gaussians, **variant),
+                stalls.on_three_gaussians,
+                partial(stalls.three_gaussians, 64, 3),
+            ),
+        )
+        for name, variant in stalls.GRID_VARIANTS.items()
+    ),
     *(
         Workload(
             f"classes{eps}",

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import advtv_cvx as atv
-from benchmarks import baselines, blame, restoration, tables
+from benchmarks import baselines, blame, restoration, stalls, tables
 from problems import mnist, moons_grid, moons_samples
 
 # On these problems it is quicker than Clarabel's default choice, so the baselines get it too.
@@ -173,6 +173,11 @@ def swept(term, n):
     )
 
 
+def against_named(key, title, arrays, run, solvers):
+    named = (Side(name, arrays, partial(run, solver=name)) for name in solvers)
+    return Workload(key, title, ours(arrays, run), tuple(named), 1 / 1.5)
+
+
 WORKLOADS = [
     Workload(
         "clarabel",
@@ -244,6 +249,20 @@ WORKLOADS = [
             by_hand("PDLP", three, "HIGHS", 3, 45, highs_options=pdlp),
         ),
         5,
+    ),
+    against_named(
+        "clean-cap",
+        "3,000 points, three classes, log-normal weights, `MaxCleanError(0)`",
+        partial(stalls.weighted_blobs, 3000),
+        stalls.with_no_clean_error,
+        ["CLARABEL", "HIGHS", "primal_dual"],
+    ),
+    against_named(
+        "class-cap",
+        "Two Gaussians on 64², `MaxClassError(0, 1e-4)`",
+        partial(stalls.two_gaussians, 64),
+        stalls.with_class_cap,
+        ["CLARABEL", "HIGHS", "primal_dual", "flow"],
     ),
     Workload(
         "moons200k",

@@ -57,7 +57,7 @@ def is_able(solver, instance):
             if instance.space == "samples" and len(with_mass) > 1
             else instance.n_classes
         )
-        return plain and not instance.caps and n_classes == 2 and np.ndim(instance.signal) == 1
+        return plain and n_classes == 2 and np.ndim(instance.signal) == 1
     return True
 
 

@@ -10,6 +10,7 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.caps import CAP_SLACK
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.statements.training import Training
 
 
@@ -25,7 +26,7 @@ def sum_rounding(space: Space, walk: Attack | None = None) -> float:
     return float(n_terms * ROUNDOFF)
 
 
-def cap_errors(statement: Training, classifier: Classifier) -> Floats:
+def cap_errors(statement: Statement, classifier: Classifier) -> Floats:
     """The error that each cap limits, rounded up."""
     clean, robust = statement.cap_weights
     errors = np.sum(robust * (1 - classifier.scores), axis=1)
@@ -33,6 +34,14 @@ def cap_errors(statement: Training, classifier: Classifier) -> Floats:
         assert classifier.values is not None
         errors += np.sum(clean * (1 - statement.space.at_home(classifier.values)), axis=1)
     return errors * (1 + sum_rounding(statement.space))
+
+
+def cap_errors_of_classes(statement: Statement) -> Floats:
+    """Caps x classes: about those errors, for the classifier that always answers that class."""
+    rows = np.add(*statement.cap_weights)
+    # Sums by index would round by more than CAP_SLACK. Those along a row add in pairs.
+    kept = np.column_stack([rows.take(own, axis=1).sum(axis=1) for own in statement.space.members])
+    return kept.sum(axis=1, keepdims=True) - kept
 
 
 def upper_bound(statement: Training, classifier: Classifier) -> float:

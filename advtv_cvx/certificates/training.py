@@ -69,14 +69,21 @@ class TrainingJudge(Judge):
         return checks + [Check(name, max(size, 0.0), limit) for name, size in residuals.items()]
 
     def idle_answers(self) -> list[Candidate]:
-        """The best classifier that ignores its input."""
-        space = self.statement.space
+        """The best classifier that ignores its input, and the best class that meets the caps."""
+        statement, space = self.statement, self.statement.space
         class_masses = sum_by(space.sources.label, space.sources.mass, space.n_classes)
-        f = self.statement.loss.best_guess(class_masses)
+        guesses = [statement.loss.best_guess(class_masses)]
+        if statement.caps:
+            errors = bounds.cap_errors_of_classes(statement)
+            is_within = (errors - statement.limits[:, None]).max(axis=0) <= CAP_SLACK
+            if is_within.any() and not is_within[guesses[0].argmax()]:
+                guesses.append(statement.loss.best_guess(np.where(is_within, class_masses, -1)))
+        return [self._constant(f) for f in guesses]
+
+    def _constant(self, f: Floats) -> Candidate:
+        space = self.statement.space
         values = np.tile(f, (space.n_nodes, 1)) if self.statement.needs_nodes else None
-        if space.is_finite:
-            return [Candidate(values)]
-        return [Candidate(values, f[space.sources.label])]
+        return Candidate(values, None if space.is_finite else f[space.sources.label])
 
 
 def simplex_check(f: Floats, tol: float) -> Check:

@@ -1,5 +1,6 @@
 """The best of each side that the checker has seen."""
 
+import math
 import time
 
 from advtv_cvx._progress_bar import Status
@@ -12,6 +13,8 @@ from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.assembly import assemble
 from advtv_cvx.results.solution import Provenance, Solution, StopReason, Timings
+from advtv_cvx.solvers.lazy.caps import LAST_PENALTY
+from advtv_cvx.solvers.mixtures import Mixtures
 from advtv_cvx.solvers.settings import Settings, Stopwatch
 
 BLAMED = 1e-3  # of the largest multiplier: a cap with more has a part in the infeasibility
@@ -22,10 +25,14 @@ class InfeasibleError(ValueError):
 
 
 class BoundsSoFar:
-    """The best classifier and the best attack. They need not come from the same round."""
+    """The best classifier and the best attack. They need not come from the same round.
 
-    def __init__(self, statement: Statement, settings: Settings) -> None:
+    Unless they must be ``hard``, classifiers that break a cap are mixed into one that does not.
+    """
+
+    def __init__(self, statement: Statement, settings: Settings, *, hard: bool = False) -> None:
         self.statement, self.settings = statement, settings
+        self._mixtures = Mixtures(statement) if statement.caps and not hard else None
         self.upper: UpperBound | None = None
         self.lower: LowerBound | None = None
         self.solvers: list[str] = []
@@ -61,9 +68,24 @@ class BoundsSoFar:
                     self.lower = lower
                 self._require_feasible(lower)
             if candidate.has_classifier:
-                upper = checks.judge_classifier(self.statement, candidate, as_given=False)
-                if self.upper is None or upper.value <= self.upper.value:
-                    self.upper = upper
+                upper = self._enter_classifier(candidate)
+                if self._mixtures and math.isinf(upper.value) and upper.classifier:
+                    self._mixtures.add(upper.classifier)
+                    self._enter_mixture(self._mixtures)
+
+    def _enter_classifier(self, candidate: Candidate) -> UpperBound:
+        upper = checks.judge_classifier(self.statement, candidate, as_given=False)
+        if self.upper is None or upper.value <= self.upper.value:
+            self.upper = upper
+            if self._mixtures and math.isfinite(upper.value) and upper.classifier:
+                self._mixtures.add(upper.classifier)
+        return upper
+
+    def _enter_mixture(self, mixtures: Mixtures) -> None:
+        assert self.upper is not None
+        mixture = mixtures.best(LAST_PENALTY)
+        if mixture and mixture.meets_caps and mixture.value < self.upper.value:
+            self._enter_classifier(mixtures.candidate(mixture))
 
     def enter_idle(self) -> None:
         """What needs no search: nobody moves, and the answer ignores the attacker."""

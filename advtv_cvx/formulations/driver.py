@@ -54,17 +54,17 @@ def solve_quietly(best: BoundsSoFar, solver: str, progress: Progress | None = No
 def _run_solvers(best: BoundsSoFar, solver: str, progress: Progress | None) -> None:
     """Try the planned solvers in turn, until the bounds are certified or it is late."""
     statement, settings = best.statement, best.settings
-    names = choice.plan(statement, solver, settings)
+    plan = choice.plan(statement, solver, settings)
     if statement.is_trivial:
-        best.solvers.append(names[0])
+        best.solvers.append(plan[0].name)
         return
     if statement.fidelity:  # under a large weight, no solver is as exact as the mean
         best.enter_idle()
     with time_budget(settings.time_limit), suppress(OutOfTimeError):
-        for name in names:
-            best.solvers.append(name)
+        for method in plan:
+            best.solvers.append(method.name)
             _report(best, progress)
-            for candidate in choice.candidates(statement, name, settings, best.solvers):
+            for candidate in choice.candidates(statement, method, settings, best.solvers):
                 best.enter(candidate)
                 if best.is_close and best.solution().certified:
                     return

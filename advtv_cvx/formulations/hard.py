@@ -49,7 +49,7 @@ def solve_hard(
             "problem. Use a Grid (see Grid.from_samples) or a MetricSpace."
         )
     solver = cvxpy_solver("HIGHS" if str(solver).lower() == "auto" else str(solver))
-    best, is_finished = BoundsSoFar(statement, settings), False
+    best, is_finished = BoundsSoFar(statement, settings, hard=True), False
     with Watch(progress) as watch, time_budget(settings.time_limit):
         watch.status = lambda: Status("soft")
         soft = driver.solve(statement, "auto", replace(settings, solver_options={}))
@@ -77,7 +77,7 @@ def harden(soft: TrainingSolution, time_limit: float) -> HardSolution:
     if soft.classifier.is_hard and math.isfinite(soft.upper):
         return HardSolution(**vars(soft), soft=soft)
     settings = Settings.checked(soft.tol, solver_options=QUICK_OPTIONS)
-    best, is_finished = BoundsSoFar(soft.statement, settings), False
+    best, is_finished = BoundsSoFar(soft.statement, settings, hard=True), False
     # However late it is, the roundings must be checked in full, or there would be no classifier.
     _enter_roundings(best, soft)
     assert best.upper is not None

@@ -73,9 +73,9 @@ class Problem(Generic[S]):
 
         ``solver`` is ``"flow"``, ``"primal_dual"``, ``"interior_point"``, any installed CVXPY
         solver, or ``"auto"``. That is Clarabel below 1,000 sources, or when ``form``, ``lazy`` or
-        ``solver_options`` is set. From there on it is ``"flow"`` for two classes with balls and no
-        caps, and otherwise ``"primal_dual"``, or ``"interior_point"`` for a ``PowerLoss``. If its
-        first choice falls short, ``"auto"`` goes on to the others.
+        ``solver_options`` is set. From there on it is ``"flow"`` for two classes with balls, and
+        otherwise ``"primal_dual"``, or ``"interior_point"`` for a ``PowerLoss``. If its first
+        choice stalls or falls short, ``"auto"`` goes on to the others.
 
         ``tol`` bounds ``upper - lower``: absolutely for values up to 1, and relatively above. If it
         is not reached within ``time_limit`` seconds, the bracket is still true, ``certified`` is

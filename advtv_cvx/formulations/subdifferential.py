@@ -17,7 +17,7 @@ from advtv_cvx.model.functions import node_values, require_tv, total_variation, 
 from advtv_cvx.model.spaces.finite import Discretization, require_discretization
 from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.validation import number
-from advtv_cvx.solvers.choice import COMPILED_FROM, candidates
+from advtv_cvx.solvers.choice import COMPILED_FROM, OWN_SOLVERS, candidates
 from advtv_cvx.solvers.declared.goal import OwnProblem
 from advtv_cvx.solvers.settings import Settings
 
@@ -90,7 +90,7 @@ def _evidence(
         unweighted = Proximal(space, u, 0.0, u.shape)
         weight = space.n_nodes * unweighted.volume * space.eps
         statement = replace(unweighted, signal=u + space.n_nodes * pull, tv_weight=weight)
-        for found in candidates(statement, "flow", Settings.checked(tol)):
+        for found in candidates(statement, OWN_SOLVERS["flow"], Settings.checked(tol)):
             assert found.walk is not None and found.values is not None
             step = found.values - u
             yield repair_walk(found.walk)[0], step / max(1.0, np.abs(step).max())

@@ -10,42 +10,47 @@ from advtv_cvx.solvers.base import Solver
 from advtv_cvx.solvers.conic.solver import ConicSolver, cvxpy_solver
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.flow.solver import FlowSolver
+from advtv_cvx.solvers.handing_over import HandingOver
 from advtv_cvx.solvers.interior_point.solver import InteriorPointSolver
 from advtv_cvx.solvers.settings import Settings
+from advtv_cvx.solvers.settling import Settling
 
 OWN_SOLVERS: dict[str, Solver] = {
     solver.name: solver for solver in (FlowSolver(), FirstOrderSolver(), InteriorPointSolver())
 }
 """In the order in which ``"auto"`` prefers them."""
+AS_FIRST_CHOICE: dict[str, Solver] = {FirstOrderSolver.name: Settling(HandingOver())}
+"""What ``"auto"`` makes of a solver that it starts with."""
 # Sources, or nodes of a finite space. Below this, Clarabel is done before our kernels are loaded.
 COMPILED_FROM = 1000
 
 
-def plan(statement: Statement, solver: str, settings: Settings) -> list[str]:
+def plan(statement: Statement, solver: str, settings: Settings) -> list[Solver]:
     """The solvers to try in turn, until one is certified."""
     if not isinstance(solver, str):
         raise TypeError(f"solver must be a name such as 'CLARABEL', not {solver!r}.")
     if solver.lower() in OWN_SOLVERS:
         return [_checked_own(OWN_SOLVERS[solver.lower()], statement, settings)]
-    own = [name for name, able in OWN_SOLVERS.items() if not able.refusal(statement)][:1]
+    own = [able for able in OWN_SOLVERS.values() if not able.refusal(statement)][:1]
     if solver.lower() == "auto":
         if settings.lazy and not settings.needs_cvxpy:
             return _automatic(statement, own)
         solver = "CLARABEL"
     # Conic solvers can stall on the cones of a curved loss.
     may_stall = not statement.loss.is_error_rate and settings.lazy and not settings.solver_options
-    return [cvxpy_solver(solver), *(own if may_stall else [])]
+    return [ConicSolver(cvxpy_solver(solver)), *(own if may_stall else [])]
 
 
-def _automatic(statement: Statement, own: list[str]) -> list[str]:
+def _automatic(statement: Statement, own: list[Solver]) -> list[Solver]:
     last = ("SCS",) if statement.fidelity else statement.loss.fallbacks  # HiGHS is weak on squares
+    clarabel, *others = map(ConicSolver, ("CLARABEL", *last))
     space = statement.space
     if max(len(space.sources), space.n_nodes if space.is_finite else 0) < COMPILED_FROM:
-        return ["CLARABEL", *own, *last]
-    return [*own, "CLARABEL", *last]
+        return [clarabel, *own, *others]
+    return [*(AS_FIRST_CHOICE.get(solver.name, solver) for solver in own), clarabel, *others]
 
 
-def _checked_own(solver: Solver, statement: Statement, settings: Settings) -> str:
+def _checked_own(solver: Solver, statement: Statement, settings: Settings) -> Solver:
     if settings.needs_cvxpy:
         raise ArgumentError(
             f"{solver.name!r} solves the primal and the dual together, and has no options. ",
@@ -60,16 +65,15 @@ def _checked_own(solver: Solver, statement: Statement, settings: Settings) -> st
             Argument("solver"),
             f", {', '.join([*able, 'CLARABEL'])} and SCS take this problem.",
         )
-    return solver.name
+    return solver
 
 
 def candidates(
-    statement: Statement, name: str, settings: Settings, ran: list[str] | None = None
+    statement: Statement, solver: Solver, settings: Settings, ran: list[str] | None = None
 ) -> Iterator[Candidate]:
     """Run one solver of the plan. See ``Solver.candidates``."""
-    solver = OWN_SOLVERS.get(name) or ConicSolver(name)
     conditioned, rescaling = statement.conditioned()
-    for found in solver.candidates(conditioned, settings, [name] if ran is None else ran):
+    for found in solver.candidates(conditioned, settings, [solver.name] if ran is None else ran):
         yield found if conditioned is statement else _carried_back(found, rescaling)
 
 

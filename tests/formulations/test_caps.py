@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
+from advtv_cvx.certificates.candidate import Candidate
+from advtv_cvx.formulations.bounds_so_far import BoundsSoFar
+from advtv_cvx.solvers.settings import Settings
 from tests import stress
 from tests.instances import seeded
 
@@ -55,6 +58,43 @@ def test_caps_that_cannot_be_met(solver, excess):
     caps = atv.MaxClassError("rare", 0.5), atv.MaxClassError("common", 0.5 - excess)
     with pytest.raises(atv.InfeasibleError, match="cannot be met"):
         capped(PAIR, *caps).solve(solver)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_cuts_and_prices_against_the_brute_force(monkeypatch, seed):
+    monkeypatch.setattr("advtv_cvx.solvers.first_order.capped._while_quick", lambda *_: iter(()))
+    instance = seeded(100 + seed, loss="zero_one", caps=True)
+    for solver in ("flow", "primal_dual"):
+        if stress.is_able(solver, instance):
+            outcome = stress.judge(instance, solver=solver)
+            assert outcome.verdict in (stress.OK, stress.INFEASIBLE), outcome.detail
+
+
+@pytest.mark.filterwarnings("ignore::advtv_cvx.NotCertifiedWarning")
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("data", [TRIPLE, atv.Grid([[0, 1], [2, 0], [0, 5]])], ids=["rows", "grid"])
+@pytest.mark.parametrize(
+    ("limits", "value"),
+    [({0: 0}, 7 / 8), ({0: 0.5, 1: 0.75}, 23 / 32), (dict.fromkeys(range(3), 2 / 3), 2 / 3)],
+)
+def test_with_no_time_the_best_constant_within_the_caps_is_the_answer(solver, data, limits, value):
+    problem = capped(data, *map(atv.MaxClassError, limits, limits.values()))
+    assert problem.solve(solver, time_limit=0).upper == pytest.approx(value, abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::advtv_cvx.NotCertifiedWarning")
+def test_with_no_time_a_hard_classifier_is_one_class_within_the_caps():
+    solution = capped(TRIPLE, atv.MaxClassError(1, 0.5)).solve_hard(time_limit=0)
+    assert solution.classifier.is_hard and solution.risk == pytest.approx(6 / 8)
+
+
+def test_an_answer_that_breaks_a_cap_is_mixed_with_one_that_does_not():
+    """The lone common point is safe in the first, and the constant loses it."""
+    data = atv.Samples([0, 1, 9], ["rare", "common", "common"], [1, 3, 4])
+    statement = capped(data, atv.MaxClassError("rare", 0.25)).statement
+    best = BoundsSoFar(statement, Settings.checked(1e-6))
+    best.enter(Candidate(scores=np.array([0.5, 0.5, 1])))
+    assert best.upper.value == pytest.approx((1 / 4 + 3 * 3 / 4 + 4 / 2) / 8)
 
 
 def test_a_clean_cap_below_the_bayes_error_cannot_be_met():

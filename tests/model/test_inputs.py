@@ -135,7 +135,7 @@ def test_an_id_or_a_continuous_target_is_no_label(y):
 def test_too_many_sources_for_lazy_rows_are_refused():
     problem = atv.AdversarialTraining(atv.Grid(np.ones((3, 1001, 1000))), atv.Ball(1))
     with pytest.raises(atv.TooLargeError, match="3,003,000 sources"):
-        problem.solve()
+        problem.solve("primal_dual")
 
 
 def test_too_many_conflicts_are_not_listed_but_still_solved():

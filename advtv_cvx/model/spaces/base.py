@@ -163,6 +163,15 @@ class Space(ABC):
         return ClassArcs(self.neighbourhood, self.origin_of[members], self.n_origins)
 
     @property
+    def has_common_arcs(self) -> bool:
+        """Whether a source's arcs follow from its home alone. Only then is there ``holding``."""
+        return False
+
+    def holding(self, sources: Sources, n_classes: int) -> Self:
+        """The same nodes and arcs with other sources, of the first so many classes."""
+        raise NotImplementedError("A space with common arcs must take other sources.")
+
+    @property
     def node_domain(self) -> Bools | None:
         """The data's, less the nodes that the adversary's bounds rule out."""
         return self.data.node_domain

@@ -1,6 +1,7 @@
 """Spaces whose nodes are the data's own, such as a grid or a metric space."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -93,6 +94,16 @@ class NodeSpace(Discretization):
     def arcs_of(self, members: Ints) -> ClassArcs:
         kind = self.by_class.kind[self.data_label[members[0]]] if len(members) else 0
         return ClassArcs(self.by_class.parts[kind], self.sources.home[members], self.n_nodes)
+
+    @property
+    def has_common_arcs(self) -> bool:
+        return len(self.by_class.parts) == 1
+
+    def holding(self, sources: Sources, n_classes: int) -> Self:
+        space = self._copy()
+        space.sources, space.data_label, space.by_class = sources, sources.label, self.by_class
+        space._used_classes = slice(n_classes)
+        return space
 
     def _free_arcs(self) -> FiniteNeighbourhood:
         """As if there were no domain."""

@@ -54,8 +54,14 @@ class ConicSolver(Solver):
             ran.insert(-1, seeder.name)
             seeder.seed(goal)
             looseness = 0.0
+        yield from self.resume(goal, settings, looseness)
+
+    def resume(
+        self, goal: StatementGoal, settings: Settings, looseness: float = 0.0
+    ) -> Iterator[Candidate]:
+        """Go on from the rows that the goal has."""
         goal.patience = PATIENCE
-        yield from goal.candidates(rounds(self._master(goal, settings), goal, looseness))
+        return goal.candidates(rounds(self._master(goal, settings), goal, looseness))
 
     def _master(self, goal: StatementGoal, settings: Settings) -> Master:
         from advtv_cvx.solvers.conic.conflict_master import ConflictMaster

@@ -6,6 +6,7 @@ eps and sign: the walk climbs the one while the classifier descends the other.
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,9 @@ LEAST_BALANCE, MOST_BALANCE = 1e-3, 1e4
 # Floors, so that nothing is divided by 0.
 LEAST_TRAVEL, LEAST_WEIGHT, LEAST_SCALE = 1e-24, 1e-9, 1e-12
 
+Watch = Callable[[Program, float, int], None]
+"""Is told the program, the accuracy that it still lacks and all iterations so far. It may raise."""
+
 
 @dataclass
 class FirstOrderEngine:
@@ -47,6 +51,7 @@ class FirstOrderEngine:
     n_iterations: int = 0  # in all rounds
     has_free_cores: bool = True
     check_every: int = 64  # iterations
+    watch: Watch | None = None
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
         with self.stopwatch.running():
@@ -64,6 +69,8 @@ class FirstOrderEngine:
                 return iteration.answer("optimal")
             if time_left() <= 0:
                 return iteration.answer("time_limit")
+            if self.watch:
+                self.watch(iteration.program, accuracy, self.n_iterations)
             if iteration.is_due_to_restart(self._counted(done)):
                 self.balance = iteration.better_balance(self.balance)
                 iteration.restart()

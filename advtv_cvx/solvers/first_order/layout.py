@@ -27,7 +27,7 @@ class Layout:
         self.first_node = self.n_sources + len(statement.caps)
         n_values = int(np.prod(statement.u_shape)) if statement.needs_nodes else 0
         self.size = self.first_node + n_values
-        self.base = self._with_caps(self._objective())
+        self.base = self._with_caps(self._objective(np.zeros(len(statement.caps))))
 
     def point(self, x: Floats) -> Point:
         scores, u = x[: self.n_sources], x[self.first_node :]
@@ -39,15 +39,26 @@ class Layout:
 
     def program(self, blocks: list[Block], sizes: list[Floats], caps: CapTerms) -> Program:
         """The rows of the caps, and then the blocks, whose multipliers have these sizes."""
-        matrices, limits = zip(*map(self._rows, blocks), strict=True)
         linear = self.base.linear.copy()
         linear[self.n_sources : self.first_node] = caps.penalty
+        aimed = replace(self.base, linear=linear, limits=self.base.limits + self.scale * caps.aims)
+        return self._with_rows(aimed, blocks, sizes)
+
+    def priced_program(self, blocks: list[Block], sizes: list[Floats], prices: Floats) -> Program:
+        """The Lagrangian at these multipliers of the caps, which then have no rows."""
+        program = self._objective(prices)
+        allowance = self.scale * float(prices @ self.statement.limits)
+        return self._with_rows(
+            replace(program, constant=program.constant - allowance), blocks, sizes
+        )
+
+    def _with_rows(self, program: Program, blocks: list[Block], sizes: list[Floats]) -> Program:
+        matrices, limits = zip(*map(self._rows, blocks), strict=True)
         return replace(
-            self.base,
-            linear=linear,
-            matrix=vstack([self.base.matrix, *matrices], format="csr"),
-            limits=np.concatenate([self.base.limits + self.scale * caps.aims, *limits]),
-            row_weights=np.append(self.base.row_weights, self.scale * np.concatenate(sizes)),
+            program,
+            matrix=vstack([program.matrix, *matrices], format="csr"),
+            limits=np.concatenate([program.limits, *limits]),
+            row_weights=np.append(program.row_weights, self.scale * np.concatenate(sizes)),
         )
 
     def _rows(self, block: Block) -> tuple[csr_array, Floats]:
@@ -70,10 +81,10 @@ class Layout:
         linear[: self.n_sources] = -robust
         return self.scale * linear, self.scale * float(constant)
 
-    def _objective(self) -> Program:
+    def _objective(self, prices: Floats) -> Program:
         statement, terms = self.statement, self.statement.loss.terms
         assert terms is not None
-        clean, robust = statement.weights(np.zeros(len(statement.caps)))
+        clean, robust = statement.weights(prices)
         linear, constant = self._errors(terms.linear * clean, terms.linear * robust)
         program = Program.blank(self.size, self.scale, self.scale * statement.unit)
         program = replace(program, linear=linear, constant=constant)
@@ -82,7 +93,7 @@ class Layout:
             return self._with_fidelity(program, statement.fidelity)
         if statement.needs_nodes and len(statement.u_shape) == 2:
             n_nodes, n_classes = statement.u_shape
-            return replace(program, n_blocks=n_nodes, block_size=n_classes)
+            return _with_cheapest_free(replace(program, n_blocks=n_nodes, block_size=n_classes))
         return program
 
     def _with_fidelity(self, program: Program, fidelity: Fidelity) -> Program:
@@ -103,3 +114,14 @@ class Layout:
         return replace(
             program, matrix=csr_array(rows), limits=-constants, row_weights=np.ones(n_caps)
         )
+
+
+def _with_cheapest_free(program: Program) -> Program:
+    """The same values, with the least coefficient of each block moved into the constant.
+
+    A block sums to 1 only up to rounding. A tight cap's price would magnify that beyond ``tol``.
+    """
+    blocks = program.linear[program.n_single :].reshape(program.n_blocks, program.block_size)
+    least = blocks.min(axis=1, keepdims=True)
+    linear = np.append(program.linear[: program.n_single], blocks - least)
+    return replace(program, linear=linear, constant=program.constant + float(least.sum()))

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from advtv_cvx._arrays import Floats
 from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
 from advtv_cvx.solvers.first_order.layout import Layout
-from advtv_cvx.solvers.first_order.program import Answer
+from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
 
 
@@ -24,6 +25,24 @@ class FirstOrderMaster:
         program = layout.program([family.write() for family in families], sizes, goal.caps)
         # A cap's row is scaled like the objective, so its multiplier is not.
         prices = np.append(goal.caps.multipliers, layout.scale * goal.relaxation.multipliers)
+        prices, claim = self._run(program, accuracy, prices)
+        goal.caps.take(prices[:n_caps], layout.overshoots(self._x))
+        goal.relaxation.take(layout.point(self._x), prices[n_caps:] / layout.scale)
+        return claim
+
+    def solve_at_prices(self, accuracy: float) -> Claim:
+        """With the caps' multipliers held where they are."""
+        goal, layout, families = self.goal, self.layout, self.goal.relaxation.families
+        expected = np.maximum(goal.expected_prices, goal.robust_weights)
+        sizes = [family.sizes(expected) for family in families]
+        blocks = [family.write() for family in families]
+        program = layout.priced_program(blocks, sizes, goal.caps.multipliers)
+        prices, claim = self._run(program, accuracy, layout.scale * goal.relaxation.multipliers)
+        goal.relaxation.take(layout.point(self._x), prices / layout.scale)
+        return claim
+
+    def _run(self, program: Program, accuracy: float, prices: Floats) -> tuple[Floats, Claim]:
+        """Move the point, and return the rows' new multipliers."""
         x, status = program.minimiser(program.linear), "optimal"
         if len(prices):
             reduced, kept = program.without_idle_variables()
@@ -31,6 +50,4 @@ class FirstOrderMaster:
             x[kept] = np.clip(np.nan_to_num(found), reduced.low, reduced.high)
             status = claim.status if claim else status
         self._x = x
-        goal.caps.take(prices[:n_caps], layout.overshoots(x))
-        goal.relaxation.take(layout.point(x), prices[n_caps:] / layout.scale)
-        return Claim(status, program.value(x) / layout.scale)
+        return prices, Claim(status, program.value(x) / self.layout.scale)

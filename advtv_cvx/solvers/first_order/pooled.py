@@ -71,7 +71,7 @@ class PooledMaster(FirstOrderMaster):
             before = engine.n_iterations
             stint = STINT / math.sqrt(max(error, final))
             engine.max_iterations = math.ceil(min(stint, LONGEST_STINT))
-            claim = super().solve(final / 2)
+            claim = super().solve(max(final, THOROUGH * accuracy) / 2)
             work_left -= (engine.n_iterations - before) * self.rows.n_entries
             wanted = max(final, (THOROUGH if work_left > 0 else SLOPPY) * accuracy)
             error = self._refill(claim, wanted)

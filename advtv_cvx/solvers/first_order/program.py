@@ -79,7 +79,9 @@ class Program:
     def without_idle_variables(self) -> tuple["Program", Bools]:
         """Drop the variables that no row mentions, and say which are kept."""
         kept = np.zeros(len(self.linear), dtype=bool)
-        kept[self.matrix.indices] = kept[self.n_single :] = True
+        kept[self.matrix.indices] = True
+        blocks = kept[self.n_single :].reshape(self.n_blocks, self.block_size)
+        blocks[:] = blocks.any(axis=1, keepdims=True)
         if kept.all():
             return self, kept
         # Zero is worth nothing in a polynomial term, and one in a logarithm.
@@ -88,6 +90,7 @@ class Program:
         idle_value -= float(np.sum(self.linear[kept] * neutral[kept]))
         names = ("linear", "quadratic", "logarithmic", "low", "high")
         fields = {name: getattr(self, name)[kept] for name in names}
+        fields["n_blocks"] = np.count_nonzero(blocks[:, 0])
         return replace(self, **fields, constant=idle_value, matrix=self.matrix[:, kept]), kept
 
 

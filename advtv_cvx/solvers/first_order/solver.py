@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.solvers.base import Solver
-from advtv_cvx.solvers.lazy.loop import Round, rounds
+from advtv_cvx.solvers.lazy.loop import rounds
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
 from advtv_cvx.solvers.settings import Settings, Stopwatch
+
+if TYPE_CHECKING:
+    from advtv_cvx.solvers.first_order.engine import Watch
+    from advtv_cvx.solvers.first_order.master import FirstOrderMaster
 
 ITERATIONS, SEED_ITERATIONS = 60_000, 4000  # in one round
 SEED_ROUNDS = 40
@@ -28,27 +33,36 @@ class FirstOrderSolver(Solver):
     def candidates(
         self, statement: Statement, settings: Settings, ran: list[str]
     ) -> Iterator[Candidate]:
-        goal = StatementGoal.starting(statement, settings)
-        return goal.candidates(_rounds(goal, settings.solving, ITERATIONS))
+        return self.resume(StatementGoal.starting(statement, settings), settings)
+
+    def resume(
+        self, goal: StatementGoal, settings: Settings, watch: "Watch | None" = None
+    ) -> Iterator[Candidate]:
+        """Go on from the rows that the goal has."""
+        from advtv_cvx.solvers.first_order.capped import capped_candidates
+
+        master = _master(goal, settings.solving, ITERATIONS)
+        master.engine.watch = watch
+        if goal.statement.caps:
+            return capped_candidates(master, LOOSENESS)
+        return goal.candidates(rounds(master, goal, LOOSENESS))
 
     def seed(self, goal: StatementGoal) -> None:
         """Find the rows by cheap rounds. The next solver gets those, and no point."""
         with time_budget(time_left() / 2):
-            for found in islice(_rounds(goal, Stopwatch(), SEED_ITERATIONS), SEED_ROUNDS):
+            master = _master(goal, Stopwatch(), SEED_ITERATIONS)
+            for found in islice(rounds(master, goal, LOOSENESS), SEED_ROUNDS):
                 if found.may_do:
                     break
         goal.relaxation.keep_used_rows(goal.robust_weights)
 
 
-def _rounds(goal: StatementGoal, stopwatch: Stopwatch, iterations: int) -> Iterator[Round]:
+def _master(goal: StatementGoal, stopwatch: Stopwatch, iterations: int) -> "FirstOrderMaster":
     from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
     from advtv_cvx.solvers.first_order.master import FirstOrderMaster
+    from advtv_cvx.solvers.first_order.pooled import PooledMaster, StintEngine
 
     goal.patience = PATIENCE
     if cliques := goal.only_cliques:
-        from advtv_cvx.solvers.first_order.pooled import PooledMaster, StintEngine
-
-        return rounds(
-            PooledMaster(goal, StintEngine(stopwatch, iterations), cliques), goal, LOOSENESS
-        )
-    return rounds(FirstOrderMaster(goal, FirstOrderEngine(stopwatch, iterations)), goal, LOOSENESS)
+        return PooledMaster(goal, StintEngine(stopwatch, iterations), cliques)
+    return FirstOrderMaster(goal, FirstOrderEngine(stopwatch, iterations))

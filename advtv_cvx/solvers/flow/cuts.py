@@ -20,6 +20,7 @@ from advtv_cvx.solvers.settings import Settings
 
 RELATIVE_DUST = 1e-12
 SEARCHES_BETWEEN_CHECKS = 2_000_000
+NO_PRICES = np.empty(0)
 
 
 class Supplies(NamedTuple):
@@ -31,12 +32,35 @@ class Supplies(NamedTuple):
 
 
 def cut(statement: Statement, settings: Settings) -> Candidate:
-    wiring = wire(statement.space, needs_nodes=statement.uses_homes or bool(statement.fidelity))
+    """For a statement with no caps."""
+    return priced_cut(statement, wiring_of(statement), NO_PRICES, settings)
+
+
+def wiring_of(statement: Statement) -> Wiring:
+    return wire(statement.space, needs_nodes=statement.uses_homes or bool(statement.fidelity))
+
+
+def priced_cut(
+    statement: Statement, wiring: Wiring, prices: Floats, settings: Settings
+) -> Candidate:
+    """The optimum when the caps' errors are not limited, but cost these prices."""
     with settings.solving.running():
-        net = _network(wiring, supplies(statement, wiring), wiring.on_vertices(True))
+        net = _network(wiring, supplies(statement, wiring, prices), wiring.on_vertices(True))
         net = _solve(statement, wiring, net, settings.start)
     values, scores = _classifier(statement, wiring, net.level)
-    return Candidate(values, scores, walk=_walk(statement, wiring, net))
+    return Candidate(values, scores, _walk(statement, wiring, net, prices), prices)
+
+
+def fitting_under(statement: Statement, room: Floats) -> Attack | None:
+    """A walk of the second class that brings no node more than its ``room``, if there is one."""
+    sources, wiring = statement.space.sources, wire(statement.space, needs_nodes=True)
+    supply = np.zeros(len(wiring.layer))
+    supply[wiring.source_vertex], supply[wiring.node_vertex] = sources.mass * sources.label, -room
+    terms = Supplies(supply, np.zeros(len(supply)), np.abs(supply))
+    net = _run(_network(wiring, terms, wiring.on_vertices(True)), wiring)
+    if net.counters[N_GROUPS] or (net.excess > net.dust).any():
+        return None
+    return _walk(statement, wiring, net, NO_PRICES)
 
 
 def upper_side(statement: Statement, wiring: Wiring, supply: Floats, among: Bools) -> Bools:
@@ -91,19 +115,18 @@ def _flows(wiring: Wiring, net: Network) -> tuple[Ints, Ints, Floats]:
     return owner[net.tail[used]], owner[net.head[used]], net.amount[used]
 
 
-def supplies(statement: Statement, wiring: Wiring) -> Supplies:
+def supplies(statement: Statement, wiring: Wiring, prices: Floats = NO_PRICES) -> Supplies:
     space, sources = statement.space, statement.space.sources
     supply, slope, size = np.zeros((3, len(wiring.layer)))
     per_mass = statement.loss.supplies(sources.label == 1)
     assert per_mass is not None
-    of_sources, fall = sources.mass * per_mass[0], per_mass[1]
-    supply[wiring.source_vertex] = statement.ratio * of_sources
-    slope[wiring.source_vertex] = statement.ratio * fall * sources.mass
-    size[wiring.source_vertex] = statement.ratio * sources.mass
+    (start, fall), (clean, robust) = per_mass, statement.weights(prices)
+    supply[wiring.source_vertex] = robust * start
+    slope[wiring.source_vertex] = robust * fall
+    size[wiring.source_vertex] = robust
     if wiring.node_vertex is not None:
-        clean = statement.clean_ratio
-        supply[wiring.node_vertex] = clean * sum_by(sources.home, of_sources, space.n_nodes)
-        size[wiring.node_vertex] = abs(clean) * sum_by(sources.home, sources.mass, space.n_nodes)
+        supply[wiring.node_vertex] = sum_by(sources.home, clean * start, space.n_nodes)
+        size[wiring.node_vertex] = sum_by(sources.home, np.abs(clean), space.n_nodes)
     if statement.fidelity:
         volume, signal = statement.fidelity
         supply[wiring.node_vertex] += volume * (signal - signal.min())
@@ -207,7 +230,7 @@ def _probabilities(statement: Statement, wiring: Wiring, level: Floats) -> Float
     return np.interp(level, levels, statement.loss.at_levels(levels, masses))
 
 
-def _walk(statement: Statement, wiring: Wiring, net: Network) -> Attack:
+def _walk(statement: Statement, wiring: Wiring, net: Network, prices: Floats) -> Attack:
     space, sources = statement.space, statement.space.sources
     tail, head, amount = _flows(wiring, net)
     target, witnesses = -1 - np.minimum(tail, head), None
@@ -222,5 +245,5 @@ def _walk(statement: Statement, wiring: Wiring, net: Network) -> Attack:
     source = np.append(np.maximum(tail, head), np.minimum(tail, head)[direct])
     target, amount = np.append(target, target[direct]), np.append(amount, amount[direct])
     # Under a curved loss, a source's flow is only in proportion to its walk.
-    weights = sources.mass * (statement.ratio if statement.loss.is_error_rate else 0.0)
+    weights = statement.weights(prices)[1] * (1.0 if statement.loss.is_error_rate else 0.0)
     return Attack(space, source, target, shares(source, amount, weights), witnesses)

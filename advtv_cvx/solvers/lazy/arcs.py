@@ -14,6 +14,7 @@ from advtv_cvx.solvers.lazy.rows import Rows, significant
 TIE = 1e-3  # of tol: nodes whose values differ by less are equally bad
 TIE_NOISE = 0.1  # beside the preference for a node, which is at most 1
 LAST_PLACE = 2.0**-52
+YIELDING_POWER = 3  # a source of half the weight gives way eight times as far
 
 
 class ArcRows(Family):
@@ -100,17 +101,19 @@ class ClassifierArcs(ArcRows):
         if not self.free.any():
             repaired = point._replace(values=to_simplex(point.values))
             return super().violated(repaired, weights, allowance)
-        values, forcing = self._completed(point.values, point.scores)
+        values, forcing = self._completed(point.values, point.scores, weights)
         found = super().violated(point._replace(values=values), weights, allowance)
         meeting = self._arcs_of_those_met(found.entries, forcing)
         return found._replace(entries=np.concatenate([found.entries, meeting]))
 
-    def _completed(self, values: Floats, scores: Floats) -> tuple[Floats, Ints]:
+    def _completed(self, values: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Ints]:
         """f, and the source of each class that forces it at each free node, or -1."""
         noise = self.rng.random(len(scores)) * LAST_PLACE  # spreads ties between sources
         needed, forcing = self.space.demands(unit_interval(scores) + noise)
-        spare = np.maximum(1 - needed.sum(axis=1, keepdims=True), 0)
-        completed = np.where(self.free[:, None], needed + spare * to_simplex(values), values)
+        spare = 1 - needed.sum(axis=1, keepdims=True)
+        filled = needed + np.maximum(spare, 0) * to_simplex(values)
+        filled += np.minimum(spare, 0) * _yielding(np.where(forcing >= 0, weights[forcing], np.inf))
+        completed = np.where(self.free[:, None], filled, values)
         return to_simplex(completed), np.where(self.free[:, None], forcing, -1)
 
     def _arcs_of_those_met(self, arcs: Ints, forcing: Ints) -> Ints:
@@ -119,3 +122,14 @@ class ClassifierArcs(ArcRows):
         others[np.arange(len(node)), self.space.sources.label[source]] = -1
         row, column = np.nonzero(others >= 0)
         return np.column_stack([others[row, column], node[row]])
+
+
+def _yielding(weights: Floats) -> Floats:
+    """Each class's part in making room at a node, given the weight of the source that forces it.
+
+    A light source's score is the last to converge. If all classes gave way alike, one that is too
+    high would cost every heavy source that reaches one of its nodes.
+    """
+    weights = np.clip(weights, TINY, 1 / TINY)
+    parts = (weights.min(axis=1, keepdims=True) / weights) ** YIELDING_POWER
+    return parts / parts.sum(axis=1, keepdims=True)

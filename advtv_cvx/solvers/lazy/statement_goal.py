@@ -125,7 +125,7 @@ class StatementGoal:
         statement, (scores, values) = self.statement, self.checked_point
         weights = self.robust_weights * statement.loss.slope(np.ones(1))
         dust = DUST * self.tol * min(1.0, statement.unit / statement.price_unit)
-        walk = self.relaxation.walk(weights, dust)
+        walk = self.relaxation.walk(weights, dust / (1 + self.caps.multipliers.sum()))
         if values is None or not statement.space.is_finite:
             answer = Candidate(values, scores)
         elif statement.fidelity:

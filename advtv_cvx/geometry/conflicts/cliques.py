@@ -133,7 +133,7 @@ def _search_batch(
     n_classes: int, plan: Plan, roots: Ints, scores: Floats, rank: Ints, *graph: Any
 ) -> Searched:
     """A task. Arrays that crossed to another process get back the flags that the kernel knows."""
-    from advtv_cvx.geometry.conflicts.roots import search_roots  # imports Numba
+    from advtv_cvx.geometry.conflicts.roots import search_roots
 
     batch = Batch(*(np.require(np.asarray(array), None, "W") for array in (roots, scores, rank)))
     parts = [frozen(np.asarray(part)) if np.ndim(part) else part for part in graph]

@@ -13,7 +13,7 @@ def string_offsets(points: Floats, members: Ints, radii: Floats) -> Floats:
     """For rows of members that meet in pairs; all 0 where they share no string, or time ran out."""
     if members.shape[1] == 2:
         return _pair_offsets(points, members, radii)
-    from advtv_cvx.geometry.conflicts import closest_string as search  # imports Numba
+    from advtv_cvx.geometry.conflicts import closest_string as search
 
     verdicts = np.empty(len(members), dtype=np.int64)
     offsets = np.zeros((len(members), points.shape[1]))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays, Ints, row_chunks
+from advtv_cvx._scans import scan_runs
 from advtv_cvx.geometry.norms import Norm
 
 
@@ -75,8 +76,12 @@ def find_witnesses(
         members = np.take_along_axis(members, order, axis=1)
         counts[sizes[members[:, 0]] == 0] = 1
     offset = np.zeros((len(members), dimension))
-    for rows, count in rows_of_equal_size(counts, dimension):
+
+    def place(run: tuple[Ints, int]) -> None:
+        rows, count = run
         offset[rows] = offsets(members[rows, :count])
+
+    scan_runs(place, list(rows_of_equal_size(counts, dimension)), int(counts.sum()) * dimension)
     return members[:, 0].copy(), offset
 
 

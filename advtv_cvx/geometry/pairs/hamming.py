@@ -95,7 +95,7 @@ def _count(left: Bits, right: Bits, is_large: bool) -> Ints:
     """In how many coordinates each left point differs from each right one."""
     counts = np.zeros((left.planes.shape[1], right.planes.shape[1]), dtype=np.int32)
     if is_large:
-        from advtv_cvx.geometry.pairs.bit_counts import add_differences  # imports Numba
+        from advtv_cvx.geometry.pairs.bit_counts import add_differences
 
         add_differences(left.planes, right.planes, left.starts, counts)
         return counts

@@ -13,6 +13,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx._limits import MAX_PAIRS, check_running_count, check_size, check_time
+from advtv_cvx._scans import scan_runs
 from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs.device.choice import chosen_device
 from advtv_cvx.geometry.pairs.direct import compare_all, is_small
@@ -91,9 +92,12 @@ def _refuse_hopeless_search(
         count = min(max(len(side) // THINNING, FEWEST_DRAWN), most, len(side))
         return rng.choice(side, count, replace=False)
 
-    for rows, columns in blocks:
-        drawn = draw(rows), draw(columns)
-        hits = join_pairs(list(compare_all(a, b, radius, norm, [drawn])))
+    def measure(drawn: Block) -> Pairs:
+        return join_pairs(list(compare_all(a, b, radius, norm, [drawn])))
+
+    draws = [(draw(rows), draw(columns)) for rows, columns in blocks]
+    all_hits = scan_runs(measure, draws, count_pairs(draws) * a.shape[1])
+    for (rows, columns), drawn, hits in zip(blocks, draws, all_hits, strict=True):
         weight = len(rows) / len(drawn[0]) * len(columns) / len(drawn[1])
         estimate += weight * len(hits.first)
         for ends in (hits.first, hits.second):  # the hits of one point come and go together

@@ -142,7 +142,7 @@ def _between_two(axes: Floats, angles: Floats) -> Floats:
 
 def _among_many(axes: Floats, angles: Floats) -> Floats:
     """A point of the balls that the cones hold; see ``shapes/unequal_caps.py``."""
-    from advtv_cvx.geometry.conflicts.enclosing_l2 import l2_centres  # imports Numba
+    from advtv_cvx.geometry.conflicts.enclosing_l2 import l2_centres
 
     centres = axes / np.cos(angles)[:, :, None]
     members = np.arange(angles.size).reshape(angles.shape)

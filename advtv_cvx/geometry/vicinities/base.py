@@ -74,7 +74,7 @@ class Vicinity(ABC):
     def arcs(self, queries: Floats, targets: Floats) -> Neighbourhood:
         """The neighbourhood in which each query reaches the targets that are close to it."""
         if self.suits_trees(len(queries) * len(targets), queries.shape[1]):
-            from advtv_cvx.geometry.pairs.ranges import Ranges  # imports Numba
+            from advtv_cvx.geometry.pairs.ranges import Ranges
 
             return Ranges(queries, targets, self.ruler([self]))
         first, second, _ = self.pairs(queries, targets)

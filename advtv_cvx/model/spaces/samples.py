@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, frozen, row_chunks, sum_by
+from advtv_cvx._scans import scan_runs
 from advtv_cvx.geometry.conflicts.search import Conflicts
 from advtv_cvx.geometry.conflicts.witnesses import Visits, Witnesses
 from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
@@ -210,7 +211,8 @@ class SampleSpace(Space):
         for moves in self._in_chunks(np.flatnonzero(to_node)):
             steps = self.points[node_source[target[moves]]] - self.points[source[moves]]
             costs[moves] = self.reach.move_costs(source[moves], steps)
-        for moves in self._in_chunks(np.flatnonzero(to_witness)):
+
+        def price(moves: Ints) -> None:
             assert witnesses is not None
             witness = target[moves] - self.n_nodes
             steps = self.points[witnesses.anchor[witness]]
@@ -219,6 +221,9 @@ class SampleSpace(Space):
             steps += offsets
             found = self.reach.move_costs(source[moves], steps)
             costs[moves] = np.where(self.reach.is_nearby(source[moves], offsets), found, np.inf)
+
+        beyond = np.flatnonzero(to_witness)
+        scan_runs(price, self._in_chunks(beyond), len(beyond) * self.data.dimension)
         return costs
 
     def _in_chunks(self, moves: Ints) -> list[Ints]:

@@ -63,7 +63,7 @@ class ConflictRows(Family):
 
     def as_entries(self, found: Found) -> Ints:
         """With three or more classes, the rows for these conflicts."""
-        from advtv_cvx.geometry.conflicts.extending import extended  # imports Numba
+        from advtv_cvx.geometry.conflicts.extending import extended
 
         return extended(self.conflicts.graph, self.space.n_classes, found).padded()
 

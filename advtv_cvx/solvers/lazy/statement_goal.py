@@ -30,6 +30,7 @@ STAGNANT = 1 / 5  # of the loss: a round that raises the value by less has not h
 LEAST_RATIO = 0.01  # for the expected size of a multiplier, which caps can raise from 0
 LAST_SHARE = 0.18  # of the time, kept for making the last scores safe
 CHECK_EVERY, CHECK_SHARE = 0.5, 1 / 20  # seconds, and of the time, for unpromising rounds
+CHECK_A_COORDINATE = 5e-9  # seconds, for each of a move to a witness
 
 
 class StatementGoal:
@@ -139,7 +140,7 @@ class StatementGoal:
         conflicts = self.statement.space.conflicts
         is_searched_by_parts = conflicts is not None and conflicts.n_classes > 2
         reserve = LAST_SHARE * min(time_left(), 1e9) if is_searched_by_parts else 0.0
-        due, unchecked = time.perf_counter() + CHECK_EVERY, None
+        checked_at, check_seconds, unchecked = time.perf_counter(), 0.0, None
         while time_left() > reserve:
             with time_budget(time_left() - reserve):
                 found = next(rounds, None)
@@ -147,16 +148,22 @@ class StatementGoal:
                 break
             start, unchecked = time.perf_counter(), found.claim
             may_be_infeasible = found.claim.value > self.statement.ceiling
-            if found.may_do or may_be_infeasible or start >= due:
+            wait = max(CHECK_EVERY, max(check_seconds, self._seconds_to_check()) / CHECK_SHARE)
+            if found.may_do or may_be_infeasible or start >= checked_at + wait:
                 unchecked = None
                 yield self.candidate(found.claim)
-                now = time.perf_counter()
-                due = now + max(CHECK_EVERY, (now - start) / CHECK_SHARE)
+                checked_at = time.perf_counter()
+                check_seconds = checked_at - start
         if unchecked is not None:
             yield self.candidate(unchecked)
         if self._violations and conflicts is not None and is_searched_by_parts:
             scores = self._snapped(self.relaxation.point).scores
             yield Candidate(self.checked_point.values, conflicts.lower_in_turn(scores).safe)
+
+    def _seconds_to_check(self) -> float:
+        """A guess. The last check may have had far fewer rows."""
+        rows = self._conflicts
+        return rows.n_entries * rows.conflicts.points.shape[1] * CHECK_A_COORDINATE if rows else 0.0
 
     def _snapped(self, point: Point) -> Point:
         statement, (scores, values) = self.statement, point

@@ -72,8 +72,8 @@ def _search_some(
         proofs.is_cut_short[turn] = state.proof.is_cut_short
         if plan.lowers_roots:
             _lower_by_excess(batch.scores, root, state.proof.ceiling)
-        proofs.steps[turn] = STEPS_A_ROOT + plan.effort - state.proof.steps_left
-        steps += proofs.steps[turn]
+        proofs.steps[turn] = plan.effort - state.proof.steps_left
+        steps += STEPS_A_ROOT + proofs.steps[turn]
         if steps >= STEPS_A_CALL or finding.is_full(finds):
             return turn + 1
     return len(batch.roots)

@@ -13,7 +13,7 @@ import numpy as np
 from advtv_cvx._limits import time_left
 from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.certificates.certificate import allowed_gap
-from advtv_cvx.solvers.first_order.engine import FirstOrderEngine, Iteration
+from advtv_cvx.solvers.first_order.engine import LEAST_BALANCE, FirstOrderEngine, Iteration
 from advtv_cvx.solvers.first_order.master import FirstOrderMaster
 from advtv_cvx.solvers.first_order.program import Answer, Program
 from advtv_cvx.solvers.lazy.conflicts import ConflictRows
@@ -22,6 +22,7 @@ from advtv_cvx.solvers.lazy.statement_goal import LEFT_OUT, StatementGoal
 
 STINT = 1.5  # iterations, over the square root of the error
 LONGEST_STINT = 512
+SETTING_UP = 200  # a stint takes as long as this many iterations
 
 # A multiplier's step follows its size. These are parts of the size that its row suggests.
 LEAST_SIZE, USUAL_SIZE = 0.05, 0.5
@@ -47,7 +48,8 @@ class StintEngine(FirstOrderEngine):
     def _solve(self, iteration: Iteration, accuracy: float) -> Answer:
         answer = super()._solve(iteration, accuracy)
         if iteration.age:
-            self.balance = BALANCE_DAMPING * iteration.better_balance(self.balance)
+            damped = BALANCE_DAMPING * iteration.better_balance(self.balance)
+            self.balance = max(damped, LEAST_BALANCE)
         return answer
 
     def _counted(self, done: int) -> int:
@@ -72,7 +74,7 @@ class PooledMaster(FirstOrderMaster):
             stint = STINT / math.sqrt(max(error, final))
             engine.max_iterations = math.ceil(min(stint, LONGEST_STINT))
             claim = super().solve(max(final, THOROUGH * accuracy) / 2)
-            work_left -= (engine.n_iterations - before) * self.rows.n_entries
+            work_left -= (engine.n_iterations - before + SETTING_UP) * self.rows.n_entries
             wanted = max(final, (THOROUGH if work_left > 0 else SLOPPY) * accuracy)
             error = self._refill(claim, wanted)
             is_spent = engine.n_iterations - first >= self.most_iterations or time_left() <= 0

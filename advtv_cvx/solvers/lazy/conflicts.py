@@ -5,6 +5,7 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx.geometry.conflicts.batch import Plan
 from advtv_cvx.geometry.conflicts.cliques import FIRST_EFFORT, UNLIMITED_EFFORT
+from advtv_cvx.geometry.conflicts.extending import extended
 from advtv_cvx.geometry.conflicts.found import Found, in_falling_order
 from advtv_cvx.geometry.conflicts.scores import Search, round_down
 from advtv_cvx.geometry.conflicts.search import Conflicts
@@ -14,7 +15,7 @@ from advtv_cvx.solvers.lazy.family import Block, Family, Moves, Point, Violation
 from advtv_cvx.solvers.lazy.rows import Rows
 
 SOURCES_A_CONFLICT = 50  # a search may stop once it has found one conflict for so many sources
-DISCOUNT = 0.25  # see ``Plan``
+DISCOUNT = 0.4  # see ``Plan``
 EFFORT_RISE = 4
 BLUR, N_BLURRED = 0.2, 2
 
@@ -63,8 +64,6 @@ class ConflictRows(Family):
 
     def as_entries(self, found: Found) -> Ints:
         """With three or more classes, the rows for these conflicts."""
-        from advtv_cvx.geometry.conflicts.extending import extended
-
         return extended(self.conflicts.graph, self.space.n_classes, found).padded()
 
     def try_harder(self) -> None:

@@ -8,7 +8,7 @@ from advtv_cvx.geometry.conflicts.picking import Picked, pick
 from advtv_cvx.solvers.lazy.conflicts import ConflictRows
 from advtv_cvx.solvers.lazy.family import Point
 
-SLACK = 0.002  # a row with more room than this, and no price, is dropped
+SLACK = 0.01  # a row with more room than this, and no price, is dropped
 LEEWAY = 0.1  # below 1: the lightest conflict that is kept
 MOST_QUOTA = 32  # conflicts for each root in one search
 STEPS_A_CONFLICT = 2  # to keep one takes about as long as so many steps of the search

@@ -11,6 +11,7 @@ from advtv_cvx.solvers.lazy.family import Point
 SLACK = 0.01  # a row with more room than this, and no price, is dropped
 LEEWAY = 0.1  # below 1: the lightest conflict that is kept
 MOST_QUOTA = 32  # conflicts for each root in one search
+MOST_OLD = 64  # for each source, from earlier searches
 STEPS_A_CONFLICT = 2  # to keep one takes about as long as so many steps of the search
 
 
@@ -26,9 +27,13 @@ class Pool:
         if search is None:
             return 0
         old, new = self.found, search.found
-        is_kept = old.weights(search.safe) > 1 - LEEWAY
+        weights = old.weights(search.safe)
+        is_kept = weights > 1 - LEEWAY
         is_kept &= ~np.isin(old.sums(self._tags), new.sums(self._tags), kind="sort")
-        self.found = Found.joined([old.only(np.flatnonzero(is_kept)), new]).by_root()
+        kept, most = np.flatnonzero(is_kept), MOST_OLD * len(search.safe)
+        if len(kept) > most:
+            kept = kept[np.argpartition(-weights[kept], most)[:most]]
+        self.found = Found.joined([old.only(kept), new]).by_root()
         affordable = search.steps // (STEPS_A_CONFLICT * len(search.safe))
         quota = int(np.clip(affordable, 1, MOST_QUOTA))
         family.plan = family.plan._replace(leeway=LEEWAY if quota > 1 else 0.0, quota=quota)

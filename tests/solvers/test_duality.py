@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
+from advtv_cvx._memory import OwnPeak, release_freed_memory
 from tests import brute_force, stress
 from tests.instances import NORMS, Instance, seeded
 
@@ -94,3 +95,13 @@ def test_solve_hard_refuses_what_is_no_integer_program():
         atv.AdversarialTraining(data, atv.Ball(1), loss="cross_entropy").solve_hard()
     with pytest.raises(ValueError, match="Grid"):
         atv.AdversarialTraining(data, atv.TransportCost(1)).solve_hard()
+
+
+def test_the_dual_compiles_in_memory_that_follows_its_arcs():
+    """With 55,000 arcs and 2,000 masses, four bytes for each pair of them are 440 MB."""
+    dual = atv.AdversarialTraining(atv.Grid(np.ones((2, 32, 32))), atv.Ball(3.1)).dual()
+    release_freed_memory()
+    peak = OwnPeak()
+    before = peak.mb()
+    dual.get_problem_data("CLARABEL")
+    assert peak.mb() - before < 200

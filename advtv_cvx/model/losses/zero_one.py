@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Floats, Ints, summing_matrix
+from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.model.losses.base import Loss, Terms
 
 if TYPE_CHECKING:
@@ -34,13 +34,14 @@ class ZeroOne(Loss):
     def bayes_expression(self, masses: "cp.Expression", node: Ints) -> "cp.Expression":
         import cvxpy as cp
 
-        # The nodes with equally many entries go into one matrix, which needs no padding.
+        # The nodes with equally many entries go together, which needs no padding. A max along an
+        # axis would say the same, but CVXPY's default backend compiles that in quadratic memory.
         order = np.argsort(node, kind="stable")
         counts = np.bincount(node)[node[order]]
         value = cp.sum(masses)
         for count in np.unique(counts).tolist():
-            entries = summing_matrix(order[counts == count], len(node)).T @ masses
-            value -= cp.sum(cp.max(cp.reshape(entries, (-1, count), order="C"), axis=1))
+            columns = [masses[column] for column in order[counts == count].reshape(-1, count).T]
+            value -= cp.sum(cp.maximum(*columns) if count > 1 else columns[0])
         return value
 
     def probabilities(self, prices: Floats) -> Floats:

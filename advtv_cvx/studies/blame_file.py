@@ -1,5 +1,7 @@
 """The table of blame as CSV. Cells are formatted in bulk, since one by one takes seconds."""
 
+import csv
+import io
 import os
 import re
 from typing import TYPE_CHECKING
@@ -26,8 +28,6 @@ def write_table(
     path: str | os.PathLike[str],
 ) -> None:
     """``frame`` gains the column ``conflicts``, from the ``nearest`` of each row's ``source``."""
-    from pandas.io.common import get_handle  # as in to_csv, a suffix may ask for compression
-
     frame["conflicts"] = _spaced(nearest, len(source))[source]
     if places is not None:
         heading, numbers = places
@@ -38,8 +38,19 @@ def write_table(
         check_time()
         lines = map(",".join, zip(*(cells[chunk] for cells in columns), strict=True))
         blocks.append(LINE_END.join(lines) + LINE_END)
-    with get_handle(path, "w", encoding="utf-8", compression="infer") as file:
-        file.handle.writelines(blocks)
+    _write(blocks, path)
+
+
+def _write(blocks: list[str], path: str | os.PathLike[str]) -> None:
+    """Any suffix but .csv may ask for compression, so there pandas writes the same cells."""
+    import pandas as pd
+
+    if str(path).lower().endswith(".csv"):
+        with open(os.path.expanduser(path), "w", encoding="utf-8", newline="") as file:
+            file.writelines(blocks)
+    else:
+        cells = pd.DataFrame(csv.reader(io.StringIO("".join(blocks), newline="")), dtype=object)
+        cells.to_csv(path, header=False, index=False, lineterminator=LINE_END)
 
 
 def _cells(column: "pd.Series") -> list[str]:

@@ -61,7 +61,10 @@ finally:
     print(f"kept {solution.lower!r} <= optimum <= {solution.upper!r}", solution.stop_reason)
 """
 SLOWED = """
+from functools import partial
 from advtv_cvx.certificates import checks
+from advtv_cvx.frontends.report import page
+import advtv_cvx.studies.blame as blame_module
 
 def slowly(*arguments, issue=checks.issue_certificate):
     time.sleep(0.05)
@@ -82,6 +85,10 @@ checks.issue_certificate = slowly
 part("solve"), problem.solve("flow")
 part("fit"), estimator.fit(X, y)
 part("certify"), problem.certify(solution.classifier, solution.attack)
+blame_module._whole_table = partial(slowly, issue=blame_module._whole_table)
+part("write_blame"), atv.write_blame(solution, os.devnull)
+page._page = partial(slowly, issue=page._page)
+part("write_report"), atv.write_report(solution, os.devnull)
 part("told not to"), problem.solve("flow", progress=False)
 part("nested, told not to"), estimator.set_params(progress=False).fit(X, y)
 part("function"), problem.solve("flow", progress=id)
@@ -151,11 +158,11 @@ def test_a_terminal_shows_the_bracket_and_ctrl_c_keeps_it():
 def test_only_a_slow_call_of_the_main_thread_shows_a_line_and_erases_it():
     with on_terminal(PRELUDE + SLOWED) as terminal:
         terminal.wait_for("<end>")
-    pieces = re.split(r"<([a-z, ]+)>", terminal.text)
+    pieces = re.split(r"<([a-z_, ]+)>", terminal.text)
     shown = {name: text for name, text in zip(pieces[1::2], pieces[2::2], strict=True) if text}
-    assert list(shown) == ["solve", "fit", "certify"]
+    assert list(shown) == ["solve", "fit", "certify", "write_blame", "write_report"]
     for text in shown.values():
-        assert re.search("solving|checking", text)
+        assert re.search("solving|checking|blaming|reporting", text)
         assert "\n" not in text and re.search(r"\r +\r$", text)
 
 

@@ -67,6 +67,7 @@ def write_blame(
     limit: int = 10,
     places: tuple[str, Ints] | None = None,
     time_limit: float | None = None,
+    progress: bool = True,
 ) -> None:
     """Write ``blame(solution)`` as CSV, with spaces between the rows in ``conflicts``.
 
@@ -74,7 +75,7 @@ def write_blame(
     ``places`` is a heading and, for each row, where it stands in its file. It comes last.
     After a ``TimeoutError``, nothing has been written.
     """
-    with _within(time_limit):
+    with _within(time_limit), Watch(progress, "blaming"):
         frame, found = _whole_table(solution, limit)
         write_table(frame, found.nearest, solution.statement.space.row_source, places, path)
 

@@ -107,7 +107,7 @@ def _send_pages(files: Companions, progress: Progress) -> None:
 
 
 def _write_blame(files: Companions, path: Path, progress: Progress) -> None:
-    atv.write_blame(files.solution, path, places=files.dataset.places)
+    atv.write_blame(files.solution, path, places=files.dataset.places, progress=False)
 
 
 def _write_attack(files: Companions, path: Path, progress: Progress) -> None:

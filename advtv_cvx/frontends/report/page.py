@@ -15,6 +15,7 @@ from advtv_cvx import __version__
 from advtv_cvx._arrays import Ints
 from advtv_cvx._limits import OutOfTimeError, check_time, time_budget
 from advtv_cvx._text import for_terminal
+from advtv_cvx._watch import Watch
 from advtv_cvx.frontends import wording, zero_floor
 from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.report.figures import figures, image_shape
@@ -52,6 +53,7 @@ def write_report(
     places: tuple[str, Ints] | None = None,
     units: FileUnits | None = None,
     time_limit: float | None = None,
+    progress: bool = True,
 ) -> list[str]:
     """Write a page with the answer, the plots that apply, the worst points and the certificate.
 
@@ -81,10 +83,11 @@ def write_report(
         places=places,
         units=units,
     )
-    latest = next(drafts)
-    with time_budget(seconds(time_limit)), suppress(OutOfTimeError):
-        for page in drafts:
-            latest = page
+    with Watch(progress, "reporting"):
+        latest = next(drafts)
+        with time_budget(seconds(time_limit)), suppress(OutOfTimeError):
+            for page in drafts:
+                latest = page
     latest.write(path)
     return latest.left_out
 

@@ -4,7 +4,8 @@ import math
 import numbers
 import os
 import time
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from advtv_cvx._phrases import Argument, ArgumentError
 
 VARIABLE = "ADVTV_MEMORY_LIMIT"
 LEAST_MB = 256.0  # however full the machine is, it can page out this much for a small problem
+
+_at_start: list["Allowance"] = []  # what was available when each job that still runs began
 
 
 class Allowance(NamedTuple):
@@ -59,7 +62,21 @@ def _set_variable(text: str | None) -> None:
 def allowance() -> Allowance:
     if text := os.environ.get(VARIABLE):
         return Allowance(_parsed(text), is_chosen=True)
-    return _available_at(second=int(time.monotonic()))
+    return max([_available(), *_at_start])
+
+
+@contextmanager
+def as_one_job() -> Iterator[None]:
+    """What is available now stays allowed in the block.
+
+    The limits count a whole job's bytes, so what it has taken on the way must not count again.
+    """
+    available = _available()
+    _at_start.append(available)
+    try:
+        yield
+    finally:
+        _at_start.remove(available)
 
 
 def _parsed(text: str) -> float:
@@ -70,6 +87,10 @@ def _parsed(text: str) -> float:
     if not mb > 0:
         raise ArgumentError(f"{VARIABLE} must be a positive number of MB, as 8000, not {text!r}.")
     return mb
+
+
+def _available() -> Allowance:
+    return _available_at(second=int(time.monotonic()))
 
 
 @lru_cache(maxsize=1)

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, Self, TypeVar
 
 from advtv_cvx._display import Display, screen
+from advtv_cvx._memory_limit import as_one_job
 from advtv_cvx._progress_bar import Status
 
 C = TypeVar("C", bound=Callable[..., object])
@@ -28,7 +29,8 @@ class Watch:
     """Encloses a call, which sets ``status`` and ``best_so_far`` once it has them.
 
     Of nested calls, the outermost decides whether to show a line, and that line has the status of
-    each. A call with no ``best_so_far`` passes on that of the call within it.
+    each. A call with no ``best_so_far`` passes on that of the call within it. To the limits on
+    size, the call is one job.
     """
 
     def __init__(self, progress: bool | None = None, activity: str = "solving") -> None:
@@ -37,8 +39,10 @@ class Watch:
         self._is_shown, self._activity = progress is not False, activity
         self.status: Callable[[], Status | None] = lambda: None  # another thread calls it
         self.best_so_far: Callable[[], object] | None = None
+        self._job = ExitStack()
 
     def __enter__(self) -> Self:
+        self._job.enter_context(as_one_job())
         if threading.current_thread() is threading.main_thread():
             try:
                 _open.append(self)
@@ -50,6 +54,7 @@ class Watch:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, *__: object) -> None:
+        self._job.close()
         # Its work is soon freed only if no cycle runs through these two.
         best_so_far, self.best_so_far, self.status = self.best_so_far, None, lambda: None
         if self not in _open:

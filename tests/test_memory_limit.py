@@ -165,3 +165,18 @@ def test_the_command_names_its_option(command, tmp_path):
     assert "0.01 MB are allowed" in refused.output and "use --memory-limit or" in refused.output
     assert "damaged" not in refused.output
     assert CliRunner().invoke(main, arguments).exit_code == 0
+
+
+def test_what_a_solve_has_taken_does_not_count_against_it(machine, monkeypatch):
+    """All memory is gone from the first answer on; only the next job has less."""
+    limits = []
+
+    def take_all(solution):
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=0))
+        machine({})
+        limits.append(_limits.MAX_PAIRS.count)
+
+    machine({})
+    before = _limits.MAX_PAIRS.count
+    atv.AdversarialTraining(atv.Samples([0, 1], [0, 1]), atv.Ball(1)).solve(progress=take_all)
+    assert set(limits) == {before} and _limits.MAX_PAIRS.count < before / 100

@@ -16,14 +16,14 @@ from advtv_cvx.frontends.cli.terminal import CERTIFIED, NOT_CERTIFIED, BadInput,
 
 def _run(name: str, options: dict[str, Any]) -> None:
     """Import the job of that name, run it, and exit."""
-    from advtv_cvx._memory_limit import memory_limit_if_given
+    from advtv_cvx._memory_limit import as_one_job, memory_limit_if_given
     from advtv_cvx.frontends.cli.request import Request
 
     job = import_module(f"{__package__}.jobs.{name}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with memory_limit_if_given(options["memory_limit"]):
+        with memory_limit_if_given(options["memory_limit"]), as_one_job():
             certified = job.run(Request(**options))
     except BrokenPipeError:
         raise  # click ends quietly

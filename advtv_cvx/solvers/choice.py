@@ -19,10 +19,23 @@ OWN_SOLVERS: dict[str, Solver] = {
     solver.name: solver for solver in (FlowSolver(), FirstOrderSolver(), InteriorPointSolver())
 }
 """In the order in which ``"auto"`` prefers them."""
-AS_FIRST_CHOICE: dict[str, Solver] = {FirstOrderSolver.name: Settling(HandingOver())}
-"""What ``"auto"`` makes of a solver that it starts with."""
 # Sources, or nodes of a finite space. Below this, Clarabel is done before our kernels are loaded.
 COMPILED_FROM = 1000
+
+
+def _is_small(statement: Statement) -> bool:
+    space = statement.space
+    return max(len(space.sources), space.n_nodes if space.is_finite else 0) < COMPILED_FROM
+
+
+def _clarabel_if_small(statement: Statement) -> list[Solver]:
+    return [ConicSolver("CLARABEL")] if _is_small(statement) else []
+
+
+AS_FIRST_CHOICE: dict[str, Solver] = {
+    FirstOrderSolver.name: Settling(HandingOver(), _clarabel_if_small)
+}
+"""What ``"auto"`` makes of a solver that it starts with."""
 
 
 def plan(statement: Statement, solver: str, settings: Settings) -> list[Solver]:
@@ -44,8 +57,7 @@ def plan(statement: Statement, solver: str, settings: Settings) -> list[Solver]:
 def _automatic(statement: Statement, own: list[Solver]) -> list[Solver]:
     last = ("SCS",) if statement.fidelity else statement.loss.fallbacks  # HiGHS is weak on squares
     clarabel, *others = map(ConicSolver, ("CLARABEL", *last))
-    space = statement.space
-    if max(len(space.sources), space.n_nodes if space.is_finite else 0) < COMPILED_FROM:
+    if _is_small(statement):
         return [clarabel, *own, *others]
     return [*(AS_FIRST_CHOICE.get(solver.name, solver) for solver in own), clarabel, *others]
 

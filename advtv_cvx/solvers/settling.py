@@ -1,6 +1,6 @@
 """Any solver, on just the sources that minimum cuts leave unsettled."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -20,10 +20,13 @@ LOOSEST_TOL = 1e-2
 
 
 class Settling(Solver):
-    """Where cuts do not apply, it is ``solver`` itself."""
+    """Where cuts do not apply, it is ``solver`` itself.
 
-    def __init__(self, solver: Solver) -> None:
-        self.solver, self.name = solver, solver.name
+    ``quicker`` may name another solver for what the cuts leave. ``solver`` follows if that fails.
+    """
+
+    def __init__(self, solver: Solver, quicker: Callable[[Statement], list[Solver]]) -> None:
+        self.solver, self.name, self.quicker = solver, solver.name, quicker
 
     def refusal(self, statement: Statement) -> str | None:
         return self.solver.refusal(statement)
@@ -38,11 +41,15 @@ class Settling(Solver):
         ran[-1] = FlowSolver.name
         if settled.open_mass <= settings.tol / 2 or time_left() <= 0:
             yield settled.candidate(Candidate())
-        if settled.open_mass and time_left() > 0:
-            ran.append(self.name)
-            tol = min(CORE_SHARE * settings.tol / settled.open_mass, max(LOOSEST_TOL, settings.tol))
-            for_core = replace(settings, tol=tol, start=settled.moves_in_core())
-            yield from map(settled.candidate, self.solver.candidates(settled.core, for_core, ran))
+        if not settled.open_mass or time_left() <= 0:
+            return
+        tol = min(CORE_SHARE * settings.tol / settled.open_mass, max(LOOSEST_TOL, settings.tol))
+        for_core = replace(settings, tol=tol, start=settled.moves_in_core())
+        for solver in (*self.quicker(settled.core), self.solver):
+            ran.append(solver.name)
+            yield from map(settled.candidate, solver.candidates(settled.core, for_core, ran))
+            if time_left() <= 0:
+                return
 
 
 def _territories(statement: Statement, settings: Settings) -> "Territories | None":

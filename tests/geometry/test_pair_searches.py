@@ -116,8 +116,10 @@ def test_a_thousand_classes(dimension):
 
 @pytest.mark.parametrize("layout", ["ties", "gaussian", "far off", "tiny", "huge", "stray"])
 @pytest.mark.parametrize("norm", NORMS)
-def test_the_nearest_target_is_nearest(either_path, layout, norm):
+@pytest.mark.parametrize("n_queries", [50, None], ids=["few", "many"])
+def test_the_nearest_target_is_nearest(either_path, layout, norm, n_queries):
     queries, targets, _ = awkward(layout, norm)
+    queries = queries[-n_queries:] if n_queries else queries
     among = np.flatnonzero(np.arange(len(targets)) % 7)
     distances = cdist(queries, targets[among], METRIC[norm])
     found = distances[np.arange(len(queries)), nearest(queries, targets, norm, among)]

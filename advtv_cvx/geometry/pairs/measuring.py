@@ -26,11 +26,11 @@ def _measure(
     a: Floats, b: Floats, first: Ints, second: Ints, distance: Floats, order: float, radius: float
 ) -> None:
     for pair in range(len(first)):
-        distance[pair] = _distance(a[first[pair]], b[second[pair]], order, radius)
+        distance[pair] = distance_within(a[first[pair]], b[second[pair]], order, radius)
 
 
 @compiled(_nrt=False, fastmath={"reassoc", "contract", "nsz", "nnan"})
-def _distance(x: Floats, y: Floats, order: float, radius: float) -> float:
+def distance_within(x: Floats, y: Floats, order: float, radius: float) -> float:
     """The distance, or inf once it is plainly beyond ``radius``. Any order of summing will do."""
     total = 0.0
     if order == 2:

@@ -9,6 +9,7 @@ from advtv_cvx.geometry.pairs.found import Pairs, join_pairs
 
 PRODUCT_ABOVE = 12  # dimensions: from there a matrix product is quicker than a tree
 SMALL_TREE = 200_000  # coordinates; building a larger one takes longer than a few products
+MOST_SCANNED = 2  # queries a dimension; for more, a tree that prunes well would be far quicker
 GUESS_STRIDE = 16  # a first guess looks at one target in so many
 GUESS_SLACK = 1 + 1e-9
 FAR = 1e3  # spreads of the targets; from there, their distances differ in too few digits
@@ -21,9 +22,14 @@ def nearest(queries: Floats, targets: Floats, norm: Norm, among: Ints | None = N
     dimension = targets.shape[1]
     is_few = is_small(len(queries) * len(among), dimension)
     is_tiny = is_few and len(among) * dimension <= SMALL_TREE
-    # In linf so many targets are about equally near that a sieve would list most of them.
-    if dimension <= PRODUCT_ABOVE or is_tiny or norm == "linf":
+    if dimension <= PRODUCT_ABOVE or is_tiny:
         return _by_tree(queries, targets, norm, among)
+    if norm == "linf":  # so many targets are about equally near that a sieve would list most
+        if is_few or len(queries) > MOST_SCANNED * dimension:
+            return _by_tree(queries, targets, norm, among)
+        from advtv_cvx.geometry.pairs.scanning import nearest_by_scan
+
+        return nearest_by_scan(queries, targets, among)
     return (_plainly if is_few else _by_sieve)(queries, targets, norm, among)
 
 

@@ -129,6 +129,7 @@ def first_runs(folder):
     assert atv.risk_curve(iris, [0.2, 0.4, 0.6]).certified.all()
     atv.RobustClassifier(0.5).fit(X, Y).predict(X + 0.1)
     atv.write_report(solution, Path(folder, "report.html"))
+    assert atv.blame(solve(chain(), atv.Ball(2)))["n_conflicts"].max() == 9
     cells = np.moveaxis(np.indices((20, 20)), 0, -1)
     squares = ((cells - np.reshape([7, 7, 12, 8, 10, 12], (3, 1, 1, 2))) ** 2).sum(axis=-1)
     assert solve(atv.Grid(np.exp(-squares / 18)), atv.Ball(2.2)).solver == "flow+CLARABEL"

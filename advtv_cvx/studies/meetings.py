@@ -19,7 +19,8 @@ def meetings(arcs: Lists, label: Ints, budget: float) -> Iterator[tuple[Ints, In
     """
     arcs = arcs.only(_is_contested(arcs, label)[arcs.columns])
     out, back, label = _parts(arcs), _parts(arcs.transposed), label.astype(np.int64)
-    room = len(label) + PAIRS_AT_ONCE
+    most = int((np.diff(back[0]) ** 2).sum())  # a large buffer would have small work compiled
+    room = len(label) + min(most, PAIRS_AT_ONCE)
     least, first = np.full(len(label), np.inf), 0
     while first < len(label):
         found = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)

@@ -69,20 +69,21 @@ class TooLargeError(ArgumentError):
 def check_size(count: float, limit: Limit, what: str, way_out: str) -> None:
     if count > limit.count:
         need = f"This needs about {count:,.0f} {what}, and the limit is {limit.count:,}. "
-        raise TooLargeError(need, *_remedy("about", count, limit, way_out))
+        raise TooLargeError(need, *_remedy(count, limit, way_out, is_whole=True))
 
 
 def check_running_count(count: int, limit: Limit, what: str, way_out: str) -> None:
     """Like ``check_size``, for a count that stops once it passes the limit."""
     if count > limit.count:
         need = f"This needs more than {limit.count:,} {what}, which is the limit. "
-        raise TooLargeError(need, *_remedy("at least", count, limit, way_out))
+        raise TooLargeError(need, *_remedy(count, limit, way_out, is_whole=False))
 
 
-def _remedy(roughly: str, count: float, limit: Limit, way_out: str) -> list[str]:
+def _remedy(count: float, limit: Limit, way_out: str, *, is_whole: bool) -> list[str]:
     if not limit.bytes_each:
         return [way_out]
-    needed = f"They take {roughly} {count * limit.bytes_each / MB:,.0f} MB"
+    mb = f"{count * limit.bytes_each / MB:,.0f} MB"
+    needed = f"They take about {mb}" if is_whole else f"The first of them alone take {mb}"
     if count > limit.ceiling:
         return [f"{needed}, and no amount of memory allows over {limit.ceiling:,}. ", way_out]
     return [

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from contextlib import nullcontext, suppress
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -180,3 +181,9 @@ def test_what_a_solve_has_taken_does_not_count_against_it(machine, monkeypatch):
     before = _limits.MAX_PAIRS.count
     atv.AdversarialTraining(atv.Samples([0, 1], [0, 1]), atv.Ball(1)).solve(progress=take_all)
     assert set(limits) == {before} and _limits.MAX_PAIRS.count < before / 100
+
+
+def test_a_count_that_was_cut_short_does_not_pass_for_the_need():
+    check = partial(_limits.check_running_count, 260_001, _limits.MAX_PAIRS, "pairs", "Use fewer.")
+    with atv.memory_limit(26):
+        assert "The first of them alone take 26 MB, and 26 MB are allowed" in refusal(check)

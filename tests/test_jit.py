@@ -246,6 +246,14 @@ def test_a_run_spares_what_another_thread_wrote_meanwhile(is_dropped):
     assert (*shared, tally["count"]) == ((0, 2, 0) if is_dropped else (1, 2, 3))
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_unwritten_entry_may_hold_any_bits():
+    signalling_nan = 0x7F800001
+    words = np.full(2, signalling_nan, np.uint32)
+    interpret(lambda values: values.__setitem__(0, 1), (words.view(np.float32),), math.inf)
+    assert words.view(np.float32)[0] == 1 and words[1] == signalling_nan
+
+
 def test_bits_are_counted_as_numpy_does():
     for word in np.array([1, 12, 2**63, 2**64 - 1], np.uint64):
         assert bits.count_bits(word) == np.bitwise_count(word)

@@ -44,12 +44,12 @@ class Copies:
         for original, before, copy in self._arrays.values():
             if not original.flags.writeable:
                 continue
-            values, bits = copy.astype(original.dtype, copy=False), f"u{original.itemsize}"
-            is_changed = values.view(bits) != before.view(bits)  # NaN is not equal to itself
+            bits = f"u{copy.itemsize}"
+            is_changed = copy.view(bits) != before.view(bits)  # NaN is not equal to itself
             if is_changed.any():
                 if sum(np.shares_memory(original, other) for other in originals) > 1:
                     raise ValueError("The kernel wrote to an array that overlaps another.")
-                yield original, values, is_changed
+                yield original, copy.astype(original.dtype, copy=False), is_changed
 
     def _copy(self, value: Any) -> Any:
         if isinstance(value, tuple):
@@ -63,11 +63,12 @@ class Copies:
     def _copy_array(self, array: Array) -> Array:
         if id(array) not in self._arrays:
             is_writable = array.flags.writeable
-            before = array.copy() if is_writable else array
             # NumPy rounds to float32 where Numba does not, as in ``0.0 + x``. A margin that is
             # proved for the compiled code allows for fewer roundings, but not for more.
             dtype = np.float64 if array.dtype == np.float32 else array.dtype
-            self._arrays[id(array)] = array, before, before.astype(dtype, copy=is_writable)
+            with np.errstate(invalid="ignore"):  # what is still unwritten may be a signalling NaN
+                before = array.astype(dtype, copy=is_writable)
+            self._arrays[id(array)] = array, before, before.copy() if is_writable else before
         return self._arrays[id(array)][2]
 
 

@@ -81,6 +81,11 @@ def _mode() -> str:
     return mode
 
 
+def may_compile() -> bool:
+    """If not, a kernel that Python cannot run must not be called."""
+    return _mode() != "never"
+
+
 class Kernel:
     """A function that is interpreted or compiled, whichever is quicker. Kernels may call it too."""
 

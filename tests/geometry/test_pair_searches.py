@@ -56,6 +56,13 @@ def test_every_plan_finds_the_same_pairs(large_path, monkeypatch, norm, arithmet
     assert_just_the_close_pairs(close_pairs(a, b, radius, norm), a, b, radius, norm)
 
 
+def test_bytes_are_sifted_without_compiling_if_that_is_forbidden(monkeypatch):
+    monkeypatch.setenv("ADVTV_COMPILE", "never")
+    left, right = np.zeros((1, 4), np.int8), np.array([[9, 0, 0, 0], [3, 4, 0, 0]], np.int8)
+    [(first, second)] = byte_sieve.sift_bytes(left, right, np.array([5.0]), "l2")
+    assert (first.tolist(), second.tolist()) == ([0], [1])
+
+
 @pytest.mark.parametrize("has_vnni", [False, byte_sieve.has_vnni()])
 @pytest.mark.parametrize("width", [4, 100, byte_sieve.WIDEST])
 def test_the_byte_sieve_is_exact_at_the_ends_of_its_range(monkeypatch, width, has_vnni):

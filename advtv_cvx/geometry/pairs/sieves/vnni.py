@@ -12,6 +12,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+from advtv_cvx._jit import may_compile
+
 LANES = 16  # words of 32 bits in a register
 STRIP_ROWS, PANEL_COLUMNS = 6, 64  # their sums fill 24 of the 32 registers
 
@@ -20,9 +22,13 @@ _VECTOR = ir.VectorType(_WORD, LANES)
 _LANE_BITS = ir.IntType(LANES)
 
 
-@cache
 def has_vnni() -> bool:
-    """Whether the CPU for which Numba compiles has it."""
+    """Whether Numba may compile, and for a CPU that has it. Python cannot run ``mark_strip``."""
+    return may_compile() and _cpu_has_vnni()
+
+
+@cache
+def _cpu_has_vnni() -> bool:
     _, _, features = cpu_target.target_context.codegen().magic_tuple()
     return "+avx512vnni" in features.split(",")
 

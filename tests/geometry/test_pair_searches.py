@@ -133,6 +133,15 @@ def test_the_nearest_target_is_nearest(either_path, layout, norm, n_queries):
     np.testing.assert_allclose(found, distances.min(axis=1), rtol=1e-12)
 
 
+@pytest.mark.parametrize("dimension", [3, 20])
+@pytest.mark.parametrize("norm", NORMS)
+def test_a_stray_target_does_not_blur_the_others(either_path, norm, dimension):
+    queries, targets = np.random.default_rng(0).normal(size=(2, 200, dimension))
+    targets[0] = 1e20
+    expected = cdist(queries, targets, METRIC[norm]).argmin(axis=1)
+    assert np.array_equal(nearest(queries, targets, norm), expected)
+
+
 @pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
 def test_a_far_query_is_nearest_to_the_target_that_lies_most_its_way(large_path, scale):
     targets, ways = np.random.default_rng(0).normal(size=(2, 600, 20))

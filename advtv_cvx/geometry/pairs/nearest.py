@@ -6,6 +6,7 @@ from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx.geometry.norms import ORDER, Norm, lengths
 from advtv_cvx.geometry.pairs.direct import is_small
 from advtv_cvx.geometry.pairs.found import Pairs, join_pairs
+from advtv_cvx.geometry.pairs.sketches import middle
 
 PRODUCT_ABOVE = 12  # dimensions: from there a matrix product is quicker than a tree
 SMALL_TREE = 200_000  # coordinates; building a larger one takes longer than a few products
@@ -48,7 +49,7 @@ def _by_tree(queries: Floats, targets: Floats, norm: Norm, among: Ints) -> Ints:
 
 def _normalised(queries: Floats, targets: Floats, among: Ints) -> tuple[Floats, Floats]:
     targets = targets[among]
-    centre = targets.mean(axis=0)
+    centre = middle(targets)  # one stray would drag a mean so far that the others all look alike
     targets -= centre
     size = max(targets.max(), -targets.min()) or 1.0
     targets /= size

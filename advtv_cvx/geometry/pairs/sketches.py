@@ -90,8 +90,7 @@ class Sketcher(NamedTuple):
 
     @classmethod
     def around(cls, sample: Floats, norm: Norm) -> "Sketcher":
-        some = sample[:: max(1, len(sample) // CENTRE_ROWS)]
-        centre = np.sort(some, axis=0)[len(some) // 2]
+        centre = middle(sample)
         with np.errstate(over="ignore"):
             size = CUBE_ROOM * _typical_size(sample - centre)
         return cls(norm, centre, 1 / min(max(size, LEAST_SIZE), GREATEST_SIZE))
@@ -128,6 +127,12 @@ def _on_all_cores(sketch: Callable[[Ints], Sketches], points: Array, rows: Ints)
     tasks = [(rows[chunk],) for chunk in row_chunks(len(rows), points.shape[1], TASK_ENTRIES)]
     list(run_tasks(fill, tasks, shared_memory=True))
     return Sketches(coordinates, blur, first.scale)
+
+
+def middle(points: Floats) -> Floats:
+    """About the median of each column."""
+    some = points[:: max(1, len(points) // CENTRE_ROWS)]
+    return np.sort(some, axis=0)[len(some) // 2]
 
 
 def read_only(array: Array) -> Array:

@@ -104,6 +104,15 @@ def test_conflicts_of_samples(adversary, reach, limit, padding):
     assert "lost" not in frame
 
 
+@pytest.mark.parametrize(("tau", "power"), [(1, 2), (3, 2), (6.5, 2), (2, 1), (2, 3)])
+def test_a_pair_that_meets_for_just_1_is_no_conflict(either_path, tau, power):
+    X, y = np.random.default_rng(0).integers(7, size=(50, 3)), np.arange(50) % 2
+    frame = atv.blame(solve(atv.Samples(X, y), atv.TransportCost(tau, power=power)))
+    squares = cdist(X, X, "sqeuclidean")
+    is_cheap = 4 * (squares / 4) ** power < tau**2  # 2 (d / 2)^power < tau, in exact arithmetic
+    assert frame["n_conflicts"].tolist() == (is_cheap & (y[:, None] != y)).sum(axis=1).tolist()
+
+
 def test_ties_in_decimals_count():
     X, y = load_iris(return_X_y=True)
     frame = atv.blame(solve(atv.Samples(X, y), atv.Ball(0.2, norm="linf")))

@@ -42,6 +42,16 @@ class PaidMoves(Reach):
         return self.radius.outer
 
     @property
+    @abstractmethod
+    def even_distance(self) -> float:
+        """At which a pair meets for just 1."""
+
+    @property
+    def rival_distance(self) -> float:
+        """Short of a tie, however this and a pair's distance are rounded."""
+        return self.even_distance * (1 - 4 * self.radius.margin)
+
+    @property
     def is_free(self) -> bool:
         return False
 

@@ -57,7 +57,7 @@ class PowerCost(PaidMoves):
         raise ValueError(ONLY_TWO_CLASSES)
 
     @property
-    def rival_distance(self) -> float:
+    def even_distance(self) -> float:
         return 2 * self.size * 0.5 ** (1 / self.power)
 
     def coverage(self, needed: Reach) -> float:

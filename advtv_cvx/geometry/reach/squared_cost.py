@@ -40,7 +40,7 @@ class SquaredCost(PaidMoves):
         return distances**2 / (2 * self._generous_tau) - COST_ROUNDING
 
     @property
-    def rival_distance(self) -> float:
+    def even_distance(self) -> float:
         return math.sqrt(2 * self.tau)
 
     @property

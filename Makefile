@@ -32,7 +32,7 @@ bench: $(VENV)/.has-bench $(VENV)/.has-tables
 	$(BIN)/python -m benchmarks $(ARGS)
 
 stress: $(VENV)/.has-test
-	$(BIN)/python -m tests.stress --count 20000 --seed 0 --jobs 2
+	$(BIN)/python -m tests.stress --count 20000 --medium 600 --seed 0 --jobs 2
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

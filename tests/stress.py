@@ -3,7 +3,10 @@
 Each instance draws a space, an adversary, a loss, a number of classes and a solver. Some are also
 solved in disguise, which must not change the answer, or made harder, which must not lower it. Every
 other instance has an attacker of one of ``KINDS``, whose attack and classifier must also
-keep their promises. The exit status is 1 after a false bracket, a broken promise or a crash.
+keep their promises. With --medium N, so many instances from ``tests/medium`` follow.
+
+The exit status is 1 after a false bracket, a broken promise or a crash, or if a long run of medium
+instances never reached one of the paths of large problems.
 """
 
 import argparse
@@ -16,7 +19,6 @@ from collections import Counter
 from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -26,22 +28,27 @@ from tests import brute_force
 from tests.attackers import promises
 from tests.attackers.draws import KINDS, draw_attacked
 from tests.instances import NORMS, disguised, draw, no_shortcuts, pick, with_history
+from tests.medium import paths
+from tests.medium import run as medium
+from tests.medium.cases import FAMILIES, IN_TURN
+from tests.verdicts import (
+    BROKEN,
+    COARSE,
+    CRASH,
+    FALSE,
+    FAULTS,
+    INFEASIBLE,
+    NEAR_TIE,
+    OK,
+    REFUSED,
+    UNCERTIFIED,
+    VERDICTS,
+    Outcome,
+)
 
-OK, FALSE, CRASH, UNCERTIFIED = "certified", "false bracket", "crash", "uncertified"
-INFEASIBLE, REFUSED, NEAR_TIE = "rightly infeasible", "clear refusal", "near tie, not judged"
-COARSE = "too coarse, and bracketed"
-BROKEN = "broken promise"
-FAULTS = (CRASH, BROKEN, FALSE)
-VERDICTS = (OK, INFEASIBLE, REFUSED, NEAR_TIE, COARSE, UNCERTIFIED, *FAULTS)  # best first
 PLAIN = "plain"  # the kind with one ball, or one cost, for every row
 TIME_LIMIT = 60  # room for compiling the kernels
-
-
-class Outcome(NamedTuple):
-    verdict: str
-    detail: str = ""
-    lower: float = -math.inf
-    upper: float = math.inf
+ENOUGH_FOR_ALL_PATHS = 500  # medium instances
 
 
 def is_able(solver, instance):
@@ -210,34 +217,71 @@ def run_plain(rng, verbose):
     return worst._replace(detail=f"{about}, {options}\n  {worst.detail}")
 
 
-def _timed(*arguments):
+def _timed(run, *arguments):
     start = time.perf_counter()
-    return run_one(*arguments), time.perf_counter() - start
+    return run(*arguments), time.perf_counter() - start
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--only", type=int, nargs="+", help="replay these instances, in detail")
-    parser.add_argument("--kinds", choices=[PLAIN, *KINDS], nargs="+", help="draw only these")
-    args = parser.parse_args()
-    os.environ.setdefault("ADVTV_COMPILE", "always")  # "never" tests the interpreted kernels
-    kinds = args.kinds or [one for kind in KINDS for one in (PLAIN, kind)]
-    indices, verbose = args.only or range(args.count), bool(args.only)
-    tasks = (delayed(_timed)(args.seed, i, kinds[i % len(kinds)], verbose) for i in indices)
-    counts, seconds = Counter(), []
+def run_many(run, indices, kinds, args, *, verbose):
+    """Print what goes wrong, and a summary. Returns the outcomes."""
+    tasks = (delayed(_timed)(run, args.seed, i, kinds[i % len(kinds)], verbose) for i in indices)
+    outcomes, seconds = [], []
     for outcome, took in Parallel(args.jobs, return_as="generator")(tasks):
-        counts[outcome.verdict] += 1
+        outcomes.append(outcome)
         seconds.append(took)
         if verbose or outcome.verdict in (*FAULTS, UNCERTIFIED):
             print(f"{outcome.verdict.upper()}: {outcome.detail}", flush=True)
+    counts = Counter(outcome.verdict for outcome in outcomes)
     for verdict in VERDICTS:
         print(f"{counts[verdict]:>7,}  {verdict}")
     slowest = ", ".join(f"{indices[i]} ({seconds[i]:.1f} s)" for i in np.argsort(seconds)[:-6:-1])
     print(f"{sum(seconds):.0f} s, median {1e3 * np.median(seconds):.0f} ms; slowest: {slowest}")
-    return int(any(counts[verdict] for verdict in FAULTS))
+    return outcomes
+
+
+def missed_paths(outcomes):
+    """Print how many instances reached each path, and return those that none did."""
+    counts = Counter(path for outcome in outcomes for path in outcome.paths)
+    for path in paths.expected():
+        print(f"{counts[path]:>7,}  reached: {path}")
+    return [path for path in paths.expected() if not counts[path]]
+
+
+def _parser():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=1000, help="of small instances")
+    parser.add_argument("--medium", type=int, default=0, help="the count of medium ones")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", type=int, nargs="+", help="replay these instances, in detail")
+    parser.add_argument("--only-medium", type=int, nargs="+", help="or these medium ones")
+    parser.add_argument("--kinds", choices=[PLAIN, *KINDS], nargs="+", help="draw only these")
+    parser.add_argument("--families", choices=FAMILIES, nargs="+", help="and these medium ones")
+    return parser
+
+
+def main(arguments=None):
+    args = _parser().parse_args(arguments)
+    # "never" tests the interpreted kernels, which are too slow for medium instances.
+    is_interpreted = os.environ.setdefault("ADVTV_COMPILE", "always") == "never"
+    small, larger = range(args.count), range(0 if is_interpreted else args.medium)
+    if is_replay := bool(args.only or args.only_medium):
+        small, larger = args.only, args.only_medium
+    outcomes, missed = [], []
+    if small:
+        kinds = args.kinds or [one for kind in KINDS for one in (PLAIN, kind)]
+        outcomes += run_many(run_one, small, kinds, args, verbose=is_replay)
+    if larger:
+        print("Medium instances:", flush=True)
+        outcomes += run_many(
+            medium.run_one, larger, args.families or IN_TURN, args, verbose=is_replay
+        )
+    if larger and not is_replay:
+        missed = missed_paths(outcomes)
+    if missed and len(larger) >= ENOUGH_FOR_ALL_PATHS and not args.families:
+        print(f"NEVER REACHED: {', '.join(missed)}")
+        return 1
+    return int(any(outcome.verdict in FAULTS for outcome in outcomes))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """How long the command takes from a new process, once its caches are warm."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -9,11 +10,13 @@ from pathlib import Path
 from sklearn.datasets import load_breast_cancer
 
 REPEATS = 5
+# An installed package has its bytecode, as the baseline does. A checkout must be let write it.
+ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 def _seconds(*arguments: str) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=ENVIRONMENT)
     return time.perf_counter() - start
 
 

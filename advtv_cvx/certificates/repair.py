@@ -52,7 +52,8 @@ def _above_zero(scores: Floats, floor: float, n_classes: int) -> Floats:
     """Mix in a little of the uniform classifier: among many, enough not to be rounded to 0."""
     share = max(floor, 2 * n_classes / SCORE_STEPS)
     least = share / (2 * n_classes)
-    return round_down((1 - share) * scores + least) if scores.min() < least else scores
+    is_mixed = scores.min() >= round_down(np.array(least))  # as are those of a saved solution
+    return scores if is_mixed else round_down((1 - share) * scores + least)
 
 
 def best_level_set(statement: Training, classifier: Classifier) -> Classifier:

@@ -21,7 +21,7 @@ from advtv_cvx.solvers.lazy.pool import Pool
 from advtv_cvx.solvers.lazy.statement_goal import LEFT_OUT, StatementGoal
 
 STINT = 1.5  # iterations, over the square root of the error
-LONGEST_STINT = 512
+LONGEST_STINT = 2048
 SETTING_UP = 200  # a stint takes as long as this many iterations
 
 # A multiplier's step follows its size. These are parts of the size that its row suggests.

@@ -10,8 +10,8 @@ from advtv_cvx.solvers.lazy.family import Point
 
 SLACK = 0.01  # a row with more room than this, and no price, is dropped
 LEEWAY = 0.1  # below 1: the lightest conflict that is kept
-MOST_QUOTA = 32  # conflicts for each root in one search
-MOST_OLD = 64  # for each source, from earlier searches
+MOST_QUOTA = 128  # conflicts for each root in one search
+MOST_OLD = 192  # for each source, from earlier searches
 STEPS_A_CONFLICT = 2  # to keep one takes about as long as so many steps of the search
 
 

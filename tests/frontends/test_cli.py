@@ -344,8 +344,9 @@ def test_with_no_time_the_bracket_the_solution_and_a_bare_report_remain():
 def test_the_solve_leaves_time_only_for_files(options, share, monkeypatch):
     def noting(statement, solver, settings, progress):
         Path("limit").write_text(str(settings.time_limit))
-        return driver.solve_quietly(statement, solver, settings, progress)
+        return solve(statement, solver, settings, progress)
 
+    solve = driver.solve
     monkeypatch.setattr(driver, "solve", noting)
     run(f"solve {PAIR} --eps 0.2 --time-limit 1e6 {options}")
     assert float(Path("limit").read_text()) == pytest.approx(share * 1e6, rel=1e-3)
@@ -354,7 +355,7 @@ def test_the_solve_leaves_time_only_for_files(options, share, monkeypatch):
 @needs_fork
 @pytest.mark.parametrize("event", ["time runs out", "ctrl-c"])
 def test_a_table_that_is_stuck_is_given_up(event, monkeypatch):
-    def stuck(solution, path, places):
+    def stuck(solution, path, places, progress):
         path.write_text("half a table")
         if event == "ctrl-c":
             os.kill(os.getppid(), signal.SIGINT)

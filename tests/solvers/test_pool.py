@@ -64,6 +64,8 @@ def test_the_pool_leads_to_the_optimum_of_all_conflicts(norm, loss, monkeypatch)
         exchange(pool, conflicts, scores)
 
     monkeypatch.setattr(Pool, "exchange", counting)
+    # As if searches were dear. So small a one would be repeated, and the pool left unused.
+    monkeypatch.setattr("advtv_cvx.solvers.first_order.pooled.ENTRIES_A_STEP", 10**6)
     monkeypatch.setattr("advtv_cvx.solvers.lazy.relaxation.FEW_ROWS", 0)
     data, ball = atv.Samples(points, label, weights), atv.Ball(BALLS[norm][1], norm=norm)
     solution = atv.AdversarialTraining(data, ball, loss=loss).solve("primal_dual")

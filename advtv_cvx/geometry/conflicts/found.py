@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, Ints
+from advtv_cvx._arrays import Array, Floats, Ints, ragged_range
 
 PADDING = -1
 
@@ -57,8 +57,7 @@ class Found(NamedTuple):
         """The conflicts with these numbers, in this order."""
         firsts = self.starts[chosen]
         sizes = self.starts[chosen + 1] - firsts
-        shifts = np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
-        members = self.members[shifts + np.arange(len(shifts))]
+        members = self.members[ragged_range(firsts, sizes)]
         return Found.of_sizes(sizes, members, self.costs[chosen])
 
     def by_root(self) -> "Found":

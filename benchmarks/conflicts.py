@@ -28,9 +28,16 @@ def our_letter(norm, eps):
     return ours(partial(letter, eps), on_samples, partial(letter, eps, every=3), norm=norm)
 
 
-def against_release(key, title, side):
-    before = replace(side, name="released", is_released=True, patience=PATIENCE)
+def against_release(key, title, side, patience=PATIENCE):
+    before = replace(side, name="released", is_released=True, patience=patience)
     return Workload(key, title, side, (before,), 3)
+
+
+def soft_grid(key, what, arrays, tol):
+    warm_up = partial(stalls.three_gaussians, 64, 3)
+    side = ours(arrays, stalls.on_three_classes, warm_up, tol=tol)
+    title = f"Three classes on 200², {what}, gap {tol:.0e}"
+    return against_release(f"soft-{key}", title, side, patience=2 * PATIENCE)
 
 
 def within_searches(key, title, side, times):
@@ -55,12 +62,18 @@ WORKLOADS = [
             f"Three Gaussians on 200², {name}",
             ours(
                 partial(stalls.three_gaussians, **variant),
-                stalls.on_three_gaussians,
+                stalls.on_three_classes,
                 partial(stalls.three_gaussians, 64, 3),
             ),
         )
         for name, variant in stalls.GRID_VARIANTS.items()
     ),
+    # Cuts settle little of these. Their gaps are what the release reaches in a few minutes.
+    soft_grid("noise", "log-normal noise", stalls.three_noises, 1e-3),
+    soft_grid(
+        "flat", "nearly equal Gaussians", partial(stalls.three_gaussians, deviation=0.4), 1e-5
+    ),
+    soft_grid("far", "Gaussians at radius 30", partial(stalls.three_gaussians, radius=30), 1e-2),
     *(
         Workload(
             f"classes{eps}",

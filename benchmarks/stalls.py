@@ -30,9 +30,14 @@ def three_gaussians(n=200, radius=7.5, deviation=0.2, floor=0.0, norm="l2"):
     return masses + floor * masses.mean() * noise, radius, norm
 
 
-def on_three_gaussians(masses, radius, norm):
+def three_noises(n=200, radius=7.5):
+    return np.random.default_rng(0).lognormal(0, 3, (3, n, n)), radius, "l2"
+
+
+def on_three_classes(masses, radius, norm, tol=1e-6):
     n = masses.shape[1]
-    return atv.AdversarialTraining(atv.Grid(masses, 1 / n), atv.Ball(radius / n, norm=norm)).solve()
+    grid, ball = atv.Grid(masses, 1 / n), atv.Ball(radius / n, norm=norm)
+    return atv.AdversarialTraining(grid, ball).solve(tol=tol)
 
 
 def two_gaussians(n):

@@ -87,6 +87,9 @@ PROBES = {
     "_scans.run_tasks": lambda _, function, tasks, **__: {"scans on threads": len(tasks) > 1},
     "geometry.pairs.tiles.quickest_plan": _sketches,
     "solvers.lazy.pool.Pool.exchange": _named("rows from the pool"),
+    "solvers.lazy.arcs.parallel_arcs": lambda arcs, _, worst, *__: {
+        "moves copied": (arcs != worst).any()
+    },
     "solvers.handing_over.SUCCESSOR.resume": _named("handed to Clarabel"),
     "solvers.flow.cuts.priced_cut": _named("caps priced by flows"),
     "solvers.first_order.capped.PricedRounds.__call__": _named("caps priced by rounds"),

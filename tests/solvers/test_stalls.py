@@ -10,6 +10,7 @@ from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
 from advtv_cvx.solvers.flow.territories import Territories
 from advtv_cvx.solvers.lazy.arcs import ClassifierArcs
 from advtv_cvx.solvers.lazy.family import Point
+from advtv_cvx.solvers.lazy.parallel_arcs import parallel_arcs
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -111,3 +112,29 @@ def test_the_work_of_factorising_follows_the_fill():
     path = diags_array([1.0, 1.0, 1.0], offsets=[-1, 0, 1], shape=(50, 50)).toarray()
     assert stalls.cholesky_products(csr_array(path[order][:, order])) == 49
     assert stalls.cholesky_products(csr_array(np.ones((50, 50)))) == sum(k * k for k in range(50))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_exchanging_arcs_keeps_the_optimum_where_the_reach_is_long(large_path, seed):
+    rng = np.random.default_rng(seed)
+    domain = rng.random((10, 10)) < 0.8 if seed % 2 else None
+    masses = bumps(rng, 3 + seed % 2, 10) * (1 if domain is None else domain)
+    attacker = atv.Box([(-3, 1), 2]) if seed % 3 == 2 else atv.Ball(2.5)
+    problem = atv.AdversarialTraining(atv.Grid(masses, domain=domain), attacker)
+    solution, expected = problem.solve("primal_dual"), problem.primal().solve("HIGHS")
+    assert solution.certified
+    assert solution.lower - 1e-9 <= expected <= solution.upper + 1e-9
+
+
+def test_parallel_arcs_are_legal_and_violated_and_end_at_many_cells():
+    space, rng = (
+        atv.discretize(atv.Grid(np.ones((3, 20, 20))), atv.Ball(6)),
+        np.random.default_rng(0),
+    )
+    values, scores = rng.random((400, 3)), np.ones(1200)
+    worst = np.column_stack([np.arange(1200), space.best_targets(values)])
+    source, node = parallel_arcs(space, worst, values, scores, rng).T
+    label, home = space.sources.label[source], space.sources.home[source]
+    assert (np.linalg.norm(space.nodes[node] - space.nodes[home], axis=1) <= 6).all()
+    assert (1 - values[node, label] >= (1 - values[worst[:, 1], label]) / 4).all()
+    assert len(set(node)) > 3 * len(set(worst[:, 1]))

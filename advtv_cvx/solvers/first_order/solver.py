@@ -59,10 +59,13 @@ class FirstOrderSolver(Solver):
 
 def _master(goal: StatementGoal, stopwatch: Stopwatch, iterations: int) -> "FirstOrderMaster":
     from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
+    from advtv_cvx.solvers.first_order.exchanging import ExchangingMaster
     from advtv_cvx.solvers.first_order.master import FirstOrderMaster
     from advtv_cvx.solvers.first_order.pooled import PooledMaster, StintEngine
 
     goal.patience = PATIENCE
     if cliques := goal.only_cliques:
         return PooledMaster(goal, StintEngine(stopwatch, iterations), cliques)
+    if arcs := goal.only_grid_arcs:
+        return ExchangingMaster(goal, FirstOrderEngine(stopwatch, iterations), arcs)
     return FirstOrderMaster(goal, FirstOrderEngine(stopwatch, iterations))

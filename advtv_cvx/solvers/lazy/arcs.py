@@ -9,6 +9,7 @@ from advtv_cvx.certificates.repair import to_simplex, unit_interval
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.solvers.lazy.family import Block, Family, Moves, Point, Violations
+from advtv_cvx.solvers.lazy.parallel_arcs import parallel_arcs
 from advtv_cvx.solvers.lazy.rows import Rows, significant
 
 TIE = 1e-3  # of tol: nodes whose values differ by less are equally bad
@@ -19,6 +20,8 @@ YIELDING_POWER = 3  # a source of half the weight gives way eight times as far
 
 class ArcRows(Family):
     """An entry is (source, node). Every source keeps the arc to its home."""
+
+    copies_moves = False  # see parallel_arcs
 
     def __init__(self, space: Space, tol: float) -> None:
         super().__init__(space)
@@ -40,7 +43,7 @@ class ArcRows(Family):
         return np.maximum(point.scores - self.space.response(point.values), 0)
 
     def violated(self, point: Point, weights: Floats, allowance: float) -> Violations:
-        """Each source's most violated arc."""
+        """A violated arc of each source: its worst, unless moves are copied."""
         assert point.values is not None
         excess = self.excess(point)
         sources = significant(weights * excess, allowance)
@@ -48,7 +51,10 @@ class ArcRows(Family):
             return Violations(self.rows.entries[:0], excess, point)
         tie_break = self._preference + TIE_NOISE * self.rng.random(point.values.shape)
         nodes = self.space.best_targets(point.values + TIE * self.tol * point.spread * tie_break)
-        return Violations(np.column_stack([sources, nodes[sources]]), excess, point)
+        arcs = np.column_stack([sources, nodes[sources]])
+        if self.copies_moves:
+            arcs = parallel_arcs(self.space, arcs, point.values, point.scores, self.rng)
+        return Violations(arcs, excess, point)
 
     def moves(self) -> Moves:
         return Moves(np.arange(len(self.rows)), *self.rows.entries.T)

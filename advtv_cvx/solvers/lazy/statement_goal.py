@@ -18,7 +18,7 @@ from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.solvers.lazy.arcs import ArcRows, ClassifierArcs
 from advtv_cvx.solvers.lazy.caps import CapTerms
 from advtv_cvx.solvers.lazy.conflicts import ConflictRows
-from advtv_cvx.solvers.lazy.family import Family, Point, Violations
+from advtv_cvx.solvers.lazy.family import Point, Violations
 from advtv_cvx.solvers.lazy.loop import Round
 from advtv_cvx.solvers.lazy.relaxation import Relaxation
 from advtv_cvx.solvers.settings import Settings
@@ -43,7 +43,8 @@ class StatementGoal:
         self.caps = CapTerms(statement.limits, tol, have_room=not hard)
         space = statement.space
         self._conflicts = None if space.conflicts is None else ConflictRows(space, space.conflicts)
-        families = [self._arcs() if statement.needs_nodes else None, self._conflicts]
+        self._arcs = self._arc_rows() if statement.needs_nodes else None
+        families = [self._arcs, self._conflicts]
         self.relaxation = Relaxation(space, [family for family in families if family])
         self._violations: list[Violations] = []
         self._last_value = -math.inf
@@ -61,7 +62,7 @@ class StatementGoal:
             goal.relaxation.add_moves(settings.start)
         return goal
 
-    def _arcs(self) -> Family:
+    def _arc_rows(self) -> ArcRows:
         space = self.statement.space
         if self.statement.fidelity:
             return ArcRows(space, self.tol)
@@ -76,6 +77,13 @@ class StatementGoal:
         statement = self.statement
         has_other_rows = statement.caps or statement.needs_nodes
         return None if has_other_rows or statement.space.n_classes <= 2 else self._conflicts
+
+    @property
+    def only_grid_arcs(self) -> ArcRows | None:
+        """The arcs of three or more classes on a grid, for the plain error rate."""
+        statement, space = self.statement, self.statement.space
+        is_plain = statement.is_error_rate and not statement.caps
+        return self._arcs if is_plain and space.n_classes > 2 and space.node_shape else None
 
     @property
     def scale(self) -> float:

@@ -69,7 +69,8 @@ WORKLOADS = [
         for name, variant in stalls.GRID_VARIANTS.items()
     ),
     # Cuts settle little of these. Their gaps are what the release reaches in a few minutes.
-    soft_grid("noise", "log-normal noise", stalls.three_noises, 1e-3),
+    soft_grid("noise", "strong noise", partial(stalls.three_noises, 3, 7.5), 1e-3),
+    soft_grid("mild", "mild noise at radius 2.5", partial(stalls.three_noises, 1, 2.5), 1e-6),
     soft_grid(
         "flat", "nearly equal Gaussians", partial(stalls.three_gaussians, deviation=0.4), 1e-5
     ),

@@ -30,8 +30,8 @@ def three_gaussians(n=200, radius=7.5, deviation=0.2, floor=0.0, norm="l2"):
     return masses + floor * masses.mean() * noise, radius, norm
 
 
-def three_noises(n=200, radius=7.5):
-    return np.random.default_rng(0).lognormal(0, 3, (3, n, n)), radius, "l2"
+def three_noises(sigma, radius, n=200):
+    return np.random.default_rng(0).lognormal(0, sigma, (3, n, n)), radius, "l2"
 
 
 def on_three_classes(masses, radius, norm, tol=1e-6):

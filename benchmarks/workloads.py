@@ -136,12 +136,13 @@ denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial
 pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
 
 
-def explained(key, what, **parts):
-    large, small = partial(moons, 1_000_000), few_moons
-    solved = [partial(blame.solved, arrays, on_samples) for arrays in (large, small)]
+def explained(key, what, of="moons", **parts):
+    rows, solve = {"moons": (moons, on_samples), "loans": (tables.loans, tables.with_box)}[of]
+    large, small = partial(rows, 1_000_000), partial(rows, 20_000)
+    solved = [partial(blame.solved, arrays, solve) for arrays in (large, small)]
     side = ours(solved[0], blame.explain, solved[1], **parts)
     return Workload(
-        key, f"{what}, a million moons", side, (Side("our solve", large, on_samples, small),), 1
+        key, f"{what}, a million {of}", side, (Side("our solve", large, solve, small),), 1
     )
 
 
@@ -301,6 +302,8 @@ WORKLOADS = [
     explained("blame", "`blame`", table=True),
     explained("report", "The report", report=True),
     explained("blame-report", "`blame` and then the report", table=True, report=True),
+    explained("blame-loans", "`blame`", of="loans", table=True),
+    explained("report-loans", "The report", of="loans", report=True),
     Workload(
         "curve",
         "`risk_curve`, 20 radii to 4, MNIST 3 against 7",

@@ -1,6 +1,7 @@
 """Which points are to blame for the optimal risk."""
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import singledispatch
@@ -56,7 +57,7 @@ def blame(
     with _within(time_limit), Watch(progress, "blaming"):
         frame, found = _whole_table(solution, limit)
         source = solution.statement.space.row_source
-        frame["conflicts"] = _tuples(found.nearest, len(source))[source]
+        frame["conflicts"] = _tuples(found.nearest)[source]
     return frame
 
 
@@ -159,16 +160,16 @@ def _columns_of_samples(data: Samples, space: Space, rows: Ints | slice) -> dict
     return {"label": data.y[rows], "weight": data.weights[rows]}
 
 
-def _tuples(nearest: Ints, n_rows: int) -> Array:
+def _tuples(nearest: Ints) -> Array:
     """Each padded row as a tuple, and then an empty one for the index -1."""
     tuples = np.empty(len(nearest) + 1, dtype=object)
     tuples.fill(())
-    numerals = np.arange(n_rows).astype(object)  # shared, which takes a third of the memory
     sizes = (nearest >= 0).sum(axis=1)
     for size in np.unique(sizes[sizes > 0]):
         rows = np.flatnonzero(sizes == size)
         for chunk in row_chunks(len(rows), size):
             check_time()
-            columns = numerals[nearest[rows[chunk], :size]].T.tolist()
-            tuples[rows[chunk]] = np.fromiter(zip(*columns, strict=True), dtype=object)
+            # Shared ints would take a third of the memory, but miss the cache at every entry.
+            packed = nearest[rows[chunk], :size].astype(np.intc, copy=False).tobytes()
+            tuples[rows[chunk]] = np.fromiter(struct.iter_unpack(f"{size}i", packed), dtype=object)
     return tuples

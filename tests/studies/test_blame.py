@@ -191,6 +191,8 @@ def test_csv_keeps_labels_as_text(tmp_path):
         pd.Index([f'a,"{row}"\r\nb' for row in range(120)], name="x,y"),
         pd.MultiIndex.from_product([range(60), ["u", "v w"]], names=["n", "kind"]),
         pd.date_range("2020-01-01", periods=120),
+        pd.Index(np.arange(120) - 60),
+        pd.Index([10**power - less for power in range(19) for less in (0, 1)] + [2**63 - 1] * 82),
     ],
 )
 @pytest.mark.parametrize("name", ["blame.csv", "blame.csv.gz"])

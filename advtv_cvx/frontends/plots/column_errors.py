@@ -78,12 +78,12 @@ def _bins(data: Samples, rows: Ints, column: int) -> Bins:
     if column in data.categories:
         return _category_bins(values.astype(int), data.categories[column].tolist())
     low, span = values.min(), np.ptp(values)
-    if not (values % 1).any():  # bins of equally many whole numbers
+    if (values == np.floor(values)).all():  # bins of equally many whole numbers
         width = float(math.floor(span / N_BINS) + 1)
         start = low - 0.5
     else:
         width, start = span / N_BINS or 1.0, low
-    of_rows = np.minimum((values - start) // width, N_BINS - 1).astype(int)
+    of_rows = np.minimum((values - start) / width, N_BINS - 1).astype(int)
     return Bins(of_rows, start + width * (np.arange(of_rows.max() + 1) + 0.5), width)
 
 

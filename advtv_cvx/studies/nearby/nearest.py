@@ -63,9 +63,12 @@ def add_nearest(gauge: Gauge, queries: Crowd, crowd: Crowd, counts: Ints, found:
     def search(first: int, stop: int) -> None:
         sizes, measured = np.empty(MOST_STEPS, np.int64), np.empty(max(FAN, LEAF_SIZE))
         trail = Trail(np.empty(shape, np.int64), np.empty(shape), sizes, measured)
-        part = slice(first, stop)
-        own = queries.tree.points[part], queries.sources[part], counts[part]
-        _search_all(gauge, targets, trail, found, *own)
+        asked = first + np.flatnonzero(counts[first:stop])
+        sources = queries.sources[asked]
+        # The lists lie all over memory. Fetched together, they do not each stall a search.
+        own = Nearest(*(each.take(sources, axis=0) for each in found))
+        _search_all(gauge, targets, trail, own, queries.tree.points[asked], counts[asked])
+        found.rows[sources], found.distances[sources] = own
 
     in_tasks(search, len(counts), QUERIES_A_TASK)
 
@@ -77,13 +80,11 @@ def _search_all(
     trail: Trail,
     found: Nearest,
     points: Floats,
-    sources: Ints,
     counts: Ints,
 ) -> None:
     for query in range(len(points)):
-        if counts[query]:
-            own = Nearest(found.rows[sources[query]], found.distances[sources[query]])
-            _search(gauge, points[query], targets, counts[query], own, trail)
+        own = Nearest(found.rows[query], found.distances[query])
+        _search(gauge, points[query], targets, counts[query], own, trail)
 
 
 @inlined

@@ -59,14 +59,16 @@ class TreeSearch:
         reach, points = self.space.reach, self.space.points
         meeting = reach.meeting(reach.kind_of(first), reach.kind_of(second))
         units = meeting.ruler([meeting]).units(points[np.append(first, second)])
-        sides = [(points, sources, units, self.rows_of) for sources in (first, second)]
-        one, other = run_tasks(gather, sides, shared_memory=True)
-        for own, targets, vicinity in ((one, other, meeting), (other, one, meeting.reversed)):
-            asked = own.sources[self.wanted[own.sources]]
-            if len(asked) == len(own.sources):
-                self._search(vicinity, own, targets)
-            elif len(asked):
-                self._search(vicinity, gather(points, asked, units, self.rows_of), targets)
+        sides, vicinities = (first, second), (meeting, meeting.reversed)
+        asked = [sources[self.wanted[sources]] for sources in sides]
+        needed = [side for side in (0, 1) if len(asked[1 - side])]  # as targets
+        tasks = [(points, sides[side], units, self.rows_of) for side in needed]
+        whole = dict(zip(needed, run_tasks(gather, tasks, shared_memory=True), strict=True))
+        for other in needed:
+            own = 1 - other
+            is_whole = own in whole and len(asked[own]) == len(sides[own])
+            queries = whole[own] if is_whole else gather(points, asked[own], units, self.rows_of)
+            self._search(vicinities[own], queries, whole[other])
 
     def _search(self, vicinity: Any, queries: Crowd, targets: Crowd) -> None:
         make_gauge, count = METHODS[type(vicinity)]

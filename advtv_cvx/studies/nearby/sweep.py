@@ -56,15 +56,14 @@ class Terms(NamedTuple):
 def count_by_sweep(window: Window, queries: Floats, targets: Crowd) -> Ints | None:
     """How many rows are close to each query; None if the axes have too many values."""
     points, is_flat = targets.tree.points, window.low == window.high
-    values = {axis: np.unique(points[:, axis]) for axis in np.flatnonzero(~is_flat)}
-    axes = sorted(values, key=lambda axis: len(values[axis]))
-    sizes = [len(values[axis]) for axis in axes[:-1]]
+    values = {axis: _distinct(points[:, axis]) for axis in np.flatnonzero(~is_flat)}
+    axes = sorted(values, key=lambda axis: len(values[axis][0]))
+    sizes = [len(values[axis][0]) for axis in axes[:-1]]
     n_terms = math.prod(size.bit_length() for size in sizes)
     if not axes or math.prod(sizes) > MOST_CELLS or n_terms > MOST_TERMS:
         return None
     *across, along = (
-        _ranks(values[at], points[:, at], queries[:, at], window.low[at], window.high[at])
-        for at in axes
+        _ranks(*values[at], queries[:, at], window.low[at], window.high[at]) for at in axes
     )
     if is_flat.any():  # only rows that agree on these are close, so their groups go in turn
         along = _in_groups(along, points[:, is_flat], queries[:, is_flat])
@@ -77,11 +76,20 @@ def count_by_sweep(window: Window, queries: Floats, targets: Crowd) -> Ints | No
     return counts
 
 
-def _ranks(values: Floats, targets: Floats, queries: Floats, low: float, high: float) -> Ranks:
-    distinct, of_queries = np.unique(queries, return_inverse=True)
+def _distinct(column: Floats) -> tuple[Floats, Ints]:
+    """The sorted values, and each entry's rank. Whole numbers in a short range need no sort."""
+    low, high = column.min(), column.max()
+    if high < low + len(column) and (column == np.floor(column)).all():
+        steps = (column - low).astype(np.int64)  # exact, as whole numbers that lie so close
+        is_taken = np.bincount(steps) > 0
+        return low + np.flatnonzero(is_taken), (np.cumsum(is_taken) - 1)[steps]
+    return np.unique(column, return_inverse=True)
+
+
+def _ranks(values: Floats, of_targets: Ints, queries: Floats, low: float, high: float) -> Ranks:
+    distinct, of_queries = _distinct(queries)
     first, after = np.empty((2, len(distinct)), dtype=np.int64)
     _find_ranges(values, distinct, low, high, first, after)
-    of_targets = np.unique(targets, return_inverse=True)[1]
     return Ranks(of_targets, first[of_queries], after[of_queries], len(values))
 
 

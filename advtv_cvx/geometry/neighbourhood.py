@@ -7,6 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, FrozenArrays, Ints, ragged_range
+from advtv_cvx._jit import may_compile
+from advtv_cvx.geometry import grouping
+
+THREADS_FROM = 2**19  # pairs. SciPy groups fewer in less time than it takes to load a kernel.
 
 
 class Neighbourhood(Protocol):
@@ -88,6 +92,15 @@ class Lists(FrozenArrays):
             None if costs is None else matrix.data,
         )
 
+    @classmethod
+    def both_ways(cls, first: Ints, second: Ints, costs: Floats, n_rows: int) -> "Lists":
+        """``from_pairs``, with each pair under both of its ends."""
+        if len(first) < THREADS_FROM or not may_compile():
+            rows, columns = np.append(first, second), np.append(second, first)
+            return cls.from_pairs(rows, columns, (n_rows, n_rows), np.tile(costs, 2))
+        grouped = grouping.both_ways(first, second, costs, n_rows)
+        return cls(grouped.starts, grouped.columns, n_rows, grouped.costs)
+
     @property
     def n_rows(self) -> int:
         return len(self.starts) - 1
@@ -105,6 +118,11 @@ class Lists(FrozenArrays):
     def listed_costs(self) -> Floats:
         """The cost of each entry of ``columns``, inside balls too."""
         return np.zeros(len(self.columns)) if self.costs is None else self.costs
+
+    @property
+    def least_costs(self) -> Floats:
+        """For each row; inf if it reaches nothing."""
+        return self._row_minima(self.listed_costs)
 
     def only(self, kept: Bools) -> "Lists":
         """The same rows, with just these entries."""

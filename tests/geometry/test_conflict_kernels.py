@@ -14,6 +14,7 @@ from advtv_cvx.geometry.conflicts.batch import Batch, Plan
 from advtv_cvx.geometry.conflicts.cliques import UNLIMITED_EFFORT, list_cliques
 from advtv_cvx.geometry.conflicts.enclosing_l1 import l1_centre, least_total_distance
 from advtv_cvx.geometry.conflicts.extending import extended
+from advtv_cvx.geometry.conflicts.found import Found
 from advtv_cvx.geometry.conflicts.graph import L1_BALLS, L2_BALLS, PAIRWISE, ConflictGraph
 from advtv_cvx.geometry.conflicts.shapes import SHAPES
 from tests import brute_force
@@ -104,11 +105,46 @@ def test_a_leeway_lists_real_conflicts_and_leaves_the_ceilings(
     heaviest_found = found.heaviest_of_roots(scores, 0.6)
     assert np.array_equal(heaviest_found.weights(scores), weights[weights > 0.6])
     norm = next(name for name, case in CASES.items() if case[0] == graph.shape)
-    for rows in (found.padded(), extended(graph, N_CLASSES, found).padded()):
+    larger = extended(graph, N_CLASSES, found, scores, np.random.default_rng(0))
+    for rows in (found.padded(), larger.padded()):
         for members in map(np.array, {tuple(row[row >= 0]) for row in rows}):
             spots = tuple(map(tuple, graph.points[members].astype(int).tolist()))
             assert len(set(graph.label[members])) == len(members)
             assert brute_force.squared_radius(spots, norm) <= graph.sizes[0] ** 2
+
+
+def extended_pairs(graph, pairs, scores):
+    found = Found.of_pairs(np.array(pairs), np.zeros(len(pairs)))
+    rows = extended(graph, N_CLASSES, found, scores, np.random.default_rng(0)).padded()
+    return [set(row[row >= 0].tolist()) for row in rows]
+
+
+def complete_graph(n_sources):
+    label = np.arange(n_sources) % N_CLASSES
+    is_edge = label[:, None] != label
+    starts, columns = np.append(0, is_edge.sum(axis=1).cumsum()), np.nonzero(is_edge)[1]
+    edges = (starts, columns.astype(np.int32), np.zeros(len(columns)))
+    points = np.zeros((n_sources, 1))
+    return ConflictGraph(*edges, np.empty(0), label, points, PAIRWISE, np.ones(n_sources))
+
+
+def test_an_extended_pair_is_a_clique_that_nobody_else_can_join():
+    graph, cliques = lattice_graph("linf")
+    pairs, cliques = [one for one in cliques if len(one) == 2], list(map(set, cliques))
+    for pair, row in zip(pairs, extended_pairs(graph, pairs, np.zeros(N_SOURCES)), strict=True):
+        assert set(pair) <= row and row in cliques
+        assert not any(row < clique for clique in cliques)
+
+
+def test_extending_takes_the_highest_scores():
+    scores = np.random.default_rng(0).permutation(100) / 100
+    best = {label + N_CLASSES * scores[label::N_CLASSES].argmax() for label in (2, 3, 4)}
+    assert extended_pairs(complete_graph(100), [(0, 1)], scores) == [{0, 1, *best}]
+
+
+def test_extending_shares_tied_sources_out():
+    pairs = [(first, first + 1) for first in range(0, 100, N_CLASSES)]
+    assert set.union(*extended_pairs(complete_graph(100), pairs, np.zeros(100))) == set(range(100))
 
 
 def test_listing_goes_on_when_its_first_room_is_too_small(monkeypatch):

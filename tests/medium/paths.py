@@ -21,9 +21,11 @@ TICK = 0.01  # seconds
 THRESHOLDS = {
     "_scans.TASK_ENTRIES": 500,
     "geometry.conflicts.cliques.EDGES_A_BATCH": 50,
-    "geometry.conflicts.extending.CONFLICTS_A_THREAD": 10,
+    "geometry.conflicts.extending.MEMBERS_A_THREAD": 30,
     "geometry.conflicts.neighbours.KEPT_ENTRIES": 20,
     "geometry.conflicts.roots.MOST_ROOM": 40,
+    "geometry.grouping.PAIRS_A_THREAD": 100,
+    "geometry.neighbourhood.THREADS_FROM": 0,
     "geometry.pairs.sieves.floats.TILE_COLUMNS": 100,
     "geometry.pairs.sketches.TASK_ENTRIES": 5000,
     "geometry.pairs.tiles.FEWEST_TASK_COLUMNS": 70,
@@ -31,6 +33,7 @@ THRESHOLDS = {
     "model.spaces.samples.MOVE_ENTRIES": 500,
     "model.spaces.samples.PROBABILITIES_AT_ONCE": 2000,
     "solvers.first_order.kernels.BATCH": 100,
+    "solvers.lazy.conflicts.CROWDED": 4,
     "solvers.lazy.pool.MOST_OLD": 1,
 }
 # With these, the first-order method hands over as soon as it does not progress.
@@ -81,9 +84,10 @@ PROBES = {
     "geometry.conflicts.cliques._search_together": _searches,
     "geometry.conflicts.cliques.run_tasks": _batches,
     "geometry.conflicts.finding.Finds.take": _store,
-    "solvers.lazy.conflicts.extended": lambda new, graph, n_classes, old: {
+    "solvers.lazy.conflicts.extended": lambda new, graph, n_classes, old, *_: {
         "conflicts extended": len(new.members) > len(old.members)
     },
+    "geometry.grouping.both_ways": _named("pairs grouped by kernels"),
     "_scans.run_tasks": lambda _, function, tasks, **__: {"scans on threads": len(tasks) > 1},
     "geometry.pairs.tiles.quickest_plan": _sketches,
     "solvers.lazy.pool.Pool.exchange": _named("rows from the pool"),
@@ -136,6 +140,7 @@ def expected():
         *(f"pool with {name}" for name in POOLED),
         "rows sorted by length",
         "scans on threads",
+        "pairs grouped by kernels",
         "out of time",
         "caps priced by flows",
         "caps priced by rounds",

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 import advtv_cvx as atv
 from advtv_cvx.geometry.conflicts.found import Found
 from advtv_cvx.geometry.conflicts.picking import pick
+from advtv_cvx.solvers.lazy.conflicts import ConflictRows
 from advtv_cvx.solvers.lazy.pool import Pool
 from advtv_cvx.solvers.lazy.rows import Rows
 from tests import brute_force
@@ -95,3 +96,32 @@ def test_classes_that_all_meet_keep_one_score_between_them(n_classes):
     data = atv.Samples(points, np.arange(2 * n_classes) % n_classes)
     solution = atv.AdversarialTraining(data, atv.Ball(1, norm="linf")).solve()
     assert solution.certified and solution.upper == pytest.approx(1 - 1 / n_classes, abs=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "cross_entropy"])
+@pytest.mark.parametrize("norm", ["l2", "linf"])
+def test_long_rows_skip_the_pool_and_a_best_guess_ends_the_search(norm, loss, monkeypatch):
+    n_classes, searches, violated = 40, [], ConflictRows.violated
+
+    def counting(*arguments):
+        searches.append(arguments)
+        return violated(*arguments)
+
+    monkeypatch.setattr(ConflictRows, "violated", counting)
+    monkeypatch.delattr(Pool, "renew")
+    points = np.random.default_rng(0).random((6 * n_classes, 3))
+    data = atv.Samples(points, np.arange(len(points)) % n_classes)
+    solution = atv.AdversarialTraining(data, atv.Ball(1, norm=norm), loss=loss).solve("primal_dual")
+    expected = 1 - 1 / n_classes if loss == "zero_one" else np.log(n_classes)
+    assert solution.certified and solution.upper == pytest.approx(expected, rel=1e-6)
+    assert len(searches) <= 6
+
+
+def test_a_guess_is_not_the_answer_where_one_point_escapes():
+    n_classes, n_points = 40, 160
+    points = np.random.default_rng(0).random((n_points, 2))
+    points[0] = 9
+    data = atv.Samples(points, np.arange(n_points) % n_classes)
+    solution = atv.AdversarialTraining(data, atv.Ball(1, norm="linf")).solve("primal_dual")
+    expected = 1 - 1 / n_classes - 1 / n_points  # a whole other class is right, and that point
+    assert solution.certified and solution.upper == pytest.approx(expected, abs=1e-6)

@@ -53,15 +53,22 @@ def improve_weights(squares: Floats, size: int, weights: Floats, hull: Hull) -> 
     Invariant: the support is affinely independent, and equidistant from the weighted mean.
     """
     for _ in range(ROUNDS_A_POINT * size):
-        count = 0
-        for point in range(size):
-            if weights[point] > 0:
-                hull.support[count] = point
-                count += 1
-        farthest = _farthest_outside(squares, weights, size, hull.support[0])
+        count = list_support(weights, size, hull.support)
+        farthest = _farthest_outside(squares, weights, size, hull.support[:count])
         if farthest < 0:
             return
         _take_in(squares, weights, size, hull, count, farthest)
+
+
+@inlined
+def list_support(weights: Floats, size: int, support: Ints) -> int:
+    """Write the points that have any weight, and count them."""
+    count = 0
+    for point in range(size):
+        if weights[point] != 0:
+            support[count] = point
+            count += 1
+    return count
 
 
 @inlined
@@ -74,12 +81,14 @@ def _remoteness(squares: Floats, weights: Floats, size: int, point: int) -> floa
 
 
 @inlined
-def _farthest_outside(squares: Floats, weights: Floats, size: int, on_sphere: int) -> int:
-    """The farthest point from the weighted mean, or -1 if none is farther than ``on_sphere``."""
-    farthest, most = -1, _remoteness(squares, weights, size, on_sphere) * OUTSIDE
+def _farthest_outside(squares: Floats, weights: Floats, size: int, support: Ints) -> int:
+    """The farthest point from the weighted mean, or -1 if none is farther than the support."""
+    farthest, most = -1, _remoteness(squares, weights, size, support[0]) * OUTSIDE
     for point in range(size):
         if weights[point] == 0:
-            remoteness = _remoteness(squares, weights, size, point)
+            remoteness = 0.0
+            for place in range(len(support)):  # in a large set, few have any weight
+                remoteness += weights[support[place]] * squares[point, support[place]]
             if remoteness > most:
                 farthest, most = point, remoteness
     return farthest

@@ -115,20 +115,14 @@ class Conflicts:
     @cached_property
     def rivals(self) -> Lists:
         """The pairs both ways round, with their distances as costs."""
-        first, second, distance = self.pairs
-        return Lists.from_pairs(
-            np.append(first, second),
-            np.append(second, first),
-            (len(self.label),) * 2,
-            np.tile(distance, 2),
-        )
+        return Lists.both_ways(*self.pairs, len(self.label))
 
     @cached_property
     def graph(self) -> ConflictGraph:
         lists = self.rivals
         assert lists.costs is not None
         shape, sizes = self.reach.search_shape(self.points)
-        nearest = lists.minimum(np.zeros(len(self.label)))
+        nearest = lists.least_costs
         edges = (lists.starts, lists.columns, lists.costs)
         return ConflictGraph(*edges, frozen(nearest), self.label, self.points, shape, frozen(sizes))
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, FrozenArrays, Ints, row_chunks
 from advtv_cvx._scans import scan_runs
+from advtv_cvx.geometry.conflicts.found import PADDING, in_falling_order
 from advtv_cvx.geometry.norms import Norm
 
 
@@ -50,8 +51,8 @@ def packed(conflicts: Ints) -> Ints:
     """
     width = int((conflicts >= 0).sum(axis=1).max(initial=1))
     if not conflicts.size:
-        return np.full((len(conflicts), width), -1, dtype=conflicts.dtype)
-    return np.sort(conflicts, axis=1)[:, ::-1][:, :width].copy()
+        return np.full((len(conflicts), width), PADDING, dtype=conflicts.dtype)
+    return np.ascontiguousarray(in_falling_order(conflicts)[:, :width])
 
 
 def rows_of_equal_size(counts: Ints, dimension: int) -> Iterator[tuple[Ints, int]]:

@@ -42,7 +42,8 @@ class FirstOrderSolver(Solver):
         from advtv_cvx.solvers.first_order.capped import capped_candidates
 
         master = _master(goal, settings.solving, ITERATIONS)
-        master.engine.watch = watch
+        if not goal.has_long_rows:  # many rounds are no stall then
+            master.engine.watch = watch
         if goal.statement.caps:
             return capped_candidates(master, LOOSENESS)
         return goal.candidates(rounds(master, goal, LOOSENESS))
@@ -64,7 +65,7 @@ def _master(goal: StatementGoal, stopwatch: Stopwatch, iterations: int) -> "Firs
     from advtv_cvx.solvers.first_order.pooled import PooledMaster, StintEngine
 
     goal.patience = PATIENCE
-    if cliques := goal.only_cliques:
+    if (cliques := goal.only_cliques) and not cliques.are_crowded:
         return PooledMaster(goal, StintEngine(stopwatch, iterations), cliques)
     if arcs := goal.only_grid_arcs:
         return ExchangingMaster(goal, FirstOrderEngine(stopwatch, iterations), arcs)

@@ -1,5 +1,8 @@
 """Conflicts as rows: the members' scores sum to at most 1, plus what it costs them to meet."""
 
+import math
+from functools import cached_property
+
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
@@ -16,7 +19,9 @@ from advtv_cvx.solvers.lazy.rows import Rows
 
 SOURCES_A_CONFLICT = 50  # a search may stop once it has found one conflict for so many sources
 DISCOUNT = 0.4  # see ``Plan``
-EFFORT_RISE = 4
+EFFORT_RISE, CROWDED_EFFORT_RISE = 4, 1.3
+LONG, CROWDED = 10, 26  # members of the usual row
+N_PROBES = 32
 BLUR, N_BLURRED = 0.2, 2
 
 
@@ -33,6 +38,27 @@ class ConflictRows(Family):
     @property
     def n_entries(self) -> int:
         return self.write().members.nnz
+
+    @cached_property
+    def _usual_size(self) -> float:
+        """Of a row, judged by those of a few close pairs."""
+        first, second, _ = self.conflicts.pairs
+        if not len(first):
+            return 0.0
+        some = np.linspace(0, len(first) - 1, N_PROBES).astype(np.int64)
+        probes = Found.of_pairs(np.column_stack([first[some], second[some]]), np.zeros(N_PROBES))
+        entries = self.as_entries(probes, np.zeros(len(self.space.sources)))
+        return np.count_nonzero(entries >= 0) / N_PROBES
+
+    @property
+    def are_long(self) -> bool:
+        """Then it takes many rounds to find them, and each is slow for a solver that factorises."""
+        return self.space.n_classes > LONG and self._usual_size > LONG
+
+    @property
+    def are_crowded(self) -> bool:
+        """Then a root's heaviest conflicts are near copies, and easy ones last for longer."""
+        return self.space.n_classes > CROWDED and self._usual_size > CROWDED
 
     def write(self) -> Block:
         if self._block is None or self._block[0] is not self.rows.entries:
@@ -54,22 +80,25 @@ class ConflictRows(Family):
         enough = 1 + len(scores) // SOURCES_A_CONFLICT
         plan = self.plan._replace(tolerance=float(tolerance))
         self.latest = search = self.conflicts.search(scores, plan, enough)
-        entries = search.found.padded() if self.space.n_classes == 2 else self.rows.entries[:0]
-        if self.space.n_classes == 2 and len(entries):
-            entries = np.concatenate([entries, *self._other_opponents(scores, plan)])
-        elif search.found.n_conflicts:
-            entries = self.as_entries(search.found.heaviest_of_roots(scores, 1 + tolerance))
+        if not search.found.n_conflicts:
+            entries = self.rows.entries[:0]
+        elif self.space.n_classes == 2:
+            entries = np.concatenate([search.found.padded(), *self._other_opponents(scores, plan)])
+        else:
+            entries = self.as_entries(search.found.heaviest_of_roots(scores, 1 + tolerance), scores)
         lowered = round_down(scores) - search.safe
         return Violations(entries, lowered, point._replace(scores=search.safe))
 
-    def as_entries(self, found: Found) -> Ints:
+    def as_entries(self, found: Found, scores: Floats) -> Ints:
         """With three or more classes, the rows for these conflicts."""
-        return extended(self.conflicts.graph, self.space.n_classes, found).padded()
+        graph, n_classes = self.conflicts.graph, self.space.n_classes
+        return extended(graph, n_classes, found, scores, self.rng).padded()
 
     def try_harder(self) -> None:
         """The conflicts that are easy to find no longer help."""
         if self.latest is not None and not self.latest.complete:
-            effort = min(EFFORT_RISE * self.plan.effort, UNLIMITED_EFFORT)
+            rise = CROWDED_EFFORT_RISE if self.are_crowded else EFFORT_RISE
+            effort = min(math.ceil(rise * self.plan.effort), UNLIMITED_EFFORT)
             self.plan = self.plan._replace(effort=effort)
 
     def moves(self) -> Moves:

@@ -53,4 +53,4 @@ class Pool:
         rows = self.family.rows
         is_slack = self.family.write().room(Point(scores, None)) > SLACK
         rows.drop(is_slack & (rows.multipliers == 0), patience=1)
-        rows.add(self.family.as_entries(picked))
+        rows.add(self.family.as_entries(picked, scores))

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from advtv_cvx.solvers.lazy.arcs import ArcRows, ClassifierArcs
 from advtv_cvx.solvers.lazy.caps import CapTerms
 from advtv_cvx.solvers.lazy.conflicts import ConflictRows
 from advtv_cvx.solvers.lazy.family import Point, Violations
+from advtv_cvx.solvers.lazy.guess import Guess
 from advtv_cvx.solvers.lazy.loop import Round
 from advtv_cvx.solvers.lazy.relaxation import Relaxation
 from advtv_cvx.solvers.settings import Settings
@@ -86,6 +88,10 @@ class StatementGoal:
         return self._arcs if is_plain and space.n_classes > 2 and space.node_shape else None
 
     @property
+    def has_long_rows(self) -> bool:
+        return self.only_cliques is not None and self.only_cliques.are_long
+
+    @property
     def scale(self) -> float:
         """The factor on the objective that makes a multiplier about 1."""
         return len(self.statement.space.sources) / self.statement.price_unit
@@ -101,9 +107,17 @@ class StatementGoal:
     def robust_weights(self) -> Floats:
         return self.statement.weights(self.caps.multipliers)[1]
 
+    @cached_property
+    def _guess(self) -> Guess | None:
+        """Where nearly all meet, it is often the best that there is."""
+        return Guess.of(self.statement) if self.only_cliques else None
+
     def examine(self, claim: Claim) -> Round:
         statement, point = self.statement, self._snapped(self.relaxation.point)
         allowed = allowed_gap(self.tol, min(claim.value, statement.ceiling), statement.unit)
+        guess = self._guess
+        if guess and abs(claim.value - guess.value) <= allowed / 2:
+            point = Point(guess.scores, None)  # it does as well, and violates no missing row
         is_tight = statement.caps and not self.caps.have_room
         weights = self.sensitivities(point.scores)
         self._violations, loss = [], 0.0
@@ -112,6 +126,8 @@ class StatementGoal:
             self._violations.append(found)
             loss += float(np.sum(weights * found.losses))
             point = found.point
+        if guess and claim.value > guess.value:  # what is missing may be accuracy alone
+            loss = min(loss, claim.value - guess.value)
         has_helped = claim.value - self._last_value >= STAGNANT * loss
         if self._conflicts and not has_helped:
             self._conflicts.try_harder()

@@ -83,3 +83,9 @@ def most_refusals(shape: Shape) -> int:
     With a cost this should be 0, since an extended conflict may no longer be violated.
     """
     return USUAL_REFUSALS
+
+
+@by_class
+def reads_squares(shape: Shape) -> bool:
+    """Whether ``may_meet`` reads ``path.squares``. If not, extending a conflict leaves them out."""
+    return True

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._jit import inlined
-from advtv_cvx.geometry.conflicts.enclosing_l1 import l1_centre, least_total_distance
+from advtv_cvx.geometry.conflicts.enclosing_l1 import WELL_INSIDE, l1_centre, least_total_distance
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.neighbours import Neighbours
 from advtv_cvx.geometry.conflicts.path import Path
@@ -25,11 +25,11 @@ MOST_REFUSALS = 3
 class L1Balls(NamedTuple):
     radii: Floats  # of each source
     points: Floats
-    centre: Floats  # scratch
+    centre: Floats  # of the latest LP, from its first member
 
     @classmethod
     def of(cls, graph: ConflictGraph, n_classes: int) -> "L1Balls":
-        return cls(graph.sizes, graph.points, np.empty(graph.points.shape[1]))
+        return cls(graph.sizes, graph.points, np.zeros(graph.points.shape[1]))
 
     def may_meet(self, path: Path, depth: int) -> bool:
         size = depth + 1
@@ -37,6 +37,8 @@ class L1Balls(NamedTuple):
             return True
         a, b, c, d = path.members[0], path.members[1], path.members[2], path.members[3]
         if size == ALWAYS_MEET + 1 and not _spread_exceeds(self, a, b, c, d, 1 - MARGIN):
+            return True
+        if _centre_serves(self, path.members[:size]):  # a large set seldom moves it
             return True
         shortfall = l1_centre(self.points, path.members[:size], self.radii, self.centre)
         return not shortfall > 0  # NaN proves nothing
@@ -56,6 +58,22 @@ class L1Balls(NamedTuple):
 
     def most_refusals(self) -> int:
         return MOST_REFUSALS
+
+    def reads_squares(self) -> bool:
+        return False
+
+
+@inlined
+def _centre_serves(shape: L1Balls, members: Ints) -> bool:
+    """Whether the latest centre is well within every radius. The newest member is tried first."""
+    points, anchor = shape.points, members[0]
+    for place in range(len(members) - 1, -1, -1):
+        member, distance = members[place], 0.0
+        for axis in range(len(shape.centre)):
+            distance += abs(points[member, axis] - points[anchor, axis] - shape.centre[axis])
+        if not distance <= WELL_INSIDE * shape.radii[member]:
+            return False
+    return True
 
 
 @inlined

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._jit import inlined
-from advtv_cvx.geometry.conflicts.enclosing_l2 import Hull, improve_weights
+from advtv_cvx.geometry.conflicts.enclosing_l2 import Hull, improve_weights, list_support
 from advtv_cvx.geometry.conflicts.graph import ConflictGraph
 from advtv_cvx.geometry.conflicts.neighbours import Neighbours, square_to
 from advtv_cvx.geometry.conflicts.path import Path
@@ -21,12 +21,16 @@ class L2Balls(NamedTuple):
     squared_radius: float
     weights: Floats  # for each depth, the weights of the members whose mean is the centre
     variance: Floats  # for each depth, under those weights
+    support: Ints  # for each depth, the members that have any weight: few, even in a large set
+    n_support: Ints
     hull: Hull
 
     @classmethod
     def of(cls, graph: ConflictGraph, n_classes: int) -> "L2Balls":
         radius, weights = float(graph.sizes.max()), np.zeros((n_classes, n_classes))
-        return cls(radius * radius, weights, np.zeros(n_classes), Hull.empty(n_classes))
+        support, n_support = np.zeros(weights.shape, np.uint32), np.zeros(n_classes, np.int64)
+        variance, hull = np.zeros(n_classes), Hull.empty(n_classes)
+        return cls(radius * radius, weights, variance, support, n_support, hull)
 
     def may_meet(self, path: Path, depth: int) -> bool:
         weights, size = self.weights[depth], depth + 1
@@ -37,6 +41,7 @@ class L2Balls(NamedTuple):
                 weights[member] = self.weights[depth - 1, member]
             weights[depth] = 0.0
             improve_weights(path.squares, size, weights, self.hull)
+        self.n_support[depth] = list_support(weights, size, self.support[depth])
         self.variance[depth] = variance_of(path.squares, weights, size)
         is_too_wide = size > 2 and self.variance[depth] > self.squared_radius
         return not is_too_wide
@@ -50,7 +55,8 @@ class L2Balls(NamedTuple):
             return near.score[neighbour]
         variance = self.variance[depth]
         square = -variance
-        for member in range(depth + 1):
+        for place in range(self.n_support[depth]):
+            member = self.support[depth, place]
             square += self.weights[depth, member] * square_to(near, member, neighbour)
         limit = 4 * square * self.squared_radius * (1 + MARGIN)
         if square > variance and (square + variance) * (square + variance) > limit:
@@ -63,6 +69,8 @@ def variance_of(squares: Floats, weights: Floats, size: int) -> float:
     """The weighted variance of the points: a lower bound on the squared radius."""
     total = mass = 0.0
     for point in range(size):
+        if weights[point] == 0:
+            continue
         mass += weights[point]
         row = 0.0
         for other in range(point):

@@ -11,3 +11,6 @@ class Pairwise(NamedTuple):
     @classmethod
     def of(cls, graph: ConflictGraph, n_classes: int) -> "Pairwise":
         return cls()
+
+    def reads_squares(self) -> bool:
+        return False

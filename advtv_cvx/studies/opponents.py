@@ -16,6 +16,7 @@ from advtv_cvx.geometry.confined import Confined
 from advtv_cvx.geometry.graphs.priced import PricedPaths
 from advtv_cvx.geometry.neighbourhood import Lists, Neighbourhood
 from advtv_cvx.geometry.stencil import Stencil
+from advtv_cvx.geometry.ties import EARLIER_ARITHMETIC
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.box import Box
 from advtv_cvx.model.adversaries.transport_cost import TransportCost
@@ -30,7 +31,7 @@ from advtv_cvx.studies.meetings import meetings
 from advtv_cvx.studies.places import node_distances
 from advtv_cvx.studies.sample_opponents import ranks, search_samples
 
-ERROR_COST = 1.0  # what an error is worth to the attacker
+WORTH_PAYING = 1 - EARLIER_ARITHMETIC  # an error is worth 1, and two moves for just that are a tie
 RISING_COSTS = (Ball, Box, TransportCost)  # against these, a shorter move never costs more
 
 
@@ -84,7 +85,7 @@ def _search_grid(data: Grid, space: Space, found: Opponents) -> None:
     free = [arcs.arcs if isinstance(arcs, Confined) else arcs for arcs in by_class]
     stencils = [arcs for arcs in free if isinstance(arcs, Stencil)]
     if len(stencils) == len(free) and type(space.adversary) in RISING_COSTS:
-        CellSearch(data, space, stencils, ERROR_COST).fill(*found)
+        CellSearch(data, space, stencils, WORTH_PAYING).fill(*found)
     else:
         _search_arcs(space, None, found)  # a matrix of all distances could be far too large
 
@@ -100,7 +101,7 @@ def _search_arcs(
     """Without a ``distance`` between nodes, the nearest are the cheapest to meet."""
     home, label = space.sources.home, space.sources.label
     arcs = _useful_arcs(space.neighbourhood, space.origin_of)
-    for source, other, cost in meetings(arcs, label, ERROR_COST):
+    for source, other, cost in meetings(arcs, label, WORTH_PAYING):
         check_time()
         found.total[:] += np.bincount(source, minlength=len(home))
         apart = cost if distance is None else distance(home[source], home[other])
@@ -114,9 +115,9 @@ def _search_arcs(
 def _useful_arcs(neighbourhood: Neighbourhood, rows: Ints) -> Lists:
     """The arcs of these rows that cost less than an error, and perhaps others."""
     arcs = neighbourhood.lists(rows)
-    return arcs.only(arcs.listed_costs < ERROR_COST)
+    return arcs.only(arcs.listed_costs < WORTH_PAYING)
 
 
 @_useful_arcs.register
 def _useful_paths(neighbourhood: PricedPaths, rows: Ints) -> Lists:
-    return neighbourhood.up_to(ERROR_COST).lists(rows)
+    return neighbourhood.up_to(WORTH_PAYING).lists(rows)

@@ -35,7 +35,7 @@ def _search_pairs(
 ) -> None:
     """Here the solve has listed the pairs too."""
     n, limit = nearest.shape
-    first, second, distance = space.conflicts.pairs.within(space.reach.rival_distance)
+    first, second, distance = space.conflicts.pairs.within(space.rival_distance)
     n_rows = np.diff(rows_of.starts)
     forward = Lists.from_pairs(first, second, (n, n), distance)
     for chunk in row_chunks(len(wanted), 2 * len(first) // n, budget=PAIRS_AT_ONCE):

@@ -135,9 +135,10 @@ def test_the_nearest_target_is_nearest(either_path, layout, norm, n_queries):
 
 @pytest.mark.parametrize("dimension", [3, 20])
 @pytest.mark.parametrize("norm", NORMS)
-def test_a_stray_target_does_not_blur_the_others(either_path, norm, dimension):
+@pytest.mark.parametrize(("fill", "share"), [(1e20, 0), (1e20, 0.6), (1e200, 0), (1e300, 0.2)])
+def test_stray_targets_do_not_blur_the_others(either_path, norm, dimension, fill, share):
     queries, targets = np.random.default_rng(0).normal(size=(2, 200, dimension))
-    targets[0] = 1e20
+    targets[0] = targets[: int(200 * share), 0] = queries[: int(200 * share), 0] = fill
     expected = cdist(queries, targets, METRIC[norm]).argmin(axis=1)
     assert np.array_equal(nearest(queries, targets, norm), expected)
 

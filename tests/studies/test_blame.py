@@ -113,6 +113,20 @@ def test_a_pair_that_meets_for_just_1_is_no_conflict(either_path, tau, power):
     assert frame["n_conflicts"].tolist() == (is_cheap & (y[:, None] != y)).sum(axis=1).tolist()
 
 
+@pytest.mark.parametrize(
+    ("data", "tau"),
+    [
+        (atv.Samples([1000.1, 1000.3], [0, 1]), 0.02),
+        (atv.Samples(np.float32([0.7, 0.9]), [0, 1]), 0.02),
+        (atv.Grid(np.eye(35)[[0, 34]].reshape(2, 5, 7)), 26),
+    ],
+)
+def test_nor_does_rounding_make_it_one(data, tau):
+    for factor, expected in [(1, [0, 0]), (1.0001, [1, 1])]:
+        frame = atv.blame(solve(data, atv.TransportCost(factor * tau)))
+        assert frame["n_conflicts"].tolist() == expected
+
+
 def test_ties_in_decimals_count():
     X, y = load_iris(return_X_y=True)
     frame = atv.blame(solve(atv.Samples(X, y), atv.Ball(0.2, norm="linf")))

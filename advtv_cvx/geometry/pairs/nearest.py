@@ -1,5 +1,7 @@
 """Nearest neighbours. Near ties may go either way: no bound rests on these."""
 
+import math
+
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, row_chunks
@@ -15,6 +17,8 @@ GUESS_STRIDE = 16  # a first guess looks at one target in so many
 GUESS_SLACK = 1 + 1e-9
 FAR = 1e3  # spreads of the targets; from there, their distances differ in too few digits
 SQUARABLE = 1e100
+HEADROOM = 256  # for differences of differences, and their squares
+RESOLVED = 1e-4  # of its distance from the middle: a product has 8 digits of so near a target
 
 
 def nearest(queries: Floats, targets: Floats, norm: Norm, among: Ints | None = None) -> Ints:
@@ -43,24 +47,35 @@ def _plainly(queries: Floats, targets: Floats, norm: Norm, among: Ints) -> Ints:
 def _by_tree(queries: Floats, targets: Floats, norm: Norm, among: Ints) -> Ints:
     from scipy.spatial import KDTree
 
-    queries, targets = _normalised(queries, targets, among)
+    queries, targets = _enlarged(queries, targets[among])
     return KDTree(targets).query(queries, p=ORDER[norm], workers=-1)[1]
 
 
-def _normalised(queries: Floats, targets: Floats, among: Ints) -> tuple[Floats, Floats]:
-    targets = targets[among]
-    centre = middle(targets)  # one stray would drag a mean so far that the others all look alike
-    targets -= centre
-    size = max(targets.max(), -targets.min()) or 1.0
-    targets /= size
-    return np.clip((queries - centre) / size, -SQUARABLE, SQUARABLE), targets
+def _enlarged(queries: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """Times the largest power of two at which no sum of squares overflows.
+
+    Beside a fill value such as 1e300, the squares of the usual differences then do not underflow.
+    """
+    largest = max(targets.max(), -targets.min(), np.abs(queries).max(initial=0))
+    room = math.sqrt(np.finfo(float).max / (HEADROOM * targets.shape[1]))
+    exponent = math.frexp(room)[1] - math.frexp(largest)[1]
+    return np.ldexp(queries, exponent), np.ldexp(targets, exponent)
 
 
 def _by_product(queries: Floats, targets: Floats, among: Ints) -> Ints:
-    queries, targets = _normalised(queries, targets, among)
-    half_squares = np.einsum("ij,ij->i", targets, targets) / 2
-    chunks = row_chunks(len(queries), len(targets), budget=2**24)
-    return np.concatenate([(half_squares - queries[c] @ targets.T).argmin(axis=1) for c in chunks])
+    """A query that is far from the middle, but near a target, is left to a tree."""
+    centred, others = _enlarged(queries, targets[among])
+    centre = middle(others)  # one stray would drag a mean so far that the others all look alike
+    centred -= centre
+    others -= centre
+    half_squares = np.einsum("ij,ij->i", others, others) / 2
+    chunks = row_chunks(len(queries), len(others), budget=2**24)
+    found = np.concatenate([(half_squares - centred[c] @ others.T).argmin(axis=1) for c in chunks])
+    is_blurred = lengths(others[found] - centred, "l2") < RESOLVED * lengths(centred, "l2")
+    is_blurred &= (targets[among[found]] != queries).any(axis=1)
+    if is_blurred.any():
+        found[is_blurred] = _by_tree(queries[is_blurred], targets, "l2", among)
+    return found
 
 
 def _by_sieve(queries: Floats, targets: Floats, norm: Norm, among: Ints) -> Ints:

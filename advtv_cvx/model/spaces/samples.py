@@ -1,5 +1,6 @@
 """Samples in R^d, with the witnesses left implicit."""
 
+import math
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.rounding import Rounding, column_rounding
 from advtv_cvx.geometry.row_blur import RoundedRows, Scope
 from advtv_cvx.geometry.stacked import stacked
-from advtv_cvx.geometry.ties import Blur, Ties, arithmetic_margin
+from advtv_cvx.geometry.ties import EARLIER_ARITHMETIC, TOO_COARSE, Blur, Ties, arithmetic_margin
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.adversaries.bounds import corners_around
 from advtv_cvx.model.data.queries import Coded
@@ -96,6 +97,17 @@ class SampleSpace(Space):
     def blur(self, eps: float, scope: Scope | None = None) -> Blur:
         rows = self._rounded_rows
         return (rows.within(scope) if scope else rows).blur(eps, self.adversary.length_norm)
+
+    @cached_property
+    def rival_distance(self) -> float:
+        """That of the reach, short also of the ties that the data's rounding explains."""
+        distance, scale = self.reach.rival_distance, self.chart.scale
+        if math.isinf(distance):
+            return distance
+        radius = distance / scale / 2
+        return distance * (
+            1 - min(self.blur(radius).size / radius + EARLIER_ARITHMETIC, TOO_COARSE)
+        )
 
     @cached_property
     def _rounded_rows(self) -> RoundedRows:

@@ -72,7 +72,7 @@ class TreeSearch:
 
     def _search(self, vicinity: Any, queries: Crowd, targets: Crowd) -> None:
         make_gauge, count = METHODS[type(vicinity)]
-        gauge = make_gauge(vicinity, self.space.points.shape[1], self.space.reach.rival_distance)
+        gauge = make_gauge(vicinity, self.space.points.shape[1], self.space.rival_distance)
         counts = count(vicinity, gauge, queries, targets)
         self.total[queries.sources] += counts
         if self.found.rows.size:

@@ -37,6 +37,7 @@ from .model.losses.power import PowerLoss as PowerLoss
 from .model.spaces.finite import Discretization as Discretization
 from .model.spaces.making import discretize as discretize
 from .model.walks import project_walk as project_walk
+from .results.history import Checkpoint as Checkpoint
 from .results.solution import DenoisingSolution as DenoisingSolution
 from .results.solution import HardSolution as HardSolution
 from .results.solution import Solution as Solution
@@ -45,21 +46,24 @@ from .results.solution import TrainingSolution as TrainingSolution
 __version__: str
 from .formulations.declared.solution import ProblemSolution as ProblemSolution
 from .formulations.declared.solving import solve as solve
+from .formulations.exporting.declared import export as export
 from .formulations.subdifferential import Verdict as Verdict
 from .formulations.subdifferential import is_subgradient as is_subgradient
 from .frontends.estimator import RobustClassifier as RobustClassifier
 from .frontends.plots import plot_classifier as plot_classifier
 from .frontends.plots import plot_conflicts as plot_conflicts
 from .frontends.plots import plot_confusion as plot_confusion
+from .frontends.plots import plot_history as plot_history
 from .frontends.plots import plot_profile as plot_profile
 from .frontends.plots import plot_risk_curve as plot_risk_curve
+from .frontends.plots import plot_scaling as plot_scaling
 from .frontends.report import write_report as write_report
 from .model.calculus import Subgradient as Subgradient
 from .results.files.solution_file import load as load
 from .studies.blame import blame as blame
 from .studies.blame import write_blame as write_blame
+from .studies.comparing import compare as compare
 from .studies.comparison import Comparison as Comparison
-from .studies.comparison import compare as compare
 from .studies.curve import RiskCurve as RiskCurve
 from .studies.curve import risk_curve as risk_curve
 from .studies.floor import attack_error as attack_error

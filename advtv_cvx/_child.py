@@ -146,8 +146,13 @@ class Child:
             raise ChildDiedError(None if status is None else int(status)) from None
 
     def close(self) -> None:
+        """With any processes that it has started."""
+        family = [self._process]
         with suppress(psutil.NoSuchProcess):
-            self._process.kill()
+            family += self._process.children(recursive=True)
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         self._process.wait()
         self._link.close()
 

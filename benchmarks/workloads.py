@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 
@@ -77,8 +76,7 @@ def on_samples(X, y, eps, norm="l2", **options):
 
 
 def unseeded(masses, radius):
-    with patch("advtv_cvx.solvers.conic.solver.SEEDED_FROM", np.inf):
-        return on_grid(masses, radius, solver="CLARABEL")
+    return on_grid(masses, radius, solver="CLARABEL", assist=False)
 
 
 def own_capped_problem(masses, radius):

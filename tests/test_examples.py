@@ -22,9 +22,13 @@ TEXT_ONLY = {
 }
 NEEDS = {"layer": ["torch", "cvxpylayers"]}
 ARGUMENTS = {
-    "compare_solvers": ["--sizes", "small", "--solvers", "CLARABEL", "HIGHS"],
+    "compare_solvers": [
+        *("--sizes", "small", "--solvers", "Clarabel", "HiGHS simplex"),
+        *("--repeats", "1", "--points", "100", "200", "--time-limit", "60"),
+    ],
     "semi_supervised": ["--nodes", "5000"],
 }
+PICTURES = {"compare_solvers": ["compare-profile", "compare-history", "compare-scaling"]}
 PAGE = (Path(__file__).parents[1] / "docs" / "examples.md").read_text(encoding="utf-8")
 NO_FIGURE = r"(Lemma|Proposition|Remark) \d+\.\d+|-> 0"  # references, and limits
 RATE = r"\(order (\S+)\)\n +steps:(.*)\n +errors:(.*)"
@@ -72,11 +76,13 @@ def test_example(
     if name in TEXT_ONLY:
         assert TEXT_ONLY[name] in output
     else:
-        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        for picture in PICTURES.get(name, [name]):
+            assert (tmp_path / f"{picture}.png").read_bytes().startswith(b"\x89PNG")
     if name == "compare_solvers":
         cases = {case.name: case for case in catalogue("small")}
         runs = json.loads((tmp_path / "comparison.json").read_text())
-        assert len(runs) == 2 * len(cases)
+        *runs, own, own_again = runs
+        assert len(runs) == 2 * len(cases) and own["certified"] and own_again["certified"]
         assert all(cases[run["problem"]].agrees(run["lower"], run["upper"]) for run in runs)
 
 
@@ -109,3 +115,16 @@ error (order 1.04)
 def test_a_wrong_figure_in_a_table_fails(right: str, wrong: str) -> None:
     assert misquoted(MADE_UP_PAGE, "toy", MADE_UP_OUTPUT) == []
     assert wrong in misquoted(MADE_UP_PAGE.replace(right, wrong), "toy", MADE_UP_OUTPUT)
+
+
+def test_the_examples_own_solver() -> None:
+    from examples.compare_solvers import chambolle_pock
+
+    cases = {case.name: case for case in catalogue("small")}
+    # Two classes; three, which meet at nodes of no mass; and no arc that leaves its home.
+    for name in ("gaussians, binned", "iris, l2 0.5", "touching balls, open"):
+        solution = cases[name].build().solve(chambolle_pock, time_limit=60)
+        assert solution.certified and cases[name].agrees(solution.lower, solution.upper)
+    for name in ("denoised step", "iris, tau 2", "trade-off 0.2"):
+        with pytest.raises(NotImplementedError):
+            next(chambolle_pock(cases[name].build()))

@@ -30,14 +30,18 @@ from cvxpy.atoms.elementwise.elementwise import Elementwise
 from cvxpy.atoms.elementwise.power import Power
 from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
+from cvxpy.lin_ops.lin_utils import ID_COUNTER
 from cvxpy.problems.problem import SolverStats
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS
 from cvxpy.reductions.solution import Solution
+from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
+from cvxpy.reductions.solvers.conic_solvers.pdlp_conif import PDLP
+from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 from cvxpy.transforms.indicator import indicator as Indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
 from scipy.sparse import csr_array
 
-from advtv_cvx._arrays import Array, Floats
+from advtv_cvx._arrays import Array, Bools, Floats
 from advtv_cvx.certificates.conic.cones import Cones
 from advtv_cvx.certificates.conic.program import ConeProgram
 
@@ -170,9 +174,62 @@ def capable_solver(problem: cp.Problem, preferred: str) -> str:
     return preferred
 
 
-def can_take(solver: str, problem: cp.Problem) -> bool:
+def stock_solvers() -> list[Any]:
+    """An instance of each of CVXPY's own solver classes, installed or not."""
+    return [*SOLVER_MAP_CONIC.values(), *SOLVER_MAP_QP.values()]
+
+
+def watch_shape(problem: cp.Problem, tell: Callable[[tuple[int, int] | None], object]) -> None:
+    """At the next solve, tell the rows and the variables that the solver is given."""
+
+    def get_problem_data(*arguments: Any, **options: Any) -> Any:
+        del problem.get_problem_data
+        found = problem.get_problem_data(*arguments, **options)
+        tell(_shape_of(found[0]) if isinstance(found[0], dict) else None)
+        return found
+
+    problem.get_problem_data = get_problem_data
+
+
+def _shape_of(data: dict[str, Any]) -> tuple[int, int] | None:
+    if (model := data.get("model_proto")) is not None:  # GLOP's
+        return len(model.constraint), len(model.variable)
+    if (model := data.get("pdlp_model")) is not None:
+        return model.constraint_matrix.shape
+    # Each other interface names its matrices of constraints by some of these letters.
+    shapes = [data[key].shape for key in "AFG" if getattr(data.get(key), "ndim", 0) == 2]
+    return (sum(rows for rows, _ in shapes), shapes[0][1]) if shapes else None
+
+
+def watch_result(problem: cp.Problem, read: Callable[[dict[str, Any]], object]) -> None:
+    """At the next solve, show the solver's own result before CVXPY reads it."""
+
+    def unpack_results(raw: Any, *arguments: Any) -> None:
+        del problem.unpack_results
+        if isinstance(raw, dict):  # for a constant problem, no solver runs
+            read(raw)
+        problem.unpack_results(raw, *arguments)
+
+    problem.unpack_results = unpack_results
+
+
+class _PdlpWithBoundsAsRows(PDLP):
+    """CVXPY says that PDLP takes bounds on variables, and then fails to pass them on."""
+
+    BOUNDED_VARIABLES = False
+
+    def name(self) -> str:
+        return "PDLP (bounds as rows)"
+
+
+def mended(solver: Any) -> Any:
+    """What to give CVXPY for this solver."""
+    return _PdlpWithBoundsAsRows() if solver == cp.PDLP else solver
+
+
+def can_take(solver: Any, problem: cp.Problem) -> bool:
     try:
-        problem.get_problem_data(solver, ignore_dpp=True)
+        problem.get_problem_data(mended(solver), ignore_dpp=True)
     except cp.SolverError:
         return False
     return True
@@ -185,19 +242,33 @@ class AffineMap(NamedTuple):
     offset: Floats
 
 
+class _TakingIntegers(CLARABEL):
+    """Gets Clarabel's form of a problem with integer variables. It is never run."""
+
+    MIP_CAPABLE = True
+    MI_SUPPORTED_CONSTRAINTS = CLARABEL.SUPPORTED_CONSTRAINTS
+
+    def name(self) -> str:
+        return "CLARABEL_WITH_INTEGERS"
+
+
 class ConicForm:
     """A continuous problem as CVXPY gives it to Clarabel: a ``program`` that is always minimised.
 
-    ``probes`` are affine expressions, which come back in terms of the program's x.
+    ``probes`` are affine expressions, which come back in terms of the program's x. With
+    ``integers``, the problem may have such variables, and the program is its relaxation.
     """
 
-    def __init__(self, problem: cp.Problem, probes: Sequence[cp.Expression] = ()) -> None:
+    def __init__(
+        self, problem: cp.Problem, probes: Sequence[cp.Expression] = (), *, integers: bool = False
+    ) -> None:
         # CVXPY makes no matrices for a problem with no variables. It keeps inequalities in order.
         added = [cp.Variable(bounds=[-1, 1]) == 0, *(probe <= 0 for probe in probes)]
+        solver = _TakingIntegers() if integers else cp.CLARABEL
         self.problem = cp.Problem(problem.objective, problem.constraints + added)
         with warnings.catch_warnings(action="ignore"):  # about how CVXPY goes about it
             self._data, self._chain, self._inverse = self.problem.get_problem_data(
-                cp.CLARABEL, ignore_dpp=True, solver_opts={}
+                solver, ignore_dpp=True, solver_opts={}
             )
         A, b, dims = csr_array(self._data["A"]), self._data["b"], self._data["dims"]
         sizes = [probe.size for probe in probes]
@@ -228,6 +299,16 @@ class ConicForm:
         """Where a variable with no attributes begins in x, if the problem has it."""
         return self._data["param_prob"].var_id_to_col.get(variable.id)
 
+    def filler_column(self) -> Array:
+        """Where the variable is that was added to the problem. Its equation is the last."""
+        return self.program.A[[self.program.cones.n_equations - 1]].indices
+
+    def integer_columns(self) -> tuple[Bools, Bools]:
+        """Which entries of x are binary, and which are other integers."""
+        x = self._data["param_prob"].x
+        binary, whole = (np.ravel(index) for index in (x.boolean_idx, x.integer_idx))
+        return np.isin(np.arange(x.size), binary), np.isin(np.arange(x.size), whole)
+
     def run_clarabel(self, options: dict[str, Any]) -> tuple[str, Floats, Floats, SolverStats]:
         """The status, x and y. Where there is no optimum, one of the two is a ray."""
         of_cvxpy = signature(cp.Problem._solve).parameters
@@ -246,6 +327,13 @@ class ConicForm:
         raw = SimpleNamespace(status="Solved", x=x, z=z, obj_val=0.0, solve_time=0, iterations=0)
         with np.errstate(all="ignore"):  # an inexact point may leave a function's domain
             self.problem.unpack(self._chain.invert(raw, self._inverse))
+
+    def unpack_multipliers(self, y: Floats) -> None:
+        """Like ``unpack``, but the variables keep their values."""
+        values = [(variable, variable._value) for variable in self.problem.variables()]
+        self.unpack(np.zeros(len(self.program.c)), y)
+        for variable, value in values:
+            variable._value = value
 
 
 def exact_power(node: Any, arguments: list[Any]) -> cp.Expression | None:
@@ -276,6 +364,15 @@ def store_result(problem: cp.Problem, status: str, value: float, stats: SolverSt
     else:
         problem.unpack(Solution(status, value, {}, {}, {}))
     problem._solver_stats = stats
+
+
+def skip_ids(used: int = 0) -> int:
+    """Number new variables and constraints beyond ``used``, and return how many ids are taken.
+
+    CVXPY counts them in each process, so an unpickled variable could be taken for a new one.
+    """
+    ID_COUNTER.count = max(ID_COUNTER.count, used)
+    return ID_COUNTER.count
 
 
 def gave_unknown_status(failure: Exception) -> bool:

@@ -12,10 +12,12 @@ from advtv_cvx.formulations.statuses import bracket_status
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.assembly import assemble
+from advtv_cvx.results.history import Checkpoint
 from advtv_cvx.results.solution import Provenance, Solution, StopReason, Timings
+from advtv_cvx.solvers.effort import Stopwatch
 from advtv_cvx.solvers.lazy.caps import LAST_PENALTY
 from advtv_cvx.solvers.mixtures import Mixtures
-from advtv_cvx.solvers.settings import Settings, Stopwatch
+from advtv_cvx.solvers.settings import Settings
 
 BLAMED = 1e-3  # of the largest multiplier: a cap with more has a part in the infeasibility
 
@@ -39,6 +41,7 @@ class BoundsSoFar:
         self.claim: Claim | None = None
         self._certificate: Certificate | None = None  # of these two bounds
         self._has_idle = False
+        self._history: list[Checkpoint] = []
         self._start, self._checking = time.perf_counter(), Stopwatch()
 
     @property
@@ -60,6 +63,16 @@ class BoundsSoFar:
         return bracket_status(lower.value, upper.value, self.settings.tol)
 
     def enter(self, candidate: Candidate) -> None:
+        """Check a round's answer, and note the bracket in the history."""
+        self._judge(candidate)
+        self._history.append(self._checkpoint())
+
+    def _checkpoint(self) -> Checkpoint:
+        lower = self.lower.value if self.lower else -math.inf
+        upper = self.upper.value if self.upper else math.inf
+        return self.settings.effort.checkpoint(self.seconds, lower, upper)
+
+    def _judge(self, candidate: Candidate) -> None:
         self.claim, self._certificate = candidate.claim or self.claim, None
         with self._checking.running():
             if candidate.walk is not None:
@@ -92,10 +105,10 @@ class BoundsSoFar:
         # A bound of 0 may hide a walk that is worse than none.
         if not self._has_idle or self.lower is None or self.lower.value == 0:
             space = self.statement.space
-            self.enter(Candidate(walk=Attack.to_nodes(space, space.sources.home)))
+            self._judge(Candidate(walk=Attack.to_nodes(space, space.sources.home)))
         if not self._has_idle:
             for answer in checks.judge_of(self.statement).idle_answers():
-                self.enter(answer)
+                self._judge(answer)
         self._has_idle = True
 
     def solution(self, otherwise: StopReason = StopReason.UNFINISHED) -> Solution:
@@ -103,7 +116,7 @@ class BoundsSoFar:
         if not self.is_close or self.lower is None or self.lower.value == 0:
             self.enter_idle()
         assert self.upper is not None and self.lower is not None
-        tol, solving = self.settings.tol, self.settings.solving.seconds
+        tol, solving = self.settings.tol, self.settings.effort.seconds
         if self._certificate is None:
             with self._checking.running():
                 self._certificate = checks.issue_certificate(
@@ -116,6 +129,7 @@ class BoundsSoFar:
             claim=self.claim,
             timings=Timings(self.seconds - solving - checking, solving, checking),
             stop_reason=StopReason.CERTIFIED if self._certificate else otherwise,
+            history=(*self._history[:-1], self._checkpoint()),
         )
         return assemble(self.statement, self._certificate, self.upper, self.lower, provenance)
 

@@ -47,14 +47,19 @@ class Denoising(Problem[DenoisingSolution]):
         self, u: Any, attack: Any, *, tol: float = 1e-6, progress: bool = True
     ) -> Certificate:
         """Check a function on the nodes and a walk, whoever computed them."""
-        values, tol = given.values_on_nodes(u, self.space, "u"), number(tol, "tol", positive=True)
+        tol = number(tol, "tol", positive=True)
+        with Watch(progress, "checking"):
+            return certify_candidate(self.statement, self._candidate(u, attack, tol=tol), tol)[0]
+
+    def _candidate(
+        self, answer: Any, attack: Any, multipliers: Any = None, *, tol: float
+    ) -> Candidate:
+        values = given.values_on_nodes(answer, self.space, "u")
         if values.shape != self.statement.signal.shape:
             raise ValueError(f"u must have the shape of the signal, {self.statement.shape}.")
-        with Watch(progress, "checking"):
-            if not isinstance(attack, Attack):
-                attack = given.walk_on_arcs(attack, self.space)
-            candidate = Candidate(values, walk=given.own_walk(attack, self.space))
-            return certify_candidate(self.statement, candidate, tol)[0]
+        if not isinstance(attack, Attack):
+            attack = given.walk_on_arcs(attack, self.space)
+        return Candidate(values, walk=given.own_walk(attack, self.space))
 
     def __repr__(self) -> str:
         return f"Denoising({self.data!r}, {self.adversary!r}, tv_weight={self.statement.tv_weight})"

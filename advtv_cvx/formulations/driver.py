@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from advtv_cvx._display import screen
 from advtv_cvx._limits import OutOfTimeError, TooLargeError, time_budget, time_left
@@ -28,7 +29,7 @@ class NotCertifiedWarning(UserWarning):
 
 
 def solve(
-    statement: Statement, solver: str, settings: Settings, progress: Progress | bool | None = None
+    statement: Statement, solver: Any, settings: Settings, progress: Progress | bool | None = None
 ) -> Solution:
     is_shown, report = split_progress(progress)
     with Watch(is_shown) as watch:
@@ -39,9 +40,10 @@ def solve(
     return solution
 
 
-def solve_quietly(best: BoundsSoFar, solver: str, progress: Progress | None = None) -> Solution:
+def solve_quietly(best: BoundsSoFar, solver: Any, progress: Progress | None = None) -> Solution:
     statement, settings = best.statement, best.settings
-    if statement.space.ties.doubt:
+    doubt, first = statement.space.ties.doubt, choice.plan(statement, solver, settings)[0]
+    if doubt and not first.takes_problem_as_posed:
         _solve_both_readings(best, solver, progress)
         reason = StopReason.COARSE_DATA
     else:
@@ -51,7 +53,7 @@ def solve_quietly(best: BoundsSoFar, solver: str, progress: Progress | None = No
     return best.solution(StopReason.TIME_LIMIT if is_late else reason)
 
 
-def _run_solvers(best: BoundsSoFar, solver: str, progress: Progress | None) -> None:
+def _run_solvers(best: BoundsSoFar, solver: Any, progress: Progress | None) -> None:
     """Try the planned solvers in turn, until the bounds are certified or it is late."""
     statement, settings = best.statement, best.settings
     plan = choice.plan(statement, solver, settings)
@@ -73,7 +75,7 @@ def _run_solvers(best: BoundsSoFar, solver: str, progress: Progress | None) -> N
                 return
 
 
-def _solve_both_readings(best: BoundsSoFar, solver: str, progress: Progress | None) -> None:
+def _solve_both_readings(best: BoundsSoFar, solver: Any, progress: Progress | None) -> None:
     """Where ties are in doubt: the attack within the narrowest reach, against the widest."""
     statement, settings = best.statement, best.settings
     narrow, wide = statement.space.readings()

@@ -21,6 +21,7 @@ from advtv_cvx.solvers.conic.primal_master import PrimalMaster
 from advtv_cvx.solvers.conic.solver import cvxpy_solver
 from advtv_cvx.solvers.lazy.loop import MAX_ROUNDS, rounds
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
+from advtv_cvx.solvers.naming import Backend, keyword, name_of
 from advtv_cvx.solvers.packing import round_greedily
 from advtv_cvx.solvers.settings import Settings
 
@@ -48,7 +49,8 @@ def solve_hard(
             "Against a transport cost in R^d, the best hard classifier is no mixed-integer linear "
             "problem. Use a Grid (see Grid.from_samples) or a MetricSpace."
         )
-    solver = cvxpy_solver("HIGHS" if str(solver).lower() == "auto" else str(solver))
+    solver = cvxpy_solver("HIGHS" if keyword(solver) == "auto" else solver)
+    name = name_of(solver)
     best, is_finished = BoundsSoFar(statement, settings, hard=True), False
     with Watch(progress) as watch, time_budget(settings.time_limit):
         watch.status = lambda: Status("soft")
@@ -62,10 +64,10 @@ def solve_hard(
                 is_finished = _branch(best, soft, solver, MAX_ROUNDS)
         hard = best.solution(StopReason.STALLED if time_left() > 0 else StopReason.TIME_LIMIT)
     if not hard.certified and not is_finished:
-        message = f"{solver} did not finish. The risk is true, but a hard classifier may do better."
+        message = f"{name} did not finish. The risk is true, but a hard classifier may do better."
         warnings.warn(message, driver.NotCertifiedWarning, stacklevel=3)
     elif math.isinf(hard.upper):
-        raise _infeasible(solver)
+        raise _infeasible(name)
     return _beside(hard, soft)
 
 
@@ -125,10 +127,10 @@ def _enter_roundings(best: BoundsSoFar, soft: TrainingSolution) -> None:
         best.enter(round_greedily(statement, soft.classifier))
 
 
-def _branch(best: BoundsSoFar, soft: TrainingSolution, solver: str, most_rounds: int) -> bool:
+def _branch(best: BoundsSoFar, soft: TrainingSolution, solver: Backend, most_rounds: int) -> bool:
     """Enter the mixed-integer solver's classifiers. True if it calls one the best of all."""
     statement = soft.statement
-    best.solvers.append(solver)
+    best.solvers.append(name_of(solver))
     goal = StatementGoal(statement, best.settings.tol, hard=True)
     goal.relaxation.add_all(ROWS_AT_ONCE)
     goal.relaxation.add_moves(soft.attack)  # its conflicts tighten the bound that pairs give

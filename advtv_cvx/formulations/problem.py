@@ -1,11 +1,13 @@
 """What the two problems have in common."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from advtv_cvx.certificates import given
+from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.formulations import driver
+from advtv_cvx.formulations.user_solver import UserSolver
 from advtv_cvx.geometry.pairs.device.choice import searching_on
 from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.attack import Attack
@@ -13,8 +15,10 @@ from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.spaces.making import as_finite
 from advtv_cvx.model.statements.base import Statement
+from advtv_cvx.results.files.archive import FilePath
 from advtv_cvx.results.solution import Solution
-from advtv_cvx.solvers.settings import Settings
+from advtv_cvx.solvers.naming import is_function, with_options
+from advtv_cvx.solvers.settings import CHECK_EVERY, Settings
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -57,15 +61,28 @@ class Problem(Generic[S]):
         statement, space = self.statement.on(self.space), self.space
         return dual(statement, space.modelled_arcs(), space.n_nodes, statement.limits).problem
 
+    def export(self, path: FilePath) -> None:
+        """Write the whole problem as an ``.mps`` or ``.lp`` file, without solving it.
+
+        Its optimum is that of ``solve()``. Its columns are the scores ``g_i`` and, unless only
+        those matter, ``u_z`` or ``u_z_k`` at the nodes. A curved loss is refused.
+        """
+        from advtv_cvx.formulations.exporting.statements import program_of
+        from advtv_cvx.formulations.exporting.writing import write
+
+        write(path, lambda: program_of(self.statement, self.space))
+
     def solve(
         self,
-        solver: str = "auto",
+        solver: Any = "auto",
         *,
         tol: float = 1e-6,
         time_limit: float | None = None,
         form: str = "primal",
         lazy: bool = True,
         solver_options: Mapping[str, Any] | None = None,
+        assist: bool = True,
+        check_every: float = CHECK_EVERY,
         progress: driver.Progress | bool | None = None,
         device: Any = "cpu",
     ) -> S:
@@ -77,6 +94,11 @@ class Problem(Generic[S]):
         otherwise ``"primal_dual"``, or ``"interior_point"`` for a ``PowerLoss``. If its first
         choice stalls or falls short, ``"auto"`` goes on to the others.
 
+        It may also be an instance of a CVXPY solver, a function that returns or yields what
+        ``certify`` takes, or a pair ``(solver, options)``. Unless ``assist`` is False, our own
+        methods find a CVXPY solver's rows from 5,000 sources on, and take over if it stalls on a
+        curved loss. With a name such as ``"primal_dual+SCS"`` they find its rows at any size.
+
         ``tol`` bounds ``upper - lower``: absolutely for values up to 1, and relatively above. If it
         is not reached within ``time_limit`` seconds, the bracket is still true, ``certified`` is
         false, and a ``NotCertifiedWarning`` is given.
@@ -85,6 +107,9 @@ class Problem(Generic[S]):
         ``lazy=False`` the solver gets ``primal()`` or ``dual()`` with every arc, in place of only
         the rows that turn out to matter.
 
+        Rounds that cannot be the last are checked for ``history`` every ``check_every`` seconds, if
+        that takes under a twentieth of the time. With 0, every round is checked.
+
         On a terminal or in a notebook, a long solve shows its bracket, unless ``progress`` is
         False, or is a function, which is then called with the best solution so far. After Ctrl-C,
         that solution is in ``last_interrupted()``.
@@ -92,9 +117,20 @@ class Problem(Generic[S]):
         ``device`` is ``"cuda"``, or any other PyTorch device, on which to search for the close
         pairs of large samples. It finds the same pairs as the default, which needs no PyTorch.
         """
-        settings = Settings.checked(tol, time_limit, form, lazy, solver_options)
+        solver, solver_options = with_options(solver, solver_options)
+        settings = Settings.checked(
+            tol, time_limit, form, lazy, solver_options, assist, check_every
+        )
+        if is_function(solver):
+            solver = UserSolver(solver, self, partial(self._candidate, tol=settings.tol))
         with searching_on(device):
             return cast(S, driver.solve(self.statement, solver, settings, progress))
+
+    def _candidate(
+        self, answer: Any, attack: Any, multipliers: Any = None, *, tol: float
+    ) -> Candidate:
+        """What ``certify`` takes, as the checker does."""
+        raise NotImplementedError
 
     def _walk(self, attack: Any) -> Attack:
         if isinstance(attack, Attack):

@@ -10,6 +10,7 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx._progress_bar import Status
 from advtv_cvx._watch import Watch
 from advtv_cvx.certificates import checks, given
+from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.certificates.certificate import Certificate, Check
 from advtv_cvx.certificates.training import simplex_check
 from advtv_cvx.formulations.problem import Problem
@@ -55,6 +56,21 @@ class AdversarialTraining(Problem[TrainingSolution]):
         statement = Training.checked(make_space(data, adversary), loss, tv_weight, constraints)
         self.statement = statement.without_empty_classes()
 
+    @property
+    def loss(self) -> str:
+        """The name of the loss, such as ``"zero_one"``."""
+        return self.statement.loss.name
+
+    @property
+    def tv_weight(self) -> float | None:
+        """None for the default, eps."""
+        return self.statement.tv_weight
+
+    @property
+    def constraints(self) -> tuple[Cap, ...]:
+        """The caps."""
+        return tuple(self.statement.caps)
+
     def certify(
         self,
         classifier: Any,
@@ -70,27 +86,35 @@ class AdversarialTraining(Problem[TrainingSolution]):
         value of the variable of ``primal()`` or ``dual()``. A fault beyond ``tol`` fails its check.
         The bounds are those of the repaired pair, and hold in any case.
         """
-        tol, prices = number(tol, "tol", positive=True), self._multipliers(multipliers)
+        tol = number(tol, "tol", positive=True)
         with Watch(progress, "checking"):
-            return self._certify(classifier, attack, prices, tol)
-
-    def _certify(self, classifier: Any, attack: Any, prices: Floats, tol: float) -> Certificate:
-        statement, walk = self.statement, self._walk(attack)
-        if statement.caps and not isinstance(attack, Attack):
-            walk = self._unweighted(walk, prices, tol)
-        extra: tuple[Check, ...] = ()
-        if isinstance(classifier, Classifier):
-            candidate = given.own_classifier(classifier, statement.space)
-            if shortfall := classifier.space.uncovered_share(classifier.scores, statement.space):
-                extra = (Check("classifier fits the adversary", shortfall, 0.0),)
-        else:
-            f = by_class(given.values_on_nodes(classifier, self.space, "classifier"))
-            candidate = given.classifier_on_nodes(f, self.space)
-            extra = (simplex_check(f, tol),)
-        candidate = replace(candidate, walk=walk, multipliers=prices)
-        certificate = checks.certify_candidate(statement, candidate, tol)[0]
+            candidate = self._candidate(classifier, attack, multipliers, tol=tol)
+            certificate = checks.certify_candidate(self.statement, candidate, tol)[0]
+            extra = self._checks_as_given(classifier, tol)
         merged = {check.name: check for check in (*certificate.checks, *extra)}
         return replace(certificate, checks=tuple(merged.values()))
+
+    def _candidate(
+        self, answer: Any, attack: Any, multipliers: Any = None, *, tol: float
+    ) -> Candidate:
+        prices, walk = self._multipliers(multipliers), self._walk(attack)
+        if self.statement.caps and not isinstance(attack, Attack):
+            walk = self._unweighted(walk, prices, tol)
+        if isinstance(answer, Classifier):
+            candidate = given.own_classifier(answer, self.statement.space)
+        else:
+            candidate = given.classifier_on_nodes(self._on_nodes(answer), self.space)
+        return replace(candidate, walk=walk, multipliers=prices)
+
+    def _checks_as_given(self, classifier: Any, tol: float) -> list[Check]:
+        """For the faults that its candidate no longer shows."""
+        if not isinstance(classifier, Classifier):
+            return [simplex_check(self._on_nodes(classifier), tol)]
+        shortfall = classifier.space.uncovered_share(classifier.scores, self.statement.space)
+        return [Check("classifier fits the adversary", shortfall, 0.0)] if shortfall else []
+
+    def _on_nodes(self, classifier: Any) -> Floats:
+        return by_class(given.values_on_nodes(classifier, self.space, "classifier"))
 
     def solve_hard(
         self,

@@ -8,6 +8,7 @@ from advtv_cvx.certificates.judge import LowerBound, UpperBound
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.statements.training import Training
+from advtv_cvx.results.history import ending_in
 from advtv_cvx.results.provenance import Provenance
 from advtv_cvx.results.solution import DenoisingSolution, Solution, TrainingSolution
 
@@ -19,6 +20,8 @@ def assemble(
     lower: LowerBound,
     provenance: Provenance,
 ) -> Solution:
+    end = provenance.timings.total, certificate.lower, certificate.upper
+    provenance = provenance._replace(history=ending_in(provenance.history, *end))
     shared = {"statement": statement, "certificate": certificate, "attack": lower.walk}
     return SOLUTIONS[type(statement)](shared | provenance._asdict(), upper, lower)
 

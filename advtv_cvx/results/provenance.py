@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from advtv_cvx.certificates.candidate import Claim
+from advtv_cvx.results.history import History
 
 
 class Timings(NamedTuple):
@@ -36,3 +37,4 @@ class Provenance(NamedTuple):
     claim: Claim | None
     timings: Timings
     stop_reason: StopReason
+    history: History = ()

@@ -24,6 +24,7 @@ from advtv_cvx.results.files.codecs.statements import ProximalCodec, TrainingCod
 from advtv_cvx.results.files.container import write_container
 from advtv_cvx.results.files.problem import encode_problem
 from advtv_cvx.results.files.records import Record, encode_record
+from advtv_cvx.results.history import History
 from advtv_cvx.results.provenance import Provenance, StopReason, Timings
 
 ROOT_ROUNDING = 1e-15  # relative
@@ -34,7 +35,8 @@ class Solution(Bracketed, FrozenArrays):
     """``lower <= optimum <= upper``, with the ``attack`` and the ``certificate`` that show it.
 
     ``solver`` names everything that ran, ``claim`` is the last one's unverified status and value,
-    and ``stop_reason`` says why the solve ended.
+    and ``stop_reason`` says why the solve ended. ``history`` has a ``Checkpoint`` for each round
+    that was checked, and the last is the solution's own.
     """
 
     statement: Statement
@@ -45,6 +47,7 @@ class Solution(Bracketed, FrozenArrays):
     claim: Claim | None
     timings: Timings
     stop_reason: StopReason
+    history: History
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the problem and the solution to one file, for ``load`` and ``advtv verify``."""
@@ -59,7 +62,7 @@ class Solution(Bracketed, FrozenArrays):
         return ()
 
     def _record(self) -> Record:
-        provenance = Provenance(self.tol, self.solver, self.claim, self.timings, self.stop_reason)
+        provenance = Provenance(*(getattr(self, name) for name in Provenance._fields))
         return Record(self._candidate(), self.lower, self.upper, provenance)
 
     def __repr__(self) -> str:

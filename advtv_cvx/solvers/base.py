@@ -12,6 +12,7 @@ class Solver(ABC):
     """Its file imports nothing slow until it runs."""
 
     name: str
+    takes_problem_as_posed = False  # so neither in other units, nor one reading of its ties
 
     @abstractmethod
     def refusal(self, statement: Statement) -> str | None:

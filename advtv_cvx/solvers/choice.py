@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.certificates.candidate import Candidate, Claim
@@ -12,6 +13,7 @@ from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.flow.solver import FlowSolver
 from advtv_cvx.solvers.handing_over import HandingOver
 from advtv_cvx.solvers.interior_point.solver import InteriorPointSolver
+from advtv_cvx.solvers.naming import keyword, seeding_of
 from advtv_cvx.solvers.settings import Settings
 from advtv_cvx.solvers.settling import Settling
 
@@ -38,20 +40,22 @@ AS_FIRST_CHOICE: dict[str, Solver] = {
 """What ``"auto"`` makes of a solver that it starts with."""
 
 
-def plan(statement: Statement, solver: str, settings: Settings) -> list[Solver]:
+def plan(statement: Statement, solver: Any, settings: Settings) -> list[Solver]:
     """The solvers to try in turn, until one is certified."""
-    if not isinstance(solver, str):
-        raise TypeError(f"solver must be a name such as 'CLARABEL', not {solver!r}.")
-    if solver.lower() in OWN_SOLVERS:
-        return [_checked_own(OWN_SOLVERS[solver.lower()], statement, settings)]
+    if isinstance(solver, Solver):
+        return [solver]
+    if (name := keyword(solver)) in OWN_SOLVERS:
+        return [_checked_own(OWN_SOLVERS[name], statement, settings)]
     own = [able for able in OWN_SOLVERS.values() if not able.refusal(statement)][:1]
-    if solver.lower() == "auto":
+    assist = settings.assist
+    if name == "auto":
         if settings.lazy and not settings.needs_cvxpy:
             return _automatic(statement, own)
-        solver = "CLARABEL"
+        solver, assist = "CLARABEL", True
+    solver, seeding = seeding_of(solver, assist)
     # Conic solvers can stall on the cones of a curved loss.
     may_stall = not statement.loss.is_error_rate and settings.lazy and not settings.solver_options
-    return [ConicSolver(cvxpy_solver(solver)), *(own if may_stall else [])]
+    return [ConicSolver(cvxpy_solver(solver), seeding), *(own if may_stall and assist else [])]
 
 
 def _automatic(statement: Statement, own: list[Solver]) -> list[Solver]:
@@ -85,6 +89,8 @@ def candidates(
 ) -> Iterator[Candidate]:
     """Run one solver of the plan. See ``Solver.candidates``."""
     conditioned, rescaling = statement.conditioned()
+    if solver.takes_problem_as_posed:
+        conditioned = statement
     for found in solver.candidates(conditioned, settings, [solver.name] if ran is None else ran):
         yield found if conditioned is statement else _carried_back(found, rescaling)
 

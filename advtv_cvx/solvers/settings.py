@@ -1,27 +1,15 @@
 """What a user asks of a solve."""
 
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.validation import number, seconds
+from advtv_cvx.solvers.effort import Effort
 
-
-@dataclass
-class Stopwatch:
-    seconds: float = 0.0
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        start = time.perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds += time.perf_counter() - start
+CHECK_EVERY = 0.5  # seconds. A shorter solve does not depend on the clock, and so can be repeated.
 
 
 @dataclass(frozen=True)
@@ -31,8 +19,10 @@ class Settings:
     form: str
     lazy: bool
     solver_options: dict[str, Any]
+    assist: bool = True  # whether our own methods may help a CVXPY solver that was named
+    check_every: float = CHECK_EVERY  # see Pacing
     start: Attack | None = None  # optimal against a weaker adversary, so its moves are legal
-    solving: Stopwatch = field(default_factory=Stopwatch)  # the solver's own iterations
+    effort: Effort = field(default_factory=Effort)
 
     @property
     def needs_cvxpy(self) -> bool:
@@ -46,10 +36,14 @@ class Settings:
         form: str = "primal",
         lazy: bool = True,
         solver_options: Mapping[str, Any] | None = None,
+        assist: bool = True,
+        check_every: float = CHECK_EVERY,
     ) -> "Settings":
         if form not in ("primal", "dual"):
             raise ArgumentError(Argument("form"), f" must be 'primal' or 'dual', not {form!r}.")
         if not isinstance(solver_options, Mapping | None):
             raise TypeError(f"solver_options must be a dict, not {solver_options!r}.")
         tol = number(tol, "tol", positive=True)
-        return cls(tol, seconds(time_limit), form, bool(lazy), dict(solver_options or {}))
+        every = number(check_every, "check_every", finite=False)
+        options = dict(solver_options or {})
+        return cls(tol, seconds(time_limit), form, bool(lazy), options, bool(assist), every)

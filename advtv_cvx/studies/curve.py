@@ -28,7 +28,8 @@ from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.statements.training import Training
 from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.solvers.settings import Settings, Stopwatch
+from advtv_cvx.solvers.effort import Effort
+from advtv_cvx.solvers.settings import Settings
 from advtv_cvx.studies.radii import N_RADII, guide_for
 
 if TYPE_CHECKING:
@@ -267,7 +268,7 @@ class _Sweep:
 def _solve(
     statement: Training, solver: str, settings: Settings, seen: list[BoundsSoFar]
 ) -> TrainingSolution:
-    seen.append(BoundsSoFar(statement, replace(settings, solving=Stopwatch())))
+    seen.append(BoundsSoFar(statement, replace(settings, effort=Effort())))
     solution = driver.solve_quietly(seen[-1], solver)
     assert isinstance(solution, TrainingSolution)
     seen.clear()

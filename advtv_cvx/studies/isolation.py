@@ -1,42 +1,48 @@
 """The parent's side of ``compare``: each run is timed, measured, and killed past a limit."""
 
 import math
-import pickle
 import tempfile
 import threading
 import time
 from contextlib import suppress
-from typing import Any
 
 from advtv_cvx._child import Child, ChildDiedError
 from advtv_cvx._memory import resident_mb
-from advtv_cvx.formulations.problem import Problem
-from advtv_cvx.studies.timed_runs import Fields, Finished, Loading, RunEnd, Running, ended, serve
+from advtv_cvx.model.validation import seconds
+from advtv_cvx.studies.runs import RunEnd
+from advtv_cvx.studies.timed_runs import (
+    Fields,
+    Finished,
+    Job,
+    Known,
+    Loading,
+    Running,
+    ended,
+    serve,
+)
 
 GRACE_FACTOR, GRACE_SECONDS = 1.25, 3.0  # for a solve to return its bracket after the time limit
 POLL_SECONDS = 0.01
 IDLE_SECONDS = 10.0  # a Dask worker is never told that the comparison has ended
 
 
-def packed(problem: Problem[Any]) -> bytes:
-    """Pickled by value, since its class may have been defined in a script or a notebook."""
-    from joblib import wrap_non_picklable_objects
-
-    return pickle.dumps(wrap_non_picklable_objects(problem, keep_wrapper=False))
-
-
-def solve_isolated(payload: bytes, options: Fields, memory_limit: float) -> Fields:
-    """The fields of a row for ``solve(**options)`` of a ``packed`` problem, however that ends."""
+def solve_isolated(job: Job, repeats: int, memory_limit: float) -> list[Fields]:
+    """The fields of each repeat, however it ends. The first that is not certified is the last."""
     runner = _take_idle() or _Runner()
+    found: list[Fields] = []
     is_reusable = False
     try:
-        fields, is_reusable = runner.solve(payload, options, memory_limit)
+        while len(found) < repeats and (not found or found[-1].get("certified")):
+            is_reusable = False
+            fields, is_reusable = runner.solve(job, memory_limit)
+            found.append(fields)
     finally:
-        if is_reusable:
+        # A user's code may have left threads running, or changed a module.
+        if is_reusable and not job.is_users_code:
             runner.rest()
         else:
             runner.close()
-    return fields
+    return found
 
 
 def close_idle() -> None:
@@ -45,18 +51,21 @@ def close_idle() -> None:
 
 
 class _Meter:
-    """The time and the peak memory of a run. While the child is loading, both are NaN."""
+    """The time and the peak memory of a run, which are NaN while the child is loading."""
 
     def __init__(self) -> None:
         self._running: Running | None = None
         self._start = self.peak_mb = math.nan
+        self.known: Fields = {}
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._start
 
-    def update(self, message: Running | Loading | Finished | None) -> None:
+    def update(self, message: Known | Running | Loading | Finished | None) -> None:
         match message:
+            case Known():
+                self.known = message.fields
             case Running():
                 self._running, self._start, self.peak_mb = message, time.perf_counter(), 0.0
             case Loading():
@@ -71,7 +80,7 @@ class _Meter:
             self.peak_mb = max(self.peak_mb, mb - self._running.floor_mb)
 
     def cut_short(self, how: RunEnd, message: str) -> Fields:
-        return ended(how, message) | {"total_s": self.seconds, "peak_mb": self.peak_mb}
+        return self.known | ended(how, message) | {"total_s": self.seconds, "peak_mb": self.peak_mb}
 
 
 class _Runner:
@@ -82,11 +91,11 @@ class _Runner:
         self._child = Child.fresh(serve, stderr=self._errors)
         self._timer: threading.Timer | None = None
 
-    def solve(self, payload: bytes, options: Fields, memory_limit: float) -> tuple[Fields, bool]:
+    def solve(self, job: Job, memory_limit: float) -> tuple[Fields, bool]:
         """The fields of the run, and whether the child can take another."""
-        time_limit = math.inf if options["time_limit"] is None else options["time_limit"]
+        time_limit = seconds(job.settings["time_limit"])
         meter = _Meter()
-        self._child.send((payload, options))
+        self._child.send(job)
         while True:
             try:
                 message = self._child.receive(POLL_SECONDS)
@@ -97,7 +106,7 @@ class _Runner:
                 reason = f"It passed {memory_limit:g} MB."
                 return meter.cut_short(RunEnd.OUT_OF_MEMORY, reason), False
             if isinstance(message, Finished):
-                return message.fields | {"peak_mb": meter.peak_mb}, True
+                return meter.known | message.fields | {"peak_mb": meter.peak_mb}, True
             if meter.seconds > GRACE_FACTOR * time_limit + GRACE_SECONDS:
                 reason = f"It ran on past {time_limit:g} s, and was killed."
                 return meter.cut_short(RunEnd.TIMED_OUT, reason), False

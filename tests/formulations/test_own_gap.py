@@ -326,7 +326,7 @@ BADLY_SCALED = {
 @pytest.mark.parametrize("solver", ["CLARABEL", "SCS"])
 @pytest.mark.parametrize("name", BADLY_SCALED)
 def test_bad_scaling_may_cost_the_certificate_but_not_the_truth(name, solver, monkeypatch):
-    monkeypatch.setattr("advtv_cvx.solvers.conic.backends.MOST_ITERATIONS", 2000)
+    monkeypatch.setattr("advtv_cvx.solvers.conic.options.MOST_ITERATIONS", 2000)
     problem, value = BADLY_SCALED[name](cp.Variable(5))
     solution = quietly(problem, solver)
     assert solution.upper == value if value == np.inf else holds(solution, value, 1e-6)

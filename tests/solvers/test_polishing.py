@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, diags_array
 
+from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.first_order.polishing import PolishingEngine
 from advtv_cvx.solvers.first_order.program import Answer, Program
-from advtv_cvx.solvers.settings import Stopwatch
 
 N = 10
 # Minimise x_0^2 / 2 - x_9, where x never rises: x = 1, and each row has the price 1.
@@ -25,7 +25,7 @@ CHAIN = replace(
 
 
 def polished(x):
-    engine, noise = PolishingEngine(Stopwatch(), 0), np.random.default_rng(0).normal(size=N - 1)
+    engine, noise = PolishingEngine(Effort(), 0), np.random.default_rng(0).normal(size=N - 1)
     return engine, *engine.polished(CHAIN, 1e-4, Answer(x, 1 + noise / 10))
 
 

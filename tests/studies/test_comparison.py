@@ -24,7 +24,8 @@ from problems import moons_grid, three_points, wine
 
 COLUMNS = (
     "problem solver form lazy outcome certified lower upper claimed_value claimed_status "
-    "build_s solve_s check_s total_s peak_mb message ran"
+    "build_s solve_s check_s total_s peak_mb message ran repeats min_s max_s spread_s "
+    "iterations rounds rows variables sources options tol time_limit versions machine threads"
 )
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
@@ -100,9 +101,10 @@ def test_a_setting_that_cannot_be_honoured_is_refused(change: dict[str, Any]) ->
 
 def test_files_hold_the_frame(table: atv.Comparison, tmp_path: Path) -> None:
     table.to_csv(tmp_path / "runs.csv")
-    expected = table.to_frame().drop(columns="message")
+    empty = ["message", "options", "spread_s", "time_limit"]
+    expected = table.to_frame().drop(columns=empty)
     for frame in (pd.read_csv(tmp_path / "runs.csv"), pd.DataFrame(json.loads(table.to_json()))):
-        pd.testing.assert_frame_equal(frame.drop(columns="message"), expected)
+        pd.testing.assert_frame_equal(frame[expected.columns], expected, check_dtype=False)
 
 
 def test_users_text_and_missing_numbers_are_safe_everywhere(tmp_path: Path) -> None:
@@ -221,7 +223,7 @@ import os, time
 import advtv_cvx as atv
 
 class Hanging(atv.AdversarialTraining):
-    def solve(self, **options):
+    def solve(self, solver, **options):
         with open("pid.tmp", "w") as file:
             file.write(str(os.getpid()))
         os.rename("pid.tmp", "pid")

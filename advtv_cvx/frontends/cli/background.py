@@ -151,14 +151,26 @@ def run_in_child(
 def _noting_signals() -> Iterator[list[int]]:
     """Note signals in a list, since an exception could strike between starting and killing."""
     noted: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {n: signal.signal(n, lambda number, _: noted.append(number)) for n in numbers}
-    try:
+    with _handling((signal.SIGINT, signal.SIGTERM), lambda number, _: noted.append(number)):
         yield noted
+
+
+@contextmanager
+def stopping_at_sigterm() -> Iterator[None]:
+    """For work that has its own children: within the block, SIGTERM is like Ctrl-C."""
+    with _handling((signal.SIGTERM,), signal.default_int_handler):
+        yield
+
+
+@contextmanager
+def _handling(numbers: Sequence[int], handler: Callable[..., object]) -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, handler) for number in numbers if is_main}
+    try:
+        yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
 def _serve(work: Callable[..., Any], link: Tether) -> NoReturn:

@@ -9,7 +9,7 @@ import click
 
 from advtv_cvx import __version__
 from advtv_cvx.frontends.cli import options as opt
-from advtv_cvx.frontends.cli import values
+from advtv_cvx.frontends.cli import solver_settings, values
 from advtv_cvx.frontends.cli.shell import RememberingGroup
 from advtv_cvx.frontends.cli.terminal import CERTIFIED, NOT_CERTIFIED, BadInput, in_command_words
 
@@ -135,24 +135,40 @@ def curve(**options: Any) -> None:
     multiple=True,
 )
 @opt.together(opt.attacker, opt.model)
-@opt.names("--solver", f"The solvers to compare. Default: {','.join(opt.DEFAULT_SOLVERS)}.")
+@opt.option(
+    "--solver",
+    "A,B,...",
+    solver_settings.settings,
+    "The solvers to compare, each as NAME or LABEL=NAME:OPTION=VALUE:... Repeatable. "
+    f"Default: {opt.DEFAULT_SOLVERS}.",
+    multiple=True,
+    default=[opt.DEFAULT_SOLVERS],
+)
+@opt.option("--repeats", "N", click.IntRange(1), "Give the median of N runs.", default=1)
 @opt.choice("--form", ["primal", "dual", "both"], "Default: primal.", default="primal")
 @opt.choice("--rows", ["lazy", "complete", "both"], "Default: lazy.", default="lazy")
 @opt.option("--memory-limit", "MB", values.positive, "Refuse or stop a run that takes more.")
 @opt.together(opt.effort, opt.as_json)
 @opt.output("--csv", "FILE.csv", "Write the table.")
+@opt.output("--markdown", "FILE.md", "Write the table for a paper, as Markdown.")
+@opt.output("--latex", "FILE.tex", "Write the table for a paper, as LaTeX with booktabs.")
 @opt.output("--plot", "FILE.png", "Draw the performance profile, as PNG, SVG or PDF.")
+@opt.output("--plot-history", "FILE.png", "Draw the gap against time, at the last radius.")
+@opt.output("--plot-scaling", "FILE.png", "Draw the time against the radius.")
 @opt.reading
 def compare(**options: Any) -> None:
     """Time solvers on FILE, and set what each claims beside its verified bounds.
 
     A solver that fails, hangs or refuses the problem is a row of the table. The exit status is 0
-    if every problem was certified by some solver.
+    if every problem was certified by some solver. Ctrl-C prints and writes the finished rows.
 
     \b
     Examples:
       advtv compare examples/iris.csv --label species --eps 0.25,0.5
       advtv compare grid.npz --eps 0.1 --solver SCS,HIGHS --form both --time-limit 60 --csv runs.csv
+      advtv compare grid.npz --eps 0.1 --repeats 5 --latex runs.tex \\
+          --solver primal_dual+CLARABEL,loose=SCS:eps_abs=1e-3:eps_rel=1e-3 \\
+          --solver pdlp=HIGHS:highs_options.solver=pdlp
     """
     _run("compare", options)
 

@@ -18,7 +18,7 @@ from advtv_cvx.frontends.cli.values import (
     scale,
 )
 
-DEFAULT_SOLVERS = ("CLARABEL", "SCS", "HIGHS", "flow", "primal_dual")  # of compare
+DEFAULT_SOLVERS = "CLARABEL,SCS,HIGHS,flow,primal_dual"  # of compare
 
 Decorator = Callable[[Any], Any]
 

@@ -25,9 +25,10 @@ def check_outputs(source: Path, outputs: Mapping[str, Path | None]) -> None:
                 raise ValueError(f"{option} {path} would overwrite {name}. Choose another name.")
         taken[f"the file of {option}"] = target
         _check_writable(option, path, target)
-        if option == "--plot" and path.suffix.lower() not in PLOT_SUFFIXES:
-            raise ValueError(f"--plot {path} must end in one of {', '.join(PLOT_SUFFIXES)}.")
-        if option in ("--plot", "--report") and find_spec("matplotlib") is None:
+        is_plot = option.startswith("--plot")
+        if is_plot and path.suffix.lower() not in PLOT_SUFFIXES:
+            raise ValueError(f"{option} {path} must end in one of {', '.join(PLOT_SUFFIXES)}.")
+        if (is_plot or option == "--report") and find_spec("matplotlib") is None:
             require("matplotlib", "plot")
 
 
@@ -48,7 +49,9 @@ def write(path: Path | None, writer: Callable[[Path], object]) -> None:
             writer(draft)
 
 
-def write_plot(draw: Callable[..., Any], subject: object, path: Path) -> None:
-    figure = require("matplotlib.figure", "plot").Figure(layout="constrained")
+def write_plot(
+    draw: Callable[..., Any], subject: object, path: Path, size: tuple[float, float] | None = None
+) -> None:
+    figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
     draw(subject, ax=figure.subplots())
     figure.savefig(path, dpi=PLOT_DPI)

@@ -39,7 +39,8 @@ class Request(SimpleNamespace):
 
     def dataset(self, *outputs: str) -> Dataset:
         """Read the data, once it is clear that these options' files can be written."""
-        check_outputs(self.file, {f"--{name}": getattr(self, name) for name in outputs})
+        paths = {"--" + name.replace("_", "-"): getattr(self, name) for name in outputs}
+        check_outputs(self.file, paths)
         attacker = self.attacker
 
         def check(dataset: Dataset, uses: Uses | None) -> None:

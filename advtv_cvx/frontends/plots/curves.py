@@ -1,4 +1,4 @@
-"""Risk against eps, and solvers against each other."""
+"""Risk against eps."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -13,12 +13,7 @@ from advtv_cvx.studies.floor import attack_error, is_linear, linear_robust_error
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from advtv_cvx.studies.comparison import Comparison
     from advtv_cvx.studies.curve import RiskCurve
-
-DASHES = ("-", "--", "-.", ":")
-LEAST_SECONDS = 1e-9  # so that a time can be divided by
-HEADROOM = 1.5  # a factor beyond the slowest run, up to which a profile is drawn
 
 
 def plot_risk_curve(
@@ -91,36 +86,3 @@ def _errors(model: Any, curve: "RiskCurve") -> tuple[Floats, bool]:
         balls: list[Any] = [solution.statement.space.adversary for solution in curve.solutions]
         return np.array([linear_robust_error(model, curve.data, ball) for ball in balls]), False
     return np.array([attack_error(model, solution) for solution in curve.solutions]), True
-
-
-def plot_profile(comparison: "Comparison", ax: "Axes | None" = None) -> "Axes":
-    """Draw each solver's performance profile.
-
-    At the factor t, it is the share of problems that the solver certified within t times the total
-    time of the fastest that did. A run that is not certified never counts.
-    """
-    from advtv_cvx.studies.comparison import Comparison
-
-    if not isinstance(comparison, Comparison):
-        raise TypeError(f"comparison must come from compare, not be a {type(comparison).__name__}.")
-    runs = comparison.to_frame()
-    seconds = runs["total_s"].where(runs["certified"]).clip(lower=LEAST_SECONDS)
-    runs["factor"] = seconds / seconds.groupby(runs["problem"]).transform("min")
-    end = HEADROOM * np.nanmax([*runs["factor"], HEADROOM])
-    names = runs["solver"].map(plain)
-    if runs["form"].nunique() > 1:
-        names += ", " + runs["form"].map(plain)
-    if runs["lazy"].nunique() > 1:
-        names += np.where(runs["lazy"], ", lazy", ", all rows")
-    ax = axes(ax)
-    for turn, (name, group) in enumerate(runs.groupby(names, sort=False)):
-        factors = np.sort(group.groupby("problem")["factor"].min().dropna())
-        shares = np.arange(len(factors) + 1) / runs["problem"].nunique()
-        style = DASHES[turn % len(DASHES)]  # equal profiles would otherwise hide each other
-        ax.step([1, *factors, end], [*shares, shares[-1]], where="post", ls=style, label=name)
-    ax.set_xscale("log", base=2)
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.set(xlim=(0.95, end), ylim=(-0.02, 1.02))
-    ax.set(xlabel="time, as a multiple of the fastest", ylabel="share of problems certified")
-    ax.legend(loc="lower right")
-    return ax

@@ -4,6 +4,9 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from advtv_cvx._arrays import Floats
 from advtv_cvx.certificates import given
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.geometry.conflicts.witnesses import Witnesses
@@ -13,6 +16,7 @@ from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.files.codecs.base import Arrays, Json
 from advtv_cvx.results.files.codecs.statements import STATEMENT_CODECS
+from advtv_cvx.results.history import Checkpoint, History
 from advtv_cvx.results.provenance import Provenance, StopReason, Timings
 
 
@@ -26,8 +30,9 @@ class Record(NamedTuple):
 def encode_record(record: Record, name: str, arrays: Arrays) -> Json:
     """The header's entry ``name``. The arrays go into a folder of that name."""
     own = _encode_candidate(record.candidate)
+    tol, solver, claim, timings, stop_reason, history = record.provenance
+    own["history"] = np.array(history, dtype=float)  # None becomes NaN
     arrays.update({f"{name}/{key}": array for key, array in own.items()})
-    tol, solver, claim, timings, stop_reason = record.provenance
     return {
         "lower": _json_float(record.lower),
         "upper": _json_float(record.upper),
@@ -50,6 +55,7 @@ def decode_record(statement: Statement, header: Json, arrays: Arrays) -> Record:
         claim=None if claim is None else Claim(str(claim["status"]), float(claim["value"])),
         timings=Timings(*map(float, header["timings"])),
         stop_reason=StopReason(header.get("stop_reason", StopReason.UNFINISHED)),
+        history=_decode_history(arrays.floats("history")) if "history" in arrays else (),
     )
     return Record(candidate, float(header["lower"]), float(header["upper"]), provenance)
 
@@ -72,6 +78,13 @@ def _decode_walk(space: Space, arrays: Arrays) -> Attack:
         witnesses = Witnesses(arrays.ints("anchor"), arrays.floats("offset"))
     source, target, share = arrays.ints("source"), arrays.ints("target"), arrays.floats("share")
     return given.own_walk(Attack(space, source, target, share, witnesses), space)
+
+
+def _decode_history(table: Floats) -> History:
+    return tuple(
+        Checkpoint(seconds, lower, upper, *(int(n) if math.isfinite(n) else None for n in counts))
+        for seconds, lower, upper, *counts in table.tolist()
+    )
 
 
 def _json_float(value: float) -> float | str:

@@ -6,6 +6,7 @@ from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.solvers.conic import backends
 from advtv_cvx.solvers.conic.master import dual_value
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
+from advtv_cvx.solvers.naming import Backend
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -15,7 +16,7 @@ class CappedDual:
     may_retry = True
     claim: Claim  # of the latest run that gave prices
 
-    def __init__(self, goal: StatementGoal, solver: str, settings: Settings) -> None:
+    def __init__(self, goal: StatementGoal, solver: Backend, settings: Settings) -> None:
         self.goal, self.solver, self.settings = goal, solver, settings
 
     def run(

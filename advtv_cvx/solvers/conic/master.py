@@ -14,6 +14,7 @@ from advtv_cvx.model.functions import by_class
 from advtv_cvx.solvers.conic import backends
 from advtv_cvx.solvers.lazy.family import Block, Point
 from advtv_cvx.solvers.lazy.relaxation import Relaxation
+from advtv_cvx.solvers.naming import Backend
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -71,7 +72,7 @@ class ConicMaster:
         self,
         problem: cp.Problem,
         make_scores: Callable[[ArcAtom, cp.Expression], Scores],
-        solver: str,
+        solver: Backend,
         settings: Settings,
     ) -> None:
         self.solver, self.settings, self._make_scores = solver, settings, make_scores

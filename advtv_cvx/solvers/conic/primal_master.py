@@ -9,13 +9,14 @@ from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.solvers.conic.master import ConicMaster, Scores, dual_value
 from advtv_cvx.solvers.conic.primal import primal
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
+from advtv_cvx.solvers.naming import Backend
 from advtv_cvx.solvers.settings import Settings
 
 
 class PrimalMaster(ConicMaster):
     """The caps may be broken at a penalty, and u is left out where only the scores matter."""
 
-    def __init__(self, goal: StatementGoal, solver: str, settings: Settings) -> None:
+    def __init__(self, goal: StatementGoal, solver: Backend, settings: Settings) -> None:
         self.goal, self.scale = goal, goal.scale
         self._primal = primal(goal.statement, integer=goal.hard)
         problem = self._primal.problem

@@ -1,7 +1,7 @@
 """Any CVXPY solver, on a statement."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.certificates.candidate import Candidate
@@ -10,6 +10,7 @@ from advtv_cvx.solvers.base import Solver
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.lazy.loop import Master, rounds
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
+from advtv_cvx.solvers.naming import Backend, is_cvxpy_instance, name_of
 from advtv_cvx.solvers.settings import Settings
 
 LOOSENESS = 0.01  # see Accuracy
@@ -17,10 +18,14 @@ PATIENCE = 2  # rounds for which a row may be idle
 SEEDED_FROM = 5000  # sources, from which first-order rounds find the rows
 
 
-def cvxpy_solver(name: str) -> str:
-    """CVXPY's spelling of an installed solver."""
-    from advtv_cvx.solvers.conic.backends import installed
+def cvxpy_solver(name: Any) -> Backend:
+    """CVXPY's spelling of an installed solver, or an instance that it will take."""
+    from advtv_cvx.solvers.conic.backends import installed, of_instance
 
+    if is_cvxpy_instance(name):
+        return of_instance(name)
+    if not isinstance(name, str):
+        raise TypeError(f"solver must be a name such as 'CLARABEL', not {name!r}.")
     if name.upper() not in installed():
         raise ArgumentError(
             "Unknown or missing ",
@@ -32,13 +37,14 @@ def cvxpy_solver(name: str) -> str:
     return name.upper()
 
 
-def is_worth_seeding(n_sources: float) -> bool:
-    return n_sources >= SEEDED_FROM
+def is_to_be_seeded(seeding: bool | None, n_sources: float) -> bool:
+    """See ``seeding_of``."""
+    return n_sources >= SEEDED_FROM if seeding is None else seeding
 
 
-@dataclass
 class ConicSolver(Solver):
-    name: str
+    def __init__(self, backend: Backend, seeding: bool | None = None) -> None:
+        self.backend, self.name, self.seeding = backend, name_of(backend), seeding
 
     def refusal(self, statement: Statement) -> None:
         """Only CVXPY knows which cones a solver has, and it says so once it sees the problem."""
@@ -49,8 +55,8 @@ class ConicSolver(Solver):
     ) -> Iterator[Candidate]:
         goal, seeder = StatementGoal.starting(statement, settings), FirstOrderSolver()
         looseness = 0.0 if goal.relaxation.is_complete else LOOSENESS
-        is_large = is_worth_seeding(len(statement.space.sources))
-        if looseness and is_large and not seeder.refusal(statement):
+        is_wanted = is_to_be_seeded(self.seeding, len(statement.space.sources))
+        if looseness and is_wanted and not seeder.refusal(statement):
             ran.insert(-1, seeder.name)
             seeder.seed(goal)
             looseness = 0.0
@@ -69,6 +75,6 @@ class ConicSolver(Solver):
         from advtv_cvx.solvers.conic.primal_master import PrimalMaster
 
         if settings.form == "primal":
-            return PrimalMaster(goal, self.name, settings)
+            return PrimalMaster(goal, self.backend, settings)
         kind = ConflictMaster if ConflictMaster.takes(goal.statement) else DualMaster
-        return kind(goal, self.name, settings)
+        return kind(goal, self.backend, settings)

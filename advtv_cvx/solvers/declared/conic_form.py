@@ -13,6 +13,7 @@ from advtv_cvx.certificates.conic.cones import Group, unfolding
 from advtv_cvx.certificates.conic.program import ConeProgram
 from advtv_cvx.solvers.conic import backends
 from advtv_cvx.solvers.conic.master import dual_value
+from advtv_cvx.solvers.naming import Backend
 from advtv_cvx.solvers.settings import Settings
 
 
@@ -25,10 +26,12 @@ class Attempt(NamedTuple):
     stats: SolverStats | None
 
 
-def solve_form(form: ConicForm, solver: str, accuracy: float, settings: Settings) -> Attempt:
+def solve_form(form: ConicForm, solver: Backend, accuracy: float, settings: Settings) -> Attempt:
     if solver != cp.CLARABEL:
         return solve_posed_again(form.program, solver, accuracy, settings)
     found = backends.attempt(form.run_clarabel, solver, accuracy, settings)
+    settings.effort.count_round(form.program.A.shape)
+    settings.effort.count_iterations(found and found[-1].num_iters)
     if found is None or not np.isfinite(found[1]).all():
         return _without_point(backends.FAILED, form.program, None)
     return Attempt(*found)
@@ -39,7 +42,7 @@ def _without_point(status: str, program: ConeProgram, stats: SolverStats | None)
 
 
 def solve_posed_again(
-    program: ConeProgram, solver: str, accuracy: float, settings: Settings
+    program: ConeProgram, solver: Backend, accuracy: float, settings: Settings
 ) -> Attempt:
     """CVXPY drops its own variables and rows after a solve, unless they are posed as ours."""
     x, objective = _variables_and_objective(program)

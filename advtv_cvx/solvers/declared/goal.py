@@ -16,6 +16,7 @@ from advtv_cvx.solvers.declared.memory import Memory
 from advtv_cvx.solvers.declared.violations import Violation, Violations
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.lazy.loop import Round, rounds
+from advtv_cvx.solvers.naming import Backend, name_of
 from advtv_cvx.solvers.settings import Settings
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class OwnProblem:
         self._violations = Violations(problem, self.master)
         self._first_order: CanonicalMaster | None = None
         self._earlier: Memory | None = None
+        if not settings.lazy:
+            self._add_all_arcs()
 
     def recall(self, earlier: Memory) -> None:
         """Begin where an earlier solve of the same problem ended."""
@@ -77,17 +80,20 @@ class OwnProblem:
             if self._first_order.engine.n_iterations > allowed:
                 return
 
-    def conic_rounds(self, solver: str) -> Iterator[Round]:
+    def conic_rounds(self, solver: Backend) -> Iterator[Round]:
         """A solver goes on with the rows that the last one left."""
         if self.has_few_arcs:
-            for relaxation in self.master.relaxations:
-                relaxation.add_all(np.inf)
+            self._add_all_arcs()
         is_ready = self.master.is_complete or self._earlier is not None or bool(self.ran)
         if self.ran[-1:] == [FIRST_ORDER] and not self.master.is_complete:
             is_ready = self._take_over_rows()
         self.master.solver = solver
-        self.ran.append(solver)
+        self.ran.append(name_of(solver))
         return rounds(self.master, self, 0.0 if is_ready else LOOSENESS)
+
+    def _add_all_arcs(self) -> None:
+        for relaxation in self.master.relaxations:
+            relaxation.add_all(np.inf)
 
     @property
     def has_few_arcs(self) -> bool:

@@ -66,7 +66,7 @@ class CanonicalMaster:
         # Each of the scores comes with its g and its f, class by class, in terms of x.
         probes = self.form.probes
         self.parts = list(zip(master.scores, probes[::2], probes[1::2], strict=True))
-        self.engine = PolishingEngine(master.settings.solving, LEAST_ITERATIONS)
+        self.engine = PolishingEngine(master.settings.effort, LEAST_ITERATIONS)
         self._x = np.clip(0.0, self.base.low, self.base.high)
         self._own_prices: Floats = np.zeros(len(self.base.limits))
 
@@ -150,7 +150,7 @@ class CanonicalMaster:
         self.master.answer = ConicAnswer(self.form, whole, x, y)
         self.master.answer.unpack()
         self.master.status = cp.OPTIMAL_INACCURATE
-        self.master.stats = SolverStats(FirstOrderSolver.name, self.engine.stopwatch.seconds)
+        self.master.stats = SolverStats(FirstOrderSolver.name, self.engine.effort.seconds)
 
 
 def _conic_form(master: ProblemMaster) -> ConicForm:

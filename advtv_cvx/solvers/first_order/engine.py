@@ -15,6 +15,7 @@ from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import time_left
 from advtv_cvx._threads import n_workers, numba_threads
 from advtv_cvx.certificates.candidate import Claim
+from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.first_order.kernels import (
     Separable,
     Unknowns,
@@ -22,7 +23,6 @@ from advtv_cvx.solvers.first_order.kernels import (
     iterate_in_parts,
 )
 from advtv_cvx.solvers.first_order.program import Answer, Program
-from advtv_cvx.solvers.settings import Stopwatch
 
 ENTRIES_A_THREAD = 50_000
 # Threads meet twice an iteration. If one has to wait for a core, that costs more than they save.
@@ -44,7 +44,7 @@ Watch = Callable[[Program, float, int], None]
 
 @dataclass
 class FirstOrderEngine:
-    stopwatch: Stopwatch
+    effort: Effort
     max_iterations: int
     balance: float = 1.0  # of the dual step against the primal; it carries over between rounds
     error: float = math.inf  # of the latest answer; see Iteration.error
@@ -54,7 +54,8 @@ class FirstOrderEngine:
     watch: Watch | None = None
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
-        with self.stopwatch.running():
+        self.effort.count_round(program.matrix.shape)
+        with self.effort.running():
             return self._solve(Iteration(program, start, self.has_free_cores), accuracy)
 
     def _solve(self, iteration: "Iteration", accuracy: float) -> Answer:
@@ -88,6 +89,7 @@ class FirstOrderEngine:
         wall, busy = time.perf_counter(), time.process_time()
         iteration.advance(self.check_every)
         self.n_iterations += self.check_every
+        self.effort.count_iterations(self.check_every)
         wall, busy = time.perf_counter() - wall, time.process_time() - busy
         if iteration.n_threads > 1 and busy < LEAST_BUSY * iteration.n_threads * wall:
             self.has_free_cores, iteration.n_threads = False, 1

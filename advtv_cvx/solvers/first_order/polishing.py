@@ -29,7 +29,7 @@ class PolishingEngine(FirstOrderEngine):
         """Prices whose bound is nearer to the value of the answer's point, and the gap left."""
         value, done = program.value(answer.x), 0
         budget = max(LEAST_BUDGET, self.n_iterations - self.polished_at)
-        with self.stopwatch.running():
+        with self.effort.running():
             iteration = Iteration(_favouring_equations(program), answer, self.has_free_cores)
             while True:
                 gap = program.relative(value - iteration.bound(), value)

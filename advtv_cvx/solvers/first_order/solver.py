@@ -8,9 +8,10 @@ from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.solvers.base import Solver
+from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.lazy.loop import rounds
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
-from advtv_cvx.solvers.settings import Settings, Stopwatch
+from advtv_cvx.solvers.settings import Settings
 
 if TYPE_CHECKING:
     from advtv_cvx.solvers.first_order.engine import Watch
@@ -41,7 +42,7 @@ class FirstOrderSolver(Solver):
         """Go on from the rows that the goal has."""
         from advtv_cvx.solvers.first_order.capped import capped_candidates
 
-        master = _master(goal, settings.solving, ITERATIONS)
+        master = _master(goal, settings.effort, ITERATIONS)
         if not goal.has_long_rows:  # many rounds are no stall then
             master.engine.watch = watch
         if goal.statement.caps:
@@ -51,14 +52,14 @@ class FirstOrderSolver(Solver):
     def seed(self, goal: StatementGoal) -> None:
         """Find the rows by cheap rounds. The next solver gets those, and no point."""
         with time_budget(time_left() / 2):
-            master = _master(goal, Stopwatch(), SEED_ITERATIONS)
+            master = _master(goal, Effort(), SEED_ITERATIONS)
             for found in islice(rounds(master, goal, LOOSENESS), SEED_ROUNDS):
                 if found.may_do:
                     break
         goal.relaxation.keep_used_rows(goal.robust_weights)
 
 
-def _master(goal: StatementGoal, stopwatch: Stopwatch, iterations: int) -> "FirstOrderMaster":
+def _master(goal: StatementGoal, effort: Effort, iterations: int) -> "FirstOrderMaster":
     from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
     from advtv_cvx.solvers.first_order.exchanging import ExchangingMaster
     from advtv_cvx.solvers.first_order.master import FirstOrderMaster
@@ -66,7 +67,7 @@ def _master(goal: StatementGoal, stopwatch: Stopwatch, iterations: int) -> "Firs
 
     goal.patience = PATIENCE
     if (cliques := goal.only_cliques) and not cliques.are_crowded:
-        return PooledMaster(goal, StintEngine(stopwatch, iterations), cliques)
+        return PooledMaster(goal, StintEngine(effort, iterations), cliques)
     if arcs := goal.only_grid_arcs:
-        return ExchangingMaster(goal, FirstOrderEngine(stopwatch, iterations), arcs)
-    return FirstOrderMaster(goal, FirstOrderEngine(stopwatch, iterations))
+        return ExchangingMaster(goal, FirstOrderEngine(effort, iterations), arcs)
+    return FirstOrderMaster(goal, FirstOrderEngine(effort, iterations))

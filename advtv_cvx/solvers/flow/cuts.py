@@ -44,7 +44,8 @@ def priced_cut(
     statement: Statement, wiring: Wiring, prices: Floats, settings: Settings
 ) -> Candidate:
     """The optimum when the caps' errors are not limited, but cost these prices."""
-    with settings.solving.running():
+    settings.effort.count_round()
+    with settings.effort.running():
         net = _network(wiring, supplies(statement, wiring, prices), wiring.on_vertices(True))
         net = _solve(statement, wiring, net, settings.start)
     values, scores = _classifier(statement, wiring, net.level)

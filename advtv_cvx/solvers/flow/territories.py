@@ -50,7 +50,7 @@ class Territories:
                 if time_left() > 0:
                     found._claim(label, settings)
             if n_open - len(found.open) <= WORTH_A_SWEEP * n_open:
-                with settings.solving.running():
+                with settings.effort.running():
                     found._claim_all()
                 return found
 

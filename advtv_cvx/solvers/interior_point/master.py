@@ -5,10 +5,10 @@ from scipy import sparse
 
 from advtv_cvx._arrays import Floats, summing_matrix
 from advtv_cvx.certificates.candidate import Claim
+from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.interior_point.newton import Program, minimise
 from advtv_cvx.solvers.lazy.family import Block, Point
 from advtv_cvx.solvers.lazy.statement_goal import StatementGoal
-from advtv_cvx.solvers.settings import Stopwatch
 
 START_ROOM = 0.5  # about the share of each row that the first point leaves free
 
@@ -16,8 +16,8 @@ START_ROOM = 0.5  # about the share of each row that the first point leaves free
 class InteriorPointMaster:
     may_retry = False
 
-    def __init__(self, goal: StatementGoal, stopwatch: Stopwatch) -> None:
-        self.goal, self.stopwatch, space = goal, stopwatch, goal.statement.space
+    def __init__(self, goal: StatementGoal, effort: Effort) -> None:
+        self.goal, self.effort, space = goal, effort, goal.statement.space
         self.n_sources, self.n_classes = len(space.sources), space.n_classes
         self.n_nodes = space.n_nodes if goal.statement.needs_nodes else 0
         self.size = self.n_sources + self.n_nodes * self.n_classes
@@ -30,8 +30,8 @@ class InteriorPointMaster:
         program = Program(
             statement.loss, statement.space.sources.mass, matrix, np.concatenate(limits)
         )
-        with self.stopwatch.running():
-            x, prices, status = minimise(program, self._start(), accuracy)
+        with self.effort.running():
+            x, prices, status = minimise(program, self._start(), accuracy, self.effort)
         scores, f = x[: self.n_sources], x[self.n_sources :].reshape(-1, self.n_classes)
         point = Point(scores, f if self.n_nodes else None)
         relaxation.take(point, prices[: len(relaxation.multipliers)])

@@ -9,6 +9,7 @@ from scipy.sparse.linalg import splu
 from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import time_left
 from advtv_cvx.model.losses.base import Loss
+from advtv_cvx.solvers.effort import Effort
 
 MAX_STEPS = 500
 CENTRING = 0.2  # each step aims at this share of the present gap
@@ -34,8 +35,11 @@ class Program(NamedTuple):
         return pull
 
 
-def minimise(program: Program, x: Floats, accuracy: float) -> tuple[Floats, Floats, str]:
+def minimise(
+    program: Program, x: Floats, accuracy: float, effort: Effort
+) -> tuple[Floats, Floats, str]:
     """From a point strictly inside the rows: the last point, the rows' prices, and a status."""
+    effort.count_round(program.matrix.shape)
     room = program.limits - program.matrix @ x
     prices = program.pull(x) @ x / len(room) / room
     for _ in range(MAX_STEPS):
@@ -44,6 +48,7 @@ def minimise(program: Program, x: Floats, accuracy: float) -> tuple[Floats, Floa
             return x, prices, "optimal"
         if time_left() <= 0:
             break
+        effort.count_iterations(1)
         target = CENTRING * gap / len(room)
         move = _newton_move(program, x, room, prices, target)
         room_change = -(program.matrix @ move)

@@ -29,4 +29,4 @@ class InteriorPointSolver(Solver):
         goal = StatementGoal.starting(statement, settings)
         goal.patience = PATIENCE
         looseness = 0.0 if goal.relaxation.is_complete else LOOSENESS
-        return goal.candidates(rounds(InteriorPointMaster(goal, settings.solving), goal, looseness))
+        return goal.candidates(rounds(InteriorPointMaster(goal, settings.effort), goal, looseness))

@@ -1,7 +1,6 @@
 """The goal of solving a statement: candidates that the checker will certify."""
 
 import math
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -22,8 +21,9 @@ from advtv_cvx.solvers.lazy.conflicts import ConflictRows
 from advtv_cvx.solvers.lazy.family import Point, Violations
 from advtv_cvx.solvers.lazy.guess import Guess
 from advtv_cvx.solvers.lazy.loop import Round
+from advtv_cvx.solvers.lazy.pacing import Pacing
 from advtv_cvx.solvers.lazy.relaxation import Relaxation
-from advtv_cvx.solvers.settings import Settings
+from advtv_cvx.solvers.settings import CHECK_EVERY, Settings
 
 NEVER = 0
 LEFT_OUT = 1 / 20  # of the allowed gap: what the violations that are not followed up may cost
@@ -31,7 +31,6 @@ DUST = 1e-3  # of tol. An interior-point method leaves such a share on every row
 STAGNANT = 1 / 5  # of the loss: a round that raises the value by less has not helped
 LEAST_RATIO = 0.01  # for the expected size of a multiplier, which caps can raise from 0
 LAST_SHARE = 0.18  # of the time, kept for making the last scores safe
-CHECK_EVERY, CHECK_SHARE = 0.5, 1 / 20  # seconds, and of the time, for unpromising rounds
 CHECK_A_COORDINATE = 5e-9  # seconds, for each of a move to a witness
 
 
@@ -49,18 +48,16 @@ class StatementGoal:
         families = [self._arcs, self._conflicts]
         self.relaxation = Relaxation(space, [family for family in families if family])
         self._violations: list[Violations] = []
-        self._last_value = -math.inf
+        self._last_value, self.check_every = -math.inf, CHECK_EVERY
 
     @classmethod
     def starting(cls, statement: Statement, settings: Settings) -> "StatementGoal":
         """With the rows that are known at the start: all of them, unless the solve is lazy."""
-        if not settings.lazy:
-            goal = cls(statement.on(as_finite(statement.space)), settings.tol)
-            goal.relaxation.add_all(math.inf)
-            return goal
-        goal = cls(statement, settings.tol)
-        goal.relaxation.add_all()
-        if settings.start is not None:
+        posed = statement if settings.lazy else statement.on(as_finite(statement.space))
+        goal = cls(posed, settings.tol)
+        goal.check_every = settings.check_every
+        goal.relaxation.add_all(None if settings.lazy else math.inf)
+        if settings.lazy and settings.start is not None:
             goal.relaxation.add_moves(settings.start)
         return goal
 
@@ -164,20 +161,18 @@ class StatementGoal:
         conflicts = self.statement.space.conflicts
         is_searched_by_parts = conflicts is not None and conflicts.n_classes > 2
         reserve = LAST_SHARE * min(time_left(), 1e9) if is_searched_by_parts else 0.0
-        checked_at, check_seconds, unchecked = time.perf_counter(), 0.0, None
+        pacing, unchecked = Pacing(self.check_every), None
         while time_left() > reserve:
             with time_budget(time_left() - reserve):
                 found = next(rounds, None)
             if found is None:
                 break
-            start, unchecked = time.perf_counter(), found.claim
+            unchecked = found.claim
             may_be_infeasible = found.claim.value > self.statement.ceiling
-            wait = max(CHECK_EVERY, max(check_seconds, self._seconds_to_check()) / CHECK_SHARE)
-            if found.may_do or may_be_infeasible or start >= checked_at + wait:
+            if found.may_do or may_be_infeasible or pacing.is_due(self._seconds_to_check()):
                 unchecked = None
-                yield self.candidate(found.claim)
-                checked_at = time.perf_counter()
-                check_seconds = checked_at - start
+                with pacing.checking():
+                    yield self.candidate(found.claim)
         if unchecked is not None:
             yield self.candidate(unchecked)
         if self._violations and conflicts is not None and is_searched_by_parts:

@@ -1,0 +1,1 @@
+"""Whole linear and quadratic problems, as files for other solvers."""

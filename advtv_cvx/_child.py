@@ -96,7 +96,10 @@ class Child:
     def fresh(
         cls, serve: Serve, shared: Sequence[object] = (), stderr: IO[bytes] | None = None
     ) -> "Child":
-        """A new interpreter, which any thread of any process may start."""
+        """A new interpreter, which any thread of any process may start.
+
+        With its own ``stderr`` it leaves the terminal, and leads the processes that it starts.
+        """
         path = [str(entry) for entry in sys.path]
         code = f"import sys; sys.path[:] = {path!r}; from {__name__} import _main; _main()"
         process = psutil.Popen(
@@ -104,6 +107,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
+            start_new_session=stderr is not None,
         )
         link = Tether(process.stdout, process.stdin)
         link.send((serve, shared))
@@ -139,11 +143,18 @@ class Child:
 
     def receive(self, timeout: float) -> Any:
         """The next message, or None if there is none within ``timeout`` seconds."""
+        self._end_orphans()
         try:
             return self._link.receive(timeout)
         except EOFError:
             status = self._process.wait()
             raise ChildDiedError(None if status is None else int(status)) from None
+
+    def _end_orphans(self) -> None:
+        """They may hold its pipe open. Until it is waited for, no other group has its number."""
+        with suppress(psutil.NoSuchProcess, OSError):  # the latter if it leads no group
+            if hasattr(os, "killpg") and self._process.status() == psutil.STATUS_ZOMBIE:
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def close(self) -> None:
         """With any processes that it has started."""

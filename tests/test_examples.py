@@ -83,7 +83,9 @@ def test_example(
         runs = json.loads((tmp_path / "comparison.json").read_text())
         *runs, own, own_again = runs
         assert len(runs) == 2 * len(cases) and own["certified"] and own_again["certified"]
-        assert all(cases[run["problem"]].agrees(run["lower"], run["upper"]) for run in runs)
+        assert all(run["certified"] for run in runs if run["solver"] == "Clarabel")
+        solved = [run for run in runs if run["outcome"] != "refused"]
+        assert all(cases[run["problem"]].agrees(run["lower"], run["upper"]) for run in solved)
 
 
 MADE_UP_PAGE = """

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Generator, Iterator
+from copy import deepcopy
 from typing import Any, cast
 
 from advtv_cvx._limits import time_left
@@ -36,7 +37,8 @@ class UserSolver(Solver):
         if settings.form == "dual":
             cause = f"{self.name} gives both sides at once. Leave out "
             raise ArgumentError(cause, Argument("form"), ".")
-        answers, effort = self._answers(settings), settings.effort
+        # The checker reads the problem too, so the function must not be able to change it.
+        answers, effort = self._answers(deepcopy(self.problem), settings), settings.effort
         while True:
             with effort.running():
                 answer = next(answers, ENDED)
@@ -47,8 +49,8 @@ class UserSolver(Solver):
             if time_left() <= 0:
                 return
 
-    def _answers(self, settings: Settings) -> Iterator[Any]:
-        found = self.function(self.problem, **self._told(settings) | settings.solver_options)
+    def _answers(self, problem: object, settings: Settings) -> Iterator[Any]:
+        found = self.function(problem, **self._told(settings) | settings.solver_options)
         if not isinstance(found, Iterator):
             yield found
             return

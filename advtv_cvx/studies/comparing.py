@@ -9,6 +9,7 @@ from advtv_cvx._memory_limit import memory_limit_if_given
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx._progress_bar import Status
 from advtv_cvx._text import for_terminal
+from advtv_cvx._threads import ALL_WORKERS, n_workers
 from advtv_cvx._watch import Watch
 from advtv_cvx.model.validation import number, whole_number
 from advtv_cvx.solvers.settings import Settings
@@ -89,7 +90,7 @@ def _variants(forms: Any, lazy: Any, shared: Fields) -> list[Fields]:
 def _tasks(problems: Any, solvers: Any, variants: list[Fields]) -> list[Task]:
     named, listed = named_problems(problems), entrants(solvers)
     packed = [(one, Parcel.of(one, f"The solver {one.label!r}")) for one in listed]
-    tasks = []
+    tasks, n_threads = [], 1 if n_workers() == 1 else ALL_WORKERS
     for name, problem in named.items():
         parcel = Parcel.of(problem, f"The problem {name!r}")
         for (entrant, solver), settings in itertools.product(packed, variants):
@@ -99,7 +100,7 @@ def _tasks(problems: Any, solvers: Any, variants: list[Fields]) -> list[Task]:
                 tol=float(settings["tol"]),
                 time_limit=math.nan if limit is None else float(limit),
             )
-            tasks.append(Task(row, Job(parcel, solver, settings, entrant.is_users_code)))
+            tasks.append(Task(row, Job(parcel, solver, settings, entrant.is_users_code, n_threads)))
     return tasks
 
 

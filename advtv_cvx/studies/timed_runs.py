@@ -37,6 +37,7 @@ class Job(NamedTuple):
     entrant: Parcel
     settings: Fields
     is_users_code: bool
+    n_threads: int  # for our own work
 
 
 class Running(NamedTuple):
@@ -63,6 +64,8 @@ class Finished(NamedTuple):
 
 def serve(link: Tether) -> None:
     """Answer each message, a ``Job``, with ``Finished``."""
+    import joblib
+
     os.environ[MODE] = "always"  # an interpreted kernel says nothing of its solver's speed
     rehearsed: set[str] = set()
     while True:
@@ -72,10 +75,11 @@ def serve(link: Tether) -> None:
         if name not in rehearsed:
             rehearsed.add(name)
             _rehearse(name)
-        finished, is_fair = _timed_run(link, job)
-        if not is_fair:
-            link.send(Loading())
-            finished, _ = _timed_run(link, job)
+        with joblib.parallel_config(n_jobs=job.n_threads):
+            finished, is_fair = _timed_run(link, job)
+            if not is_fair:
+                link.send(Loading())
+                finished, _ = _timed_run(link, job)
         link.send(finished)
 
 
@@ -133,7 +137,9 @@ def _attempt(problem: Any, entrant: Entrant, settings: Fields) -> Fields:
         is_late = time.perf_counter() - start >= seconds(settings.get("time_limit"))
         return _of_error(error, entrant, is_late)
     if solution.certified:
-        return ended(RunEnd.CERTIFIED, "") | _figures(solution)
+        overrun = solution.timings.total - seconds(settings.get("time_limit"))
+        message = f"It ended {overrun:.2g} s after the time limit." if overrun > 0 else ""
+        return ended(RunEnd.CERTIFIED, message) | _figures(solution)
     is_late = solution.stop_reason is StopReason.TIME_LIMIT
     how = RunEnd.TIMED_OUT if is_late else RunEnd.NOT_CERTIFIED
     ours = [str(one.message) for one in caught if issubclass(one.category, NotCertifiedWarning)]

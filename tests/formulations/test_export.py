@@ -218,3 +218,10 @@ def test_bad_paths(tmp_path):
     with pytest.raises(TypeError, match=r"cvxpy\.Problem"):
         atv.export("problem", tmp_path / "problem.lp")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_small_product_that_matters_is_not_dropped(tmp_path):
+    v = cp.Variable(2)
+    objective = cp.quad_form(v, np.array([[1e-9, 4e-10], [4e-10, 1e-9]]))
+    with pytest.raises(ValueError, match="would drop"):
+        atv.export(cp.Problem(cp.Minimize(objective), [v == 1e5]), tmp_path / "problem.mps")

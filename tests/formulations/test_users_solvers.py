@@ -102,6 +102,18 @@ def test_a_function_that_lies_gets_a_true_bracket(lie):
     assert solution.lower < 1 / 3 <= solution.upper
 
 
+def test_a_function_that_rewrites_its_problem_changes_no_bound():
+    def rewrites(problem):
+        mass = problem.statement.space.sources.mass
+        mass.setflags(write=True)
+        mass[:] = [1, 0]
+        return np.zeros(3), staying(problem)
+
+    with pytest.warns(atv.NotCertifiedWarning):
+        solution = on_a_line().solve(rewrites)
+    assert solution.lower < 1 / 3 <= solution.upper
+
+
 def test_the_answer_to_another_problem_is_not_believed():
     problem = wine.problem()
     weak = atv.AdversarialTraining(problem.data, atv.Ball(1e-3)).solve()
@@ -143,6 +155,7 @@ def test_a_function_is_told_what_it_asks_for():
         (SCS, {}, TypeError, "an instance of"),
         (type("Unnamed", (SCS,), {})(), {}, ValueError, r"name\(\)"),
         (("SCS", {"eps": 1}), {"solver_options": {"alpha": 1}}, ValueError, "one place"),
+        (("SCIPY", {"maxiter": 1}), {}, ValueError, "scipy_options"),
         ("primal_dual+nonesuch", {}, ValueError, "nonesuch"),
     ],
 )
@@ -226,6 +239,6 @@ def test_a_file_keeps_the_history_but_no_bracket_narrower_than_it_proves(tmp_pat
 
 def test_a_method_that_highs_would_swap_for_another_is_refused_without_assistance():
     problem = atv.Denoising(atv.Grid.uniform((3,), 1.0), atv.Ball(1), [0, 1, 0], 0.1)
-    with pytest.raises(ValueError, match="'pdlp' takes only linear"):
-        problem.solve(("HIGHS", {"solver": "pdlp"}), assist=False)
+    with pytest.raises(ValueError, match="'PDLP' takes only linear"):
+        problem.solve(("HIGHS", {"solver": "PDLP"}), assist=False)
     assert on_a_line().solve(("HIGHS", {"solver": "pdlp"}), assist=False).certified

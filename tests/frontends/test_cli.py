@@ -194,7 +194,7 @@ def test_the_report_and_verify_say_what_the_command_said():
 # The lines for which JSON has fields: headlines, the bounds, and the rows of tables.
 FIGURES = re.compile(
     r"$|(Data|Attacker|Solver|Certified|NOT certified):|The (least|.* is at least|.* reaches) "
-    r"|.*\S  +\S"
+    r"|(In every row|Times|Machine|Threads|Versions):|.*\S  +\S"
 )
 
 

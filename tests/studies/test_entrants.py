@@ -5,6 +5,7 @@ import os
 import time
 
 import cvxpy as cp
+import joblib
 import numpy as np
 import pytest
 from cvxpy.reductions.solvers.conic_solvers.scs_conif import SCS
@@ -35,6 +36,8 @@ def test_a_users_solver_gets_its_own_outcome_and_spoils_no_other_row(monkeypatch
         time.sleep(600)
 
     def crashes(problem):
+        if hasattr(os, "fork") and os.fork() == 0:  # a worker, which holds its pipes
+            time.sleep(20)
         os.abort()
 
     problem = atv.AdversarialTraining(atv.Grid([[2, 0, 0], [0, 0, 1]]), atv.Ball(1))
@@ -98,7 +101,9 @@ def test_a_named_solver_works_alone_and_a_crippled_one_shows():
     problem = atv.AdversarialTraining(atv.Grid(masses), atv.Ball(1))
     solvers = {"alone": "HIGHS", "helped": "primal_dual+HIGHS"}
     solvers["crippled"] = ("CLARABEL", {"max_iter": 1})
-    alone, helped, crippled = atv.compare([problem], solvers, time_limit=5, check_every=0).runs
+    with joblib.parallel_config(n_jobs=1):
+        alone, helped, crippled = atv.compare([problem], solvers, time_limit=5, check_every=0).runs
+    assert alone.threads.startswith("advtv_cvx 1")
     assert (alone.ran, helped.ran, crippled.ran) == ("HIGHS", "primal_dual+HIGHS", "CLARABEL")
     assert alone.certified and helped.certified and not crippled.certified
     assert crippled.iterations == crippled.rounds and "max_iter" in crippled.options

@@ -46,10 +46,12 @@ def _require_in_range(program: Program) -> None:
             f"This problem holds a number of size {largest:.3g}, and HiGHS takes only those below "
             f"{INFINITE:g}. Use other units."
         )
-    squares = np.abs(program.P.diagonal())
-    if (least := squares[squares > 0].min(initial=np.inf)) <= DROPPED:
+    entries, roots = program.P.tocoo(), np.sqrt(np.abs(program.P.diagonal()))
+    sizes = np.abs(entries.data)
+    matter = sizes > DROPPED * roots[entries.row] * roots[entries.col]  # beside their squares
+    if (least := sizes[matter].min(initial=np.inf)) <= DROPPED:
         raise ValueError(
-            f"A square in the objective has the factor {least / 2:.3g}, which HiGHS would drop. "
+            f"A quadratic term has the factor {least / 2:.3g}, which HiGHS would drop. "
             "Use other units, such as a larger spacing for a grid."
         )
 

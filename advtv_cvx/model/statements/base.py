@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, FrozenArrays
+from advtv_cvx._arrays import Floats, FrozenArrays, frozen
 from advtv_cvx.model.caps import Cap
 from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.spaces.base import Space
@@ -118,7 +118,7 @@ class Statement(FrozenArrays, ABC):
         clean, robust = np.zeros((2, len(self.caps), len(self.space.sources)))
         for row, cap in enumerate(self.caps):
             (robust if cap.is_under_attack else clean)[row] = cap.weights(self.space)
-        return clean, robust
+        return frozen(clean), frozen(robust)
 
     def weights(self, multipliers: Floats) -> tuple[Floats, Floats]:
         """Each source's weight on its clean and on its robust loss, in the Lagrangian."""

@@ -27,6 +27,7 @@ from advtv_cvx.solvers.naming import Backend, family_of, name_of
 from advtv_cvx.solvers.settings import Settings
 
 FAILED = "solver_error"
+LINEAR_METHODS = ("simplex", "ipm", "ipx", "pdlp", "hipdlp")  # of HiGHS
 Result = TypeVar("Result")
 _ONE_AT_A_TIME = threading.Lock()  # CVXPY and the warning filters have global state
 
@@ -111,10 +112,12 @@ def attempt(
 
 def _require_chosen_method(problem: cp.Problem, family: str, settings: Settings) -> None:
     """HiGHS has one method for squares and one for integers, whichever it is told to use."""
+    if family != cp.HIGHS:
+        return
     given = options_for(family, settings.tol, time_left(), settings.solver_options)
-    method = given["highs_options"].get("solver") if family == cp.HIGHS else None
+    method = given["highs_options"].get("solver")
     is_linear = problem.objective.expr.is_pwl() and not problem.is_mixed_integer()
-    if method in ("simplex", "ipm", "pdlp", "hipdlp") and not is_linear:
+    if str(method).lower() in LINEAR_METHODS and not is_linear:
         raise ArgumentError(f"HiGHS's method {method!r} takes only linear problems.")
 
 

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 Options = dict[str, Any]
 
 MOST_ITERATIONS = 200_000
+OF_CVXPY = {
+    *("verbose", "solver_verbose", "warm_start", "bibtex"),
+    *("ignore_dpp", "enforce_dpp", "canon_backend", "use_quad_obj"),
+}
 SHORTEST, LONGEST = 1e-3, 1e6  # seconds. To some solvers 0 means no limit, and more overflows.
 
 
@@ -53,6 +57,7 @@ class Dialect:
     nest: str | None = None  # the one option that holds all others
     merge: Callable[[Options, Any], Any] = _merged_dicts  # ours and the user's, for the nest
     is_time_nested: bool = True
+    reads_only_nest: bool = False  # CVXPY drops any other option in silence
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each displaces ours
     selector: str | None = None  # the option that picks a method, under a name that CVXPY uses
     methods: Mapping[str, "Dialect"] = field(default_factory=dict)  # of those that differ
@@ -180,6 +185,7 @@ DIALECTS: dict[str, Dialect] = {
         "max_time_in_seconds",
         nest="parameters_proto",
         merge=_merged_for_glop,
+        reads_only_nest=True,
         aliases={"time_limit_sec": ("max_time_in_seconds",)},
     ),
     "GLPK": Dialect((_exact("tol_bnd", "tol_dj"),), "tm_lim", _milliseconds, nest="glpk"),
@@ -215,6 +221,8 @@ DIALECTS: dict[str, Dialect] = {
         "time_sec_limit",
         nest="parameters_proto",
         merge=_merged_for_pdlp,
+        reads_only_nest=True,
+        aliases={"time_limit_sec": ("time_sec_limit",)},
     ),
     "PIQP": Dialect(
         (_barrier("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),)
@@ -233,6 +241,7 @@ DIALECTS: dict[str, Dialect] = {
         fixed={"method": "highs"},
         nest="scipy_options",
         selector="method",
+        reads_only_nest=True,
     ),
     "SCS": _SCS,
     "SDPA": Dialect((_barrier("epsilonStar", "epsilonDash", most=1e-7),)),
@@ -257,9 +266,17 @@ def options_for(solver: str, accuracy: float, seconds: float, given: Mapping[str
         inner = given.setdefault(dialect.nest, {})
         if not isinstance(inner, dict):
             raise TypeError(f"{dialect.nest} must be a dict, not {inner!r}.")
+        if dialect.selector in given and dialect.selector in inner:
+            raise ValueError(
+                f"{dialect.selector} is given both within {dialect.nest} and beside it."
+            )
         if dialect.selector in given:
             inner[dialect.selector] = given.pop(dialect.selector)
-        dialect = dialect.methods.get(str(inner.get(dialect.selector)), dialect)
+        dialect = dialect.methods.get(str(inner.get(dialect.selector)).lower(), dialect)
+    if dialect.reads_only_nest and (
+        unread := given.keys() - {dialect.nest, *dialect.aliases, *OF_CVXPY}
+    ):
+        raise ValueError(f"it would ignore {sorted(unread)}. Its options go into {dialect.nest}.")
     ours = _not_given(dialect.options(accuracy, seconds), given, dialect)
     if dialect.nest is None:
         return ours | given

@@ -54,6 +54,7 @@ from .frontends.plots import plot_classifier as plot_classifier
 from .frontends.plots import plot_conflicts as plot_conflicts
 from .frontends.plots import plot_confusion as plot_confusion
 from .frontends.plots import plot_history as plot_history
+from .frontends.plots import plot_learning_curve as plot_learning_curve
 from .frontends.plots import plot_profile as plot_profile
 from .frontends.plots import plot_risk_curve as plot_risk_curve
 from .frontends.plots import plot_scaling as plot_scaling
@@ -68,4 +69,12 @@ from .studies.curve import RiskCurve as RiskCurve
 from .studies.curve import risk_curve as risk_curve
 from .studies.floor import attack_error as attack_error
 from .studies.floor import linear_robust_error as linear_robust_error
-from .studies.floor import population_lower_bound as population_lower_bound
+from .studies.learning import LearningCurve as LearningCurve
+from .studies.learning import learning_curve as learning_curve
+from .studies.population import population_bounds as population_bounds
+from .studies.population import population_lower_bound as population_lower_bound
+from .studies.robustness.errors import robust_error as robust_error
+from .studies.robustness.result import RobustError as RobustError
+from .studies.robustness.scoring import robust_scorer as robust_scorer
+from .studies.which_eps import largest_eps as largest_eps
+from .studies.which_eps import separation as separation

@@ -16,10 +16,10 @@ from typing import NamedTuple
 import psutil
 
 import advtv_cvx
-from benchmarks import command, conflicts, first_run, pairs, released, workloads
+from benchmarks import command, conflicts, first_run, forests, pairs, released, workloads
 from benchmarks.workloads import Side, Workload
 
-WORKLOADS = [*workloads.WORKLOADS, *pairs.WORKLOADS, *conflicts.WORKLOADS]
+WORKLOADS = [*workloads.WORKLOADS, *pairs.WORKLOADS, *conflicts.WORKLOADS, *forests.WORKLOADS]
 REPEAT_SECONDS, MOST_REPEATS = 10, 5
 
 
@@ -98,7 +98,7 @@ def row(workload: Workload) -> str:
     if workload.baselines:
         results = {side.name: measure(side) for side in workload.baselines}
         best = min(results.values(), key=lambda r: math.inf if math.isnan(r.seconds) else r.seconds)
-        if workload.same_answer and max(ours.lower - best.lower, best.upper - ours.upper) > 1e-4:
+        if workload.same_answer and max(ours.lower - best.upper, best.lower - ours.upper) > 1e-4:
             answer += f", but the baseline has {best.lower:.7f}"
         ratio, target = best.seconds / ours.seconds, workload.speedup
         verdict = "met" if ratio >= target and not ours.note else "**missed**"

@@ -55,6 +55,15 @@ def digits(classes, per_class, eps):
     return *mnist.arrays(classes, per_class), eps
 
 
+def largest_eps(X, y, risk):
+    return atv.largest_eps(atv.Samples(X, y), risk)
+
+
+def at_largest_eps(classes, per_class, risk):
+    X, y, _ = digits(classes, per_class, risk)
+    return X, y, largest_eps(X, y, risk).lower
+
+
 def small_digits():
     from sklearn.datasets import load_digits
 
@@ -308,6 +317,28 @@ WORKLOADS = [
         ours(pair, curve, few_pair),
         (Side("our 20 separate solves", pair, separate_solves, few_pair),),
         4,
+    ),
+    *(
+        Workload(
+            f"largest-eps{risk}",
+            f"`largest_eps` for a risk of {risk}, MNIST, 1,000 a class",
+            ours(
+                partial(digits, range(10), 1000, risk),
+                largest_eps,
+                partial(digits, range(10), 150, risk),
+            ),
+            (
+                Side(
+                    "our solve at that eps",
+                    partial(at_largest_eps, range(10), 1000, risk),
+                    on_samples,
+                    few_ten,
+                ),
+            ),
+            1 / 3,
+            same_answer=False,
+        )
+        for risk in (0.01, 0.1, 0.3)
     ),
     Workload(
         "mnist1000",

@@ -23,6 +23,7 @@ from advtv_cvx.model.losses.base import Loss
 from advtv_cvx.model.margins import MarginClassifier
 from advtv_cvx.model.validation import label_array, seconds
 from advtv_cvx.results.solution import HardSolution
+from advtv_cvx.studies.robustness.scoring import certified_accuracy
 
 require("sklearn", "sklearn")
 
@@ -118,6 +119,27 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         """The most probable label of each row."""
         points = self._queries(X)
         return self.classes_[self.classifier_._likeliest(points)]
+
+    def certified_radius(self, X: Any) -> Floats:
+        """For each row, a distance in ``ball_norm`` within which no move changes ``predict``."""
+        points = self._queries(X)
+        if not isinstance(self.classifier_, Classifier):
+            raise ValueError("A classifier that was fitted against a cost has no certified radius.")
+        return self.classifier_.certified_radius(points)
+
+    def robust_score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that it is proved to get right against the attacker it was fitted for.
+
+        On new rows, fitting with a larger eps than the attacker's often does much better. Score
+        that with ``robust_scorer``.
+        """
+        self._queries(X)
+        return certified_accuracy(self, Samples(X, y, sample_weight), self._adversary())
+
+    @property
+    def ball_norm(self) -> str | None:
+        """The norm of its attacker."""
+        return self._adversary().norm
 
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self, "classifier_")

@@ -61,5 +61,14 @@ class Classifier(FrozenArrays):
         """The probabilities at each row of ``X``; on a metric space, at each node index in it."""
         return self.space.with_every_class(self.space.evaluate(self.scores, self.values, X))
 
+    def certified_radius(self, X: Any) -> Floats:
+        """For each row of ``X``, a distance within which no move changes ``predict``.
+
+        It is in the norm of the ball that was solved against, and holds for new points too.
+        """
+        from advtv_cvx.model.certified_radii import certified_radii
+
+        return certified_radii(self, X)
+
     def __repr__(self) -> str:
         return f"Classifier({'hard' if self.is_hard else 'soft'}, on {self.space.data!r})"

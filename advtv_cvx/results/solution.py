@@ -14,6 +14,7 @@ from advtv_cvx.certificates.certificate import Bracketed, Certificate, Check, br
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.calculus import walk_divergence
 from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.soft_labels import soft_labels
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.statements.proximal import Proximal
 from advtv_cvx.model.statements.training import Training
@@ -130,6 +131,14 @@ class TrainingSolution(Solution):
         ``transport_cost``, up to the gap.
         """
         return float(1 - self.attack.listed_arrivals().largest().sum())
+
+    def soft_labels(self) -> Floats:
+        """Rows x classes: the classifier's probabilities where the attack takes each row.
+
+        They are targets to train another model on. On a finite space the rows are those of
+        ``blame``. Where there are several optima, they depend on the solver.
+        """
+        return soft_labels(self.classifier, self.attack)
 
     def _candidate(self) -> Candidate:
         candidate = Candidate.of_classifier(self.classifier, self.statement.space)

@@ -41,6 +41,8 @@ def blame(
       0-1 loss and the default ``tv_weight``, sum of weight * (1 - score) is ``solution.upper``.
     - ``n_conflicts``: how many rows of other classes the attacker can make it meet, against a cost
       for less than 1. ``conflicts`` lists the nearest ``limit`` of them.
+    - ``distance`` to the nearest row of another class that agrees on any fixed columns, in the
+      attacker's norm. A ``Box`` has none.
     - ``lost``, for two classes, the 0-1 loss, free moves and no caps: whether the point is lost
       ``"always"``, ``"sometimes"`` or ``"never"`` over all optimal classifiers. It comes from an
       exact minimum cut, so unlike ``score`` it does not depend on the solver. Where the data is
@@ -57,7 +59,8 @@ def blame(
     with _within(time_limit), Watch(progress, "blaming"):
         frame, found = _whole_table(solution, limit)
         source = solution.statement.space.row_source
-        frame["conflicts"] = _tuples(found.nearest)[source]
+        place = frame.columns.get_loc("n_conflicts") + 1
+        frame.insert(place, "conflicts", _tuples(found.nearest)[source])
     return frame
 
 
@@ -126,7 +129,9 @@ def _whole_table(solution: TrainingSolution, limit: int) -> tuple["pd.DataFrame"
     """With the data's index, and still without ``conflicts``."""
     data = require_training(solution, "blame").statement.space.data
     found = findings_of(solution).opponents(int(whole_number(limit, "limit")))
-    frame = _table(solution, found, slice(None))
+    frame, source = _table(solution, found, slice(None)), solution.statement.space.row_source
+    if (distances := findings_of(solution).distances) is not None:
+        frame["distance"] = np.where(source >= 0, distances[source], np.nan)
     if isinstance(data, Samples) and data.has_own_index:
         heading = "row_" if "row" in data.index.names else "row"  # the user's name comes first
         frame = frame.reset_index(names=heading).set_axis(data.index)

@@ -31,10 +31,11 @@ def write_table(
     places: tuple[str, Ints] | None,
     path: str | os.PathLike[str],
 ) -> None:
-    """The column ``conflicts`` follows the frame's, from the ``nearest`` of each row's source."""
-    head, texts = frame.head(0).assign(conflicts=0), list[str]()
+    """The column ``conflicts`` follows their number, from the ``nearest`` of each row's source."""
+    head, texts = frame.head(0), list[str]()
     codes = [_index_codes(frame.index, texts), *(_codes(each, texts) for _, each in frame.items())]
-    n_before = len(codes)
+    n_before = head.columns.get_loc("n_conflicts") + 2  # with the index
+    head.insert(n_before - 1, "conflicts", 0)
     if places is not None:
         import pandas as pd
 

@@ -5,8 +5,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from advtv_cvx._arrays import Bools, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.results.solution import TrainingSolution
+from advtv_cvx.studies.nearest_class import distances_to_other_classes
 from advtv_cvx.studies.opponents import Opponents, find_opponents
 
 LOST = ("always", "sometimes", "never")
@@ -38,6 +39,12 @@ class Findings:
         except UnresolvedError:
             return np.full(len(statement.space.sources), UNKNOWN, dtype=np.int8)
         return (least + greatest).astype(np.int8)
+
+    @cached_property
+    def distances(self) -> Floats | None:
+        """From each source to the nearest of another class."""
+        space = self.statement.space
+        return distances_to_other_classes(space, np.arange(len(space.sources)))
 
     def opponents(self, limit: int, wanted: Bools | None = None) -> Opponents:
         space = self.statement.space

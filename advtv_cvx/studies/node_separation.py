@@ -26,7 +26,7 @@ class ClassDistances:
         self._classes = np.flatnonzero(has_mass.any(axis=1))
         homes = [np.flatnonzero(has_mass[k]) for k in self._classes]
         domain = slice(None) if data.node_domain is None else data.node_domain
-        self._distances = _from_nearest(data, norm, homes)[:, domain]
+        self._distances = from_nearest(data, norm, homes)[:, domain]
         self._is_home = has_mass[:, domain].any(axis=0)
 
     @property
@@ -74,18 +74,18 @@ def first_scale(space: Space) -> FirstMeeting:
 
 
 @singledispatch
-def _from_nearest(data: NodeData, norm: Norm | None, homes: list[Ints]) -> Floats:
+def from_nearest(data: NodeData, norm: Norm | None, homes: list[Ints]) -> Floats:
     """A row for each set of ``homes``: the distance from the nearest of them to each node."""
     distances = node_distances(data, norm)
     return np.array([distances[nodes].min(axis=0) for nodes in homes])
 
 
-@_from_nearest.register
+@from_nearest.register
 def _along_edges(data: Graph, norm: Norm | None, homes: list[Ints]) -> Floats:
     return np.array([data.paths.from_nearest(nodes) for nodes in homes])
 
 
-@_from_nearest.register
+@from_nearest.register
 def _between_cells(data: Grid, norm: Norm | None, homes: list[Ints]) -> Floats:
     return np.array([_grid_field(data, norm or "l2", cells).ravel() for cells in homes])
 

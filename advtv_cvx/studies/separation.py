@@ -18,7 +18,7 @@ from advtv_cvx.geometry.pairs.direct import is_small
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.budgeted import Budgeted
-from advtv_cvx.model.data.samples import Samples, measured_samples
+from advtv_cvx.model.data.samples import Samples, with_rows
 from advtv_cvx.model.spaces.samples import SampleSpace
 
 GROWTH = (4, 1e3, 1e9, 1e25, 1e50, 1e100, 1e150)  # factors that are tried until some rows meet
@@ -39,10 +39,11 @@ class FirstMeeting(NamedTuple):
     is_exact: bool
 
 
-def first_meeting(space: SampleSpace) -> FirstMeeting:
+def first_meeting(space: SampleSpace, *, exactly: bool = False) -> FirstMeeting:
     """Let a ball or a box grow until two rows of different classes meet.
 
     It compares more and more rows, and each time looks only for a closer pair than the last.
+    It goes on to all rows if that is quick, or if asked to search ``exactly``.
     """
     data, rows = space.data, space.source_row
     if len(fixed := fixed_columns(space)):
@@ -50,6 +51,8 @@ def first_meeting(space: SampleSpace) -> FirstMeeting:
     best = FirstMeeting(math.inf, (), is_exact=not len(rows))
     for some in _samples(data, rows):
         best = _closer(space, some, best)._replace(is_exact=len(some) == len(rows))
+    if exactly and not best.is_exact:
+        return _closer(space, np.sort(rows), best)._replace(is_exact=True)
     if best.rows and not best.is_exact and _suits_trees(space, best):
         with suppress(TooLargeError):
             best = _closer(space, np.sort(rows), best)._replace(is_exact=True)
@@ -179,19 +182,8 @@ def _budgeted(space: SampleSpace) -> Budgeted:
 
 
 def _part(space: SampleSpace, rows: Ints, eps: float) -> SampleSpace:
-    """The space of some rows at another eps, with no slack. A class stays listed, at weight 0."""
-    data = space.data
-    kept = np.append(rows, np.unique(data.label, return_index=True)[1])
-    weights = np.append(np.ones(len(rows)), np.zeros(len(data.classes)))
-    part = measured_samples(
-        data.X[kept],
-        data.classes[data.label[kept]],
-        weights,
-        data.precisions,
-        data.columns,
-        dtypes=data.dtypes,
-        categories=data.categories,
-    )
+    """The space of some rows at another eps, with no slack."""
+    part = with_rows(space.data, rows, np.ones(len(rows)))
     no_slack = Ties(shares=(0.0,) * len(space.ties.shares))
     return SampleSpace(part, _budgeted(space).with_eps(eps), no_slack)
 

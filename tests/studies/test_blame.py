@@ -232,7 +232,7 @@ def test_the_worst_rows_are_those_of_the_whole_table(kind, either_path):
     worst, whole = worst_rows(solution, 20, limit=2), atv.blame(solution, limit=2)
     loss = whole["weight"] * (1 - whole["score"].round(3))
     expected = whole.assign(loss=loss).sort_values(["loss", "n_conflicts"], ascending=False)[:20]
-    pd.testing.assert_frame_equal(worst, expected.drop(columns="loss"))
+    pd.testing.assert_frame_equal(worst, expected.drop(columns=["loss", "distance"]))
 
 
 def test_out_of_time_there_is_no_table(tmp_path):

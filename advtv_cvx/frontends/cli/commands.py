@@ -51,6 +51,7 @@ def main() -> None:
       advtv solve examples/iris.csv --label species --eps 0.5 --out iris.advtv
       advtv verify iris.advtv --data examples/iris.csv
       advtv curve examples/iris.csv --label species --norm linf
+      advtv eps examples/iris.csv --label species --risk 0.05
       advtv compare examples/iris.csv --label species --eps 0.5 --solver CLARABEL,SCS
     """
 
@@ -122,6 +123,28 @@ def curve(**options: Any) -> None:
       advtv curve examples/iris.csv --label species --norm linf --eps 0:0.5:11 --plot curve.png
     """
     _run("curve", options)
+
+
+@main.command(short_help="Find how far apart the classes are, and the largest eps for a risk.")
+@click.argument("file", type=opt.INPUT)
+@opt.together(opt.label, opt.norm)
+@opt.option(
+    "--risk", "R", values.number, "A share of errors, such as 0.05. Repeatable.", multiple=True
+)
+@opt.option("--time-limit", "SECONDS", values.number, "For each risk; the bracket stays true.")
+@opt.together(opt.memory, opt.as_json, opt.reading)
+def eps(**options: Any) -> None:
+    """Help to choose a radius for FILE.
+
+    It prints the least distance between two classes: below half of that, no error is forced. For
+    each --risk, it brackets the largest eps at which some classifier errs no more often.
+
+    \b
+    Examples:
+      advtv eps examples/iris.csv --label species --risk 0.05 --risk 0.2
+    """
+    plain_ball = dict.fromkeys(["eps", "budgets", "attackers", "fixed", "bounds"], ())
+    _run("eps", options | plain_ball | {"is_open": False})
 
 
 @main.command(short_help="Compare solvers on the same problems.")

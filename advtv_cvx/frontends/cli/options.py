@@ -86,12 +86,13 @@ reading = together(
     option("--sheet", "NAME", str, "The sheet of a workbook that has several."),
     option("--max-bytes", "N", positive, "The most that a file may unpack to. Default: 2 GiB."),
 )
+norm = choice(
+    "--norm",
+    ["l1", "l2", "linf", "hamming", "angle"],
+    "How distance is measured. Default: l2. hamming counts columns, and angle is in radians.",
+)
 attacker = together(
-    choice(
-        "--norm",
-        ["l1", "l2", "linf", "hamming", "angle"],
-        "How distance is measured. Default: l2. hamming counts columns, and angle is in radians.",
-    ),
+    norm,
     repeated(
         "--budget",
         "budgets",

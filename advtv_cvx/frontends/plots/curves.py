@@ -8,37 +8,46 @@ import numpy as np
 from advtv_cvx._arrays import Floats
 from advtv_cvx.frontends.plots.canvas import axes, plain
 from advtv_cvx.model.validation import finite_array
-from advtv_cvx.studies.floor import attack_error, is_linear, linear_robust_error
+from advtv_cvx.studies.robustness.asking import is_linear
+from advtv_cvx.studies.robustness.errors import error_beside
+from advtv_cvx.studies.robustness.result import RobustError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from advtv_cvx.studies.curve import RiskCurve
 
+SECONDS_A_RADIUS = 10.0
+
 
 def plot_risk_curve(
-    curve: "RiskCurve", ax: "Axes | None" = None, *, model: Any = None, label: str = "optimum"
+    curve: "RiskCurve",
+    ax: "Axes | None" = None,
+    *,
+    model: Any = None,
+    label: str = "optimum",
+    time_limit: float | None = SECONDS_A_RADIUS,
 ) -> "Axes":
     """Draw the optimal risk against eps, and a ``model``'s robust error over it.
 
     The shaded bracket holds between the radii too, since the risk only rises with eps.
     ``model`` is one of these, or a dict of them by name:
 
-    - a linear model, drawn at its ``linear_robust_error``;
-    - anything else with ``predict``, drawn at its ``attack_error``, which is only a lower bound;
-    - errors that you measured, one for each of ``curve.radii``.
+    - a model for ``robust_error``, which gets ``time_limit`` seconds for each radius. Where that
+      is not exact, a bar runs from its lower to its upper bound;
+    - what ``robust_error`` returned, or errors that you measured, one for each of ``curve.radii``.
     """
     from advtv_cvx.studies.curve import RiskCurve
 
     if not isinstance(curve, RiskCurve):
         raise TypeError(f"curve must come from risk_curve, not be a {type(curve).__name__}.")
-    errors = {name: _errors(one, curve) for name, one in _by_name(model).items()}
+    brackets = {name: _brackets(one, curve, time_limit) for name, one in _by_name(model).items()}
     order = np.argsort(curve.radii)
     ax = axes(ax)
     _draw_optimum(ax, curve, label)
-    for name, (values, is_bound) in errors.items():
-        style, suffix = ("^--", " (at least)") if is_bound else ("s-", "")
-        ax.plot(curve.radii[order], values[order], style, ms=4, label=plain(name) + suffix)
+    for name, bracket in brackets.items():
+        lower, upper = bracket[order].T
+        _draw_model(ax, curve.radii[order], lower, upper, plain(name))
     ax.set_xlabel(curve.label)
     ax.set_ylabel(curve.solutions[0].statement.objective_name)
     ax.set_ylim(bottom=0, auto=True)
@@ -67,22 +76,36 @@ def _draw_optimum(ax: "Axes", curve: "RiskCurve", label: str) -> None:
         ax.vlines(radii[loose], lower[loose], top[loose], color=colour, lw=3, label="not certified")
 
 
-def _errors(model: Any, curve: "RiskCurve") -> tuple[Floats, bool]:
-    """The model's error at each radius, and whether that is only a lower bound."""
-    if not hasattr(model, "predict") and not is_linear(model):
-        values = finite_array(model, "model, if it has no predict method,")
-        if values.shape != curve.radii.shape:
-            raise ValueError(
-                f"model holds errors of shape {values.shape}, for {len(curve.radii)} radii."
-            )
-        return values, False
+def _draw_model(ax: "Axes", radii: Floats, lower: Floats, upper: Floats, name: str) -> None:
+    is_open = lower < upper
+    style, suffix = ("^--", " (at least)") if is_open.any() else ("s-", "")
+    (line,) = ax.plot(radii, lower, style, ms=4, label=name + suffix)
+    if is_open.any():
+        ends = radii[is_open], lower[is_open], upper[is_open]
+        ax.vlines(*ends, color=line.get_color(), alpha=0.3, lw=4, label=f"{name} (could be)")
+
+
+def _brackets(model: Any, curve: "RiskCurve", time_limit: float | None) -> Floats:
+    """Radii x (lower, upper)."""
+    if not (hasattr(model, "predict") or is_linear(model) or callable(model)):
+        return _given_brackets(model, curve)
     loss = curve.solutions[0].statement.loss
     if not loss.is_error_rate:
         raise ValueError(
             f"A model's error cannot be set against a {loss.title} curve. "
             f"Use the 0-1 loss, or pass the model's robust {loss.title} at each radius."
         )
-    if is_linear(model) and curve.data.dimension:
-        balls: list[Any] = [solution.statement.space.adversary for solution in curve.solutions]
-        return np.array([linear_robust_error(model, curve.data, ball) for ball in balls]), False
-    return np.array([attack_error(model, solution) for solution in curve.solutions]), True
+    found = [error_beside(solution, model, time_limit) for solution in curve.solutions]
+    return _given_brackets(found, curve)
+
+
+def _given_brackets(given: Any, curve: "RiskCurve") -> Floats:
+    if isinstance(given, list | tuple) and all(isinstance(one, RobustError) for one in given):
+        lower, upper = np.reshape([(one.lower, one.upper) for one in given], (-1, 2)).T
+    else:
+        lower = upper = finite_array(given, "model, if it has no predict method,")
+    if lower.shape != curve.radii.shape:
+        raise ValueError(
+            f"model holds errors of shape {lower.shape}, for {len(curve.radii)} radii."
+        )
+    return np.column_stack([lower, upper])

@@ -1,6 +1,7 @@
 """Filling the report's template."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -19,12 +20,13 @@ from advtv_cvx._watch import Watch
 from advtv_cvx.frontends import wording, zero_floor
 from advtv_cvx.frontends.file_units import FileUnits
 from advtv_cvx.frontends.report.figures import figures, image_shape
+from advtv_cvx.frontends.report.models import Bar, model_bars
 from advtv_cvx.frontends.report.tables import class_table, worst_points
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.model.validation import seconds
 from advtv_cvx.results.solution import Solution
-from advtv_cvx.studies.floor import population_lower_bound
+from advtv_cvx.studies.population import population_lower_bound
 
 POPULATION_DELTA = 0.05
 BOUND_DIGITS, POPULATION_DIGITS = 6, 3
@@ -52,6 +54,7 @@ def write_report(
     population: float | None = POPULATION_DELTA,
     places: tuple[str, Ints] | None = None,
     units: FileUnits | None = None,
+    model: Any = None,
     time_limit: float | None = None,
     progress: bool = True,
 ) -> list[str]:
@@ -62,6 +65,9 @@ def write_report(
     scaled, stand under the answer. ``population`` is the delta of ``population_lower_bound``: pass
     None if the scaling or eps was chosen from these rows. ``places`` is a heading and, for each
     row, where it stands in its file. ``units`` is the command's way back from ``--scale``.
+
+    ``model`` is a model for ``robust_error``, what that returned, or a dict of those by name. The
+    page then draws each one's bracket beside the floor.
 
     After ``time_limit`` seconds the page is written without the slow parts that are still missing,
     and says so. Their names are returned.
@@ -74,18 +80,23 @@ def write_report(
         raise ValueError(f"population must be None, or lie between 0 and 1, not {population}.")
     if places is not None:
         _require_places(places, solution.statement.space.data)
-    drafts = pages(
-        solution,
-        title=title,
-        shape=shape,
-        notes=notes,
-        population=population,
-        places=places,
-        units=units,
-    )
     with Watch(progress, "reporting"):
+        start = time.perf_counter()
+        with time_budget(seconds(time_limit)):
+            models = [] if model is None else model_bars(solution, model)
+        left = seconds(time_limit) - (time.perf_counter() - start)
+        drafts = pages(
+            solution,
+            title=title,
+            shape=shape,
+            notes=notes,
+            population=population,
+            places=places,
+            units=units,
+            models=models,
+        )
         latest = next(drafts)
-        with time_budget(seconds(time_limit)), suppress(OutOfTimeError):
+        with time_budget(left), suppress(OutOfTimeError):
             for page in drafts:
                 latest = page
     latest.write(path)
@@ -101,6 +112,7 @@ def pages(
     population: float | None,
     places: tuple[str, Ints] | None,
     units: FileUnits | None,
+    models: Sequence[Bar] = (),
 ) -> Iterator[Page]:
     """The report at once, and again with each slow part. The last is whole."""
     training = wording.training_part(solution)
@@ -113,6 +125,7 @@ def pages(
         "caveats": [*wording.caveats(solution), *_about_population(solution, population)],
         "problem": _about_problem(solution.statement, units),
         "notes": [*solution.certificate.notes, *notes],
+        "models": models,
         "classes": class_table(training) if training else None,
         "certificate": Markup(solution._repr_html_()),  # which escapes its own text
         "version": __version__,

@@ -121,5 +121,5 @@ def require_numbers(data: Data, user: str) -> None:
         raise ValueError(
             f"{user} needs numbers, and cannot take the categorical columns of X: "
             f"{in_words(names)}. Give each category a column of its own, as pandas.get_dummies "
-            "does, and keep those fixed. For a model that takes categories, use attack_error."
+            "does, and keep those fixed. For a model that takes categories, use robust_error."
         )

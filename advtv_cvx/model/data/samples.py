@@ -223,6 +223,22 @@ def measured_samples(
     return samples
 
 
+def with_rows(data: Samples, rows: Ints, weights: Floats | None = None) -> Samples:
+    """Some rows, by default with their own weights. A class that has none stays, at weight 0."""
+    listed = np.unique(data.label, return_index=True)[1]
+    listed = listed[~np.isin(data.label[listed], data.label[rows])]
+    kept = np.append(rows, listed)
+    return measured_samples(
+        data.X[kept],
+        data.classes[data.label[kept]],
+        np.append(data.weights[rows] if weights is None else weights, np.zeros(len(listed))),
+        data.precisions,
+        data.columns,
+        dtypes=data.dtypes,
+        categories=data.categories,
+    )
+
+
 def _check_columns(samples: Samples) -> None:
     if len(samples.dtypes) != samples.dimension or not set(samples.dtypes) <= PRECISION_OF.keys():
         raise ValueError("There must be one known dtype for each column.")

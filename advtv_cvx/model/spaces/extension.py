@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.geometry.charts.base import Chart
 from advtv_cvx.geometry.reach.base import Reach
 from advtv_cvx.geometry.vicinities.base import Vicinity
@@ -86,7 +86,7 @@ class Extension:
             np.maximum.at(offers, (query, self.label[source]), kept)
 
     def _nearest_class(self, queries: Floats, scores: Floats) -> Floats:
-        kept = np.flatnonzero(scores >= min(KEPT_SCORE, scores.max()))
+        kept = np.flatnonzero(kept_sources(scores))
         nearest = kept[self.chart.nearest(queries, self.rows, self.source_row[kept])]
         return np.asarray(self.label[nearest, None] == np.arange(self.n_classes), dtype=float)
 
@@ -96,6 +96,11 @@ class Extension:
         lacking = np.maximum(wanted - offers, 0)
         total = lacking.sum(axis=1, keepdims=True)
         return np.divide(lacking, total, out=wanted, where=total > 0)
+
+
+def kept_sources(scores: Floats) -> Bools:
+    """Those of which the nearest gets what no source claims."""
+    return scores >= min(KEPT_SCORE, scores.max())
 
 
 def _topped_up(f: Floats, wanted: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""A model's error under attack: points that fool it, and proofs that none does."""

@@ -1,0 +1,67 @@
+"""What ``robust_error`` returns."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints
+from advtv_cvx.certificates.certificate import bracket_text
+from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.samples import Samples
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RobustError(FrozenArrays):
+    """``lower`` <= the model's error under its worst attack <= ``upper``.
+
+    Each of ``rows`` can legally move to its entry of ``points``, where the model was seen to err;
+    their weight is ``lower``. Nothing is known of ``open_rows``, and ``upper`` counts those too.
+    ``clean`` is the error without attack, and ``note`` says what the bracket rests on.
+
+    On a grid or a metric space, the rows are nodes, one for each class that has mass there.
+    """
+
+    lower: float
+    upper: float
+    clean: float
+    rows: Ints
+    points: Array
+    labels: Array
+    open_rows: Ints
+    note: str
+    data: Data
+    adversary: str  # its repr
+
+    @property
+    def is_exact(self) -> bool:
+        return not len(self.open_rows)
+
+    @property
+    def gap(self) -> float:
+        return self.upper - self.lower
+
+    def to_frame(self) -> "pd.DataFrame":
+        """``points`` in the data's own columns, under the index of their ``rows``."""
+        import pandas as pd
+
+        if isinstance(self.data, Samples):
+            return self.data.to_frame(self.points).set_axis(self.data.index.take(self.rows))
+        columns = self.data.columns if self.data.dimension else ["target"]
+        return pd.DataFrame(self.points, pd.Index(self.rows, name="node"), columns)
+
+    def __repr__(self) -> str:
+        value = f"{self.lower:.9g}" if self.is_exact else bracket_text(self.lower, self.upper)
+        return f"RobustError({value.replace('optimum', 'error')}. {self.note})"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self))}</p>"
+
+
+def weight_of(weights: Floats, is_counted: Array) -> float:
+    """Exactly 1 for all, whatever the rounding of their sum."""
+    return float(weights[is_counted].sum() / weights.sum()) if not np.all(is_counted) else 1.0

@@ -1,0 +1,109 @@
+"""Soft labels, the learning curve, the population's interval, and a model beside the floor."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy.stats import binom, norm
+from sklearn.datasets import make_moons
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import advtv_cvx as atv
+from problems import three_points
+
+
+def gaussians(n, seed):
+    """Unit normals at -1 and 1. Under a radius r, their floor is the tail beyond 1 - r."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=n)
+    return atv.Samples(rng.normal(2 * y - 1), y)
+
+
+def test_soft_labels_under_cross_entropy_are_the_shares_of_those_who_meet():
+    data = atv.Samples([0, 1, 9, 0, 9], list("abaab"), [2, 1, 1, 1, 0])
+    solution = atv.AdversarialTraining(data, atv.Ball(0.6), loss="cross_entropy").solve()
+    expected = [[0.75, 0.25], [0.75, 0.25], [1, 0], [0.75, 0.25], [1, 0]]
+    assert solution.soft_labels() == pytest.approx(np.array(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        three_points.problem(),
+        atv.AdversarialTraining(
+            atv.Samples(*make_moons(60, noise=0.3, random_state=0)), atv.Ball(0.2)
+        ),
+        atv.AdversarialTraining(atv.Samples([0.1, 0.3], [0, 1]), atv.Ball(0.1)),
+        atv.AdversarialTraining(atv.Grid([[2, 1, 0, 0], [0, 0, 1, 1], [0, 1, 0, 1]]), atv.Ball(1)),
+    ],
+)
+def test_the_own_class_of_the_soft_labels_adds_up_to_1_less_the_floor(problem):
+    solution = problem.solve()
+    labels, table = solution.soft_labels(), atv.blame(solution)
+    own = labels[np.arange(len(labels)), np.searchsorted(problem.data.classes, table.label)]
+    assert np.allclose(labels.sum(axis=1), 1)
+    assert table.weight @ own == pytest.approx(1 - solution.upper, abs=1e-5)
+
+
+def test_the_learning_curve_has_the_floors_of_subsets_without_copies():
+    """Only the rows of a pair meet, so the floor of a subset counts its whole pairs."""
+    X, y = np.repeat(10.0 * np.arange(10), 2), np.arange(20) % 2
+    attacker = atv.Ball(1, attackers=[1])
+    curve = atv.learning_curve(atv.Samples(X, y), attacker, [1, 10, 20], repeats=40)
+    assert curve.certified.all() and curve.lower.shape == (3, 40)
+    assert curve.mean == pytest.approx([0, 9 / 19 / 2, 1 / 2], abs=0.04)
+    assert len(set(curve.lower[1].round(3))) > 1
+    assert curve.to_frame().groupby("size")["lower"].mean().tolist() == pytest.approx(curve.mean)
+    (line,) = atv.plot_learning_curve(curve).lines
+    assert line.get_xydata().tolist() == np.column_stack([[1, 10, 20], curve.mean]).tolist()
+    assert atv.learning_curve(atv.Samples(X, y), attacker, [0.1, 1], 1).sizes.tolist() == [2, 20]
+
+
+@pytest.mark.parametrize("sizes", [[0], [21], [2.5], [], [[3]]])
+def test_sizes_that_cannot_be_drawn_are_refused(sizes):
+    with pytest.raises(ValueError, match="sizes"):
+        atv.learning_curve(gaussians(20, 0), atv.Ball(0.1), sizes)
+
+
+def test_the_interval_holds_the_floor_of_two_gaussians():
+    data, held_out = gaussians(900, 0), gaussians(2000, 1)
+    solution = atv.AdversarialTraining(data, atv.Ball(0.25)).solve()
+    model = atv.RobustClassifier(0.5).fit(data.X, data.y)
+    lower, upper = atv.population_bounds(solution, held_out, model, delta=0.1)
+    assert norm.sf(0.75) - 0.08 < lower < norm.sf(0.75) < upper < norm.sf(0.75) + 0.05
+    n_wrong = round(2000 * (1 - atv.robust_scorer(0.25)(model, held_out.X, held_out.y)))
+    assert binom.cdf(n_wrong, 2000, upper) == pytest.approx(0.05)
+    assert lower == atv.population_lower_bound(solution, 0.05)
+    assert atv.population_bounds(solution, held_out).upper > norm.sf(0.75)
+    with pytest.raises(ValueError, match="Split the rows"):
+        atv.population_bounds(solution, atv.Samples(data.X[:100], data.y[:100]))
+    with pytest.raises(ValueError, match="no weights"):
+        atv.population_bounds(solution, atv.Samples([0, 1], [0, 1], [1, 2]))
+
+
+def test_the_plot_and_the_report_show_a_models_bracket(tmp_path):
+    """A tree that has learnt the rows by heart does well on the optimal attack, and only there."""
+    X, y = make_moons(150, noise=0.35, random_state=0)
+    data = atv.Samples(X, y)
+    models = {"tree": DecisionTreeClassifier(random_state=0).fit(X, y), "<svc>": SVC().fit(X, y)}
+    curve = atv.risk_curve(data, [0.15], "linf")
+    steps = np.mgrid[-0.15:0.15:61j, -0.15:0.15:61j].reshape(2, -1).T
+    answers = models["tree"].predict((X[:, None] + steps).reshape(-1, 2)).reshape(150, -1)
+    searched = (answers != y[:, None]).any(axis=1).mean()
+    ax = atv.plot_risk_curve(curve, model=models)
+    drawn = {line.get_label(): line.get_ydata()[0] for line in ax.lines}
+    assert (
+        atv.attack_error(models["tree"], curve[0]) + 0.1
+        < searched
+        <= drawn["tree"]
+        < searched + 0.02
+    )
+    (bar,) = ax.collections[-1].get_segments()
+    assert bar[:, 1].tolist() == [drawn["<svc> (at least)"], 1] and bar[0, 1] >= curve.lower[0]
+    atv.write_report(curve[0], tmp_path / "page.html", model=models)
+    page = (tmp_path / "page.html").read_text()
+    assert f"{drawn['tree']:.1%}" in page and re.search(r"&lt;svc&gt;.*% to 100", page)
+    with pytest.raises(ValueError, match="another attacker"):
+        other = atv.robust_error(models["tree"], data, atv.Ball(0.15))
+        atv.write_report(curve[0], tmp_path / "page.html", model=other)

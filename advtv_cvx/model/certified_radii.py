@@ -23,6 +23,8 @@ def radius_refusal(classifier: "Classifier") -> str | None:
     ball = space.adversary
     if not isinstance(space, SampleSpace):
         return "it is defined on the nodes of a finite space"
+    if not classifier.follows_nearest:
+        return "it gives one class all the room between the rows"
     if type(ball) is not Ball or ball.fixed or (ball.norm or "l2") not in ORDER:
         return "it was not solved against an l1, l2 or linf Ball in all columns"
     if classifier.values is not None:

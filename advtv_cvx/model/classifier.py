@@ -27,6 +27,8 @@ class Classifier(FrozenArrays):
     scores: Floats
     values: Floats | None
 
+    follows_nearest = True  # where no source claims a point
+
     @property
     def classes(self) -> Array:
         """The label of each column of ``predict_proba``."""

@@ -19,6 +19,8 @@ class ExtremeClassifier(Classifier):
     space: SampleSpace
     favoured: int
 
+    follows_nearest = False
+
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities at each row of ``X``, which are 0 or 1."""
         f = self.space.evaluate(self.scores, self.values, X, favoured=self.favoured)

@@ -1,6 +1,7 @@
 """Choosing a radius: how far apart the classes are, and how large an attack a risk allows."""
 
 import math
+import time
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -86,6 +87,7 @@ def largest_eps(
     if 1 - np.bincount(sources.label, sources.mass).max() <= risk + ROUNDING:
         return Bracket(math.inf, math.inf)
     search = EpsSearch(risk, places.largest_radius, is_whole=places.has_whole_radii)
+    start = time.perf_counter()
     with Watch(progress) as watch, time_budget(seconds(time_limit)), suppress(OutOfTimeError):
         watch.status = lambda: Status(f"eps from {search.lower:.4g} to {search.upper:.4g}")
         watch.best_so_far = lambda: search.bracket
@@ -95,9 +97,10 @@ def largest_eps(
             search.note(eps, *verdict)
             eps = search.next_radius()
     if not search.is_close:
+        is_late = time.perf_counter() - start >= driver.LATE * seconds(time_limit)
         cause = Phrase("Time ran out. Raise ", Argument("time_limit"), ".")
         found = f"Not within 1%: the largest eps is from {search.lower:g} to {search.upper:g}. "
-        message = Phrase(found, cause if floors.is_late else "No solve told more.")
+        message = Phrase(found, cause if is_late else "No solve told more.")
         warnings.warn(driver.NotCertifiedWarning(message), stacklevel=2)
     return search.bracket
 
@@ -107,7 +110,6 @@ class _Floors:
 
     def __init__(self, space: Space, ball: Ball, risk: float) -> None:
         self.space, self.ball, self.risk = space, ball, risk
-        self.is_late = True  # until a solve is undecided with time to spare
         self._widest = space
         self._attacks: dict[float, Any] = {}
 
@@ -159,7 +161,6 @@ class _Floors:
                 return False, middle
             if found.upper <= self.risk + (EQUAL if tol < EQUAL else ROUNDING):
                 return True, middle
-        self.is_late = found.stop_reason == "time limit"
         return None
 
     def _space_at(self, eps: float) -> Space:

@@ -1,6 +1,7 @@
 """Certified radii and scores, on rows that the classifier has not seen."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_moons
 from sklearn.model_selection import GridSearchCV
@@ -82,3 +83,16 @@ def test_where_there_is_no_certificate_for_new_rows_it_says_so(options):
     for other in (model, SVC().fit(X, y)):
         with pytest.raises(ValueError, match="Nothing can be certified"):
             atv.robust_scorer(atv.Ball(0.1))(other, X[30:], y[30:])
+
+
+def test_held_out_rows_may_lack_a_class_and_the_names_of_the_columns():
+    frame, attacker = pd.DataFrame({"a": [0.0, 10.0]}), atv.Ball(1, attackers=["bad"])
+    model = atv.RobustClassifier(adversary=attacker).fit(frame, ["good", "bad"])
+    assert model.robust_score(pd.DataFrame({"a": [4.5, 6]}), ["good"] * 2) == 0.5
+    assert atv.robust_scorer(atv.Box({"a": 1}))(model, [[3], [4.5]], ["good"] * 2) == 0.5
+
+
+def test_nothing_is_certified_that_an_uncentred_search_cannot_resolve():
+    X = np.random.default_rng(0).normal(size=(40, 20)) + 1e9 * np.eye(20)[0]
+    model = KNeighborsClassifier(1, algorithm="brute").fit(X, np.arange(40) % 2)
+    assert atv.robust_scorer(0.1)(model, X, np.arange(40) % 2) == 0

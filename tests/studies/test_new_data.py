@@ -107,3 +107,5 @@ def test_the_plot_and_the_report_show_a_models_bracket(tmp_path):
     with pytest.raises(ValueError, match="another attacker"):
         other = atv.robust_error(models["tree"], data, atv.Ball(0.15))
         atv.write_report(curve[0], tmp_path / "page.html", model=other)
+    with pytest.raises(ValueError, match="another attacker"):
+        atv.plot_risk_curve(curve, model=[other])

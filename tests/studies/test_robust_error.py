@@ -54,16 +54,16 @@ def table(seed, n_classes, n=40):
     return X, y.astype(int)
 
 
-def assert_as_exhaustive(model, X, y, attacker, is_legal):
-    fooled = []
+def assert_as_exhaustive(model, X, y, attacker, is_legal, ask=None):
+    fooled, ask = [], ask or model.predict
     for row, (x, k) in enumerate(zip(X, y, strict=True)):
         points = x + STEPS[is_legal(STEPS, k)]
-        if (model.predict(points[((points >= 0) & (points <= TOP)).all(axis=1)]) != k).any():
+        if (ask(points[((points >= 0) & (points <= TOP)).all(axis=1)]) != k).any():
             fooled.append(row)
     found = atv.robust_error(model, atv.Samples(X, y), attacker)
     assert found.rows.tolist() == fooled and found.is_exact, found
     assert found.lower == found.upper == pytest.approx(len(fooled) / len(X))
-    assert (model.predict(found.points) != y[fooled]).all()
+    assert (ask(found.points) != y[fooled]).all()
     for step, k in zip(found.points - X[fooled], y[fooled], strict=True):
         assert is_legal(step[None] * (1 - 1e-9), k).all()
     assert ((found.points >= 0) & (found.points <= TOP)).all()
@@ -245,3 +245,41 @@ def test_a_module_is_asked_in_evaluation_mode_with_images_and_left_as_it_was():
 def test_what_is_no_model_or_no_attacker_is_named(model, attacker, error, cause):
     with pytest.raises(error, match=cause):
         atv.robust_error(model, atv.Samples(*table(0, 2)), attacker)
+
+
+def test_a_model_that_works_in_place_changes_no_answer():
+    X, y = table(0, 2)
+    model = make_pipeline(StandardScaler(copy=False), LogisticRegression()).fit(X.astype(float), y)
+    assert_as_exhaustive(model, X, y, *BOXES["linf"], ask=lambda at: model.predict(at.copy()))
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("final", [ENSEMBLES["histograms"], DecisionTreeClassifier()])
+def test_a_scaled_move_that_ends_on_a_cut_goes_as_in_predict(final, seed):
+    rng = np.random.default_rng(seed)
+    X, y = 2 * rng.integers(4, size=(16, 2)), rng.integers(2, size=16)
+    model = make_pipeline(StandardScaler(), final).fit(X, y)
+    assert_as_exhaustive(model, X, y, *BOXES["linf"])
+
+
+@pytest.mark.parametrize("norm", ["l1", "l2", "linf"])
+def test_a_move_that_ends_on_a_cut_at_0_does_not_pass_it(norm):
+    tree, data = DecisionTreeClassifier().fit([[-1], [1]], [0, 1]), atv.Samples([-1, 1], [0, 1])
+    found = atv.robust_error(tree, data, atv.Ball(1, norm=norm))
+    assert (found.lower, found.upper, found.rows.tolist()) == (0.5, 0.5, [1])
+
+
+def test_coefficients_that_are_not_the_models_rule_prove_nothing():
+    X, y = make_moons(100, noise=0.2, random_state=0)
+    inner = LogisticRegression().fit(X / 2, y)
+    model = SimpleNamespace(predict=lambda at: inner.predict(at / 2), **vars(inner))
+    assert atv.robust_error(model, atv.Samples(X, y), atv.Ball(0.2)).upper == 1
+
+
+def test_an_extreme_classifier_is_judged_by_its_scores_and_has_no_radius():
+    data = atv.Samples([0, 4, 5], [0, 1, 0])
+    classifier = atv.AdversarialTraining(data, atv.Ball(1)).solve().maximal
+    found = atv.robust_error(classifier, data, atv.Ball(1))
+    assert found.lower == found.upper == pytest.approx(1 / 3)
+    with pytest.raises(ValueError, match="no certified radius"):
+        classifier.certified_radius([0])

@@ -101,6 +101,8 @@ def _brackets(model: Any, curve: "RiskCurve", time_limit: float | None) -> Float
 
 def _given_brackets(given: Any, curve: "RiskCurve") -> Floats:
     if isinstance(given, list | tuple) and all(isinstance(one, RobustError) for one in given):
+        for one, solution in zip(given, curve.solutions, strict=False):
+            one._require_about(solution.statement.space)
         lower, upper = np.reshape([(one.lower, one.upper) for one in given], (-1, 2)).T
     else:
         lower = upper = finite_array(given, "model, if it has no predict method,")

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from advtv_cvx._limits import time_left
 from advtv_cvx.certificates.certificate import round_text
-from advtv_cvx.results.files.codecs.data_kinds import data_difference
 from advtv_cvx.results.solution import Solution, require_training
 from advtv_cvx.studies.robustness.errors import error_beside
 from advtv_cvx.studies.robustness.result import RobustError
@@ -36,8 +35,7 @@ def model_bars(solution: Solution, model: Any) -> list[Bar]:
     bars = [_bar("The floor", "", solution.lower, solution.upper, "No classifier does better.")]
     for name, one in models.items():
         found = one if isinstance(one, RobustError) else error_beside(training, one, seconds)
-        if data_difference(space.data, found.data) or found.adversary != repr(space.adversary):
-            raise ValueError(f"The error of {name!r} is for other data, or another attacker.")
+        found._require_about(space)
         bars.append(_bar(str(name), f"{found.clean:.1%}", found.lower, found.upper, found.note))
     return bars
 

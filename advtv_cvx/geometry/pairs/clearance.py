@@ -22,8 +22,13 @@ class Clearance(NamedTuple):
     apart: Floats
 
 
-def clearance(queries: Floats, friends: Floats, rivals: Floats, norm: Norm) -> Clearance:
-    """Half of what the nearest friend's lead is. In l2, the distance to its nearest bisector."""
+def clearance(
+    queries: Floats, friends: Floats, rivals: Floats, norm: Norm, *, is_centred: bool = True
+) -> Clearance:
+    """Half of what the nearest friend's lead is. In l2, the distance to its nearest bisector.
+
+    A rule that is not ``is_centred`` on the points rounds as coarsely as they are far from 0.
+    """
     if not len(rivals) or not len(friends):
         return Clearance(*np.full((2, len(queries)), np.inf if len(friends) else 0.0))
     centre = middle(np.concatenate([friends, rivals]))
@@ -40,6 +45,8 @@ def clearance(queries: Floats, friends: Floats, rivals: Floats, norm: Norm) -> C
         radius = (apart - own) / 2
     # A search for the nearest point may mistake squares that differ by this much.
     size = lengths(queries, norm) + apart + np.abs(radius)
+    if not is_centred and norm == "l2":
+        size += lengths(centre / unit, norm)
     blur = SEARCH_MARGINS * arithmetic_margin(queries.shape[1]) * size**2
     doubt = blur / np.maximum(apart - own, np.sqrt(blur) + TINY)
     return Clearance(*(unit * is_near * np.maximum(part - doubt, 0) for part in (radius, apart)))

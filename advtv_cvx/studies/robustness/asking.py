@@ -33,6 +33,7 @@ def fitted_columns(model: Any, data: Data) -> list[int] | slice:
 
 def as_queries(model: Any, points: Array, data: Data) -> Any:
     """A frame if the data had column names or categories, and images if it had those."""
+    points = points.copy()  # a model may work in place
     if isinstance(data, Samples) and data.categories:
         frame = data.to_frame(points).iloc[:, fitted_columns(model, data)]
         return frame if data.columns else frame.to_numpy(dtype=object)
@@ -75,7 +76,8 @@ def class_indices(labels: Array, classes: Array, *, must_know: bool = True) -> I
     if (must_know and len(unknown) == len(labels)) or are_scores:
         raise ValueError(
             f"model gives labels such as {unknown[:LABELS_SHOWN].tolist()}, but the classes are "
-            f"{in_words(classes.tolist())}. It must be a classifier that uses the data's labels."
+            f"{in_words(classes.tolist())}. It must be a classifier that uses the data's labels. "
+            "If it gives one score a point, pass a function that turns that into a label."
         )
     return indices
 

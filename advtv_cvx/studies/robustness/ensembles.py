@@ -13,12 +13,14 @@ from advtv_cvx.studies.robustness.cells import Duel, Scratch, search_cells
 from advtv_cvx.studies.robustness.features import Features, OpaqueError, features_of, kind, stages
 from advtv_cvx.studies.robustness.forests import BOOSTING, LEAF, READERS, Forest, forest_of
 from advtv_cvx.studies.robustness.regions import BoxRegion
+from advtv_cvx.studies.robustness.single_tree import NUDGE
 from advtv_cvx.studies.robustness.tally import Tally
 
 SURVEYS = (30, 3000)  # a search may take as many steps as so many visits to one path of each tree
 PATH = 30  # nodes
 NEAR_TIE = 1e-11  # of the largest sum: beyond any rounding of the model's or of ours
 SOURCES_AT_ONCE = 1000
+ROUND = 2.0**-8  # its multiples were not rounded, and so need no slack
 
 
 def verify_ensemble(model: Any, tally: Tally) -> str | None:
@@ -127,12 +129,23 @@ class _Search:
         tally, features = self.tally, self.features
         low, high = cells[:, 0], cells[:, 1]
         inside = _well_inside(features.values[np.ix_(sources, features.places)], low, high)
-        targets = tally.rows[sources]
+        targets, is_hit = tally.rows[sources], np.zeros(len(sources), dtype=bool)
         targets[:, features.columns] = features.to_points(sources, inside, np.arange(low.shape[1]))
-        tally.insist(sources, targets)
-        reached = tally.toward(sources, targets, tally.legal)[:, features.columns]
-        asked = features.of_points(sources, reached)
-        self.missed_a_cell[sources[((asked < low) | (asked > high)).any(axis=1)]] = True
+        # A thin cell at the box's end is hit only by that end itself.
+        beyond = targets + NUDGE * np.abs(targets) * np.sign(targets - tally.rows[sources])
+        for aims, region in (
+            (targets, tally.within),
+            (targets, tally.legal),
+            (beyond, tally.legal),
+        ):
+            left = np.flatnonzero(~is_hit & ~tally.is_fooled[sources])
+            if len(left):
+                own = sources[left]
+                points = tally.toward(own, np.clip(aims[left], *self._ends(own)), region)
+                tally.offer(own, points, tally.legal)
+                asked = features.of_points(points)
+                is_hit[left] = ((low[left] <= asked) & (asked <= high[left])).all(axis=1)
+        self.missed_a_cell[sources[~is_hit]] = True
 
     def _beat(self, sources: list[int], rival: int) -> None:
         """The model was asked in each of their cells that the rival might win."""
@@ -141,15 +154,22 @@ class _Search:
             self.is_beaten[sources].all(axis=1) & ~self.missed_a_cell[sources]
         )
 
-    def _boxes(self, sources: Ints) -> Floats:
-        """Sources x (low, high) x features. A cut belongs to the cell below it."""
-        tally, features = self.tally, self.features
+    def _ends(self, sources: Ints) -> tuple[Floats, Floats]:
+        """Of their boxes, in the data's columns. A cut belongs to the cell below it."""
+        tally = self.tally
         rows, label = tally.rows[sources], tally.label[sources]
-        low = np.maximum(rows - tally.to_reach.gain.fall[label], tally.corners.low)
-        high = np.minimum(rows + tally.to_pass.gain.rise[label], tally.corners.high)
-        boxes = np.repeat(features.values[sources, None], 2, axis=1)
-        for side, ends in enumerate((low, high)):
-            boxes[:, side, features.places] = features.of_points(sources, ends[:, features.columns])
+        fall = tally.to_pass.gain.fall[label]
+        with np.errstate(invalid="ignore"):  # an infinite budget
+            is_exact = (rows % ROUND == 0) & (fall % ROUND == 0)
+        fall = np.where(is_exact, fall, tally.to_reach.gain.fall[label])
+        low = np.maximum(rows - fall, tally.corners.low)
+        return low, np.minimum(rows + tally.to_pass.gain.rise[label], tally.corners.high)
+
+    def _boxes(self, sources: Ints) -> Floats:
+        """Sources x (low, high) x features."""
+        boxes = np.repeat(self.features.values[sources, None], 2, axis=1)
+        for side, ends in enumerate(self._ends(sources)):
+            boxes[:, side, self.features.places] = self.features.of_points(ends)
         return boxes
 
 

@@ -21,7 +21,7 @@ from advtv_cvx.studies.robustness.ensembles import verify_ensemble
 from advtv_cvx.studies.robustness.features import OpaqueError
 from advtv_cvx.studies.robustness.linear import as_predictor, verify_linear
 from advtv_cvx.studies.robustness.neighbours import verify_nearest_neighbour, verify_own
-from advtv_cvx.studies.robustness.result import RobustError, weight_of
+from advtv_cvx.studies.robustness.result import RobustError, in_words, weight_of
 from advtv_cvx.studies.robustness.search import offer_examples, search
 from advtv_cvx.studies.robustness.single_tree import verify_tree
 from advtv_cvx.studies.robustness.tally import Tally
@@ -75,6 +75,8 @@ def robust_error(
                 note = f"By {prove(model, tally)}."
                 if len(tally.open) and time_left() <= 0:
                     note += " Time ran out; raise time_limit."
+                elif len(tally.open):
+                    note += " The open rows are beyond that method, or too near a tie."
         except OpaqueError as reason:
             tally.is_safe[:] = False
             note = f"The upper bound is 1: nothing can be proved of this model, since {reason}."
@@ -128,7 +130,7 @@ def _result(tally: Tally, note: str) -> RobustError:
         open_rows=rows[is_open],
         note=note,
         data=data,
-        adversary=repr(tally.space.adversary),
+        adversary=in_words(tally.space),
     )
 
 
@@ -150,5 +152,5 @@ def _on_nodes(space: Space, labels_at: Callable[[Array], Array]) -> RobustError:
         open_rows=sources.home[may_be & ~is_fooled],
         note="By asking the model at every node.",
         data=space.data,
-        adversary=repr(space.adversary),
+        adversary=in_words(space),
     )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx.model.data.frames import missing
 from advtv_cvx.studies.robustness.asking import as_queries, fitted_columns
 from advtv_cvx.studies.robustness.tally import Tally
 
@@ -31,15 +32,16 @@ class Features(NamedTuple):
     places: Ints
     scales: Floats
     rows: Floats
+    transform: Callable[[Floats], Floats]  # from rows of the data to values
 
-    def of_points(self, sources: Ints, points: Floats) -> Floats:
-        """The moving features, given the moving columns."""
-        rows, values = self.rows[sources], self.values[np.ix_(sources, self.places)]
-        is_same = (rows == values) & (self.scales == 1)
-        return np.where(is_same, points, values + (points - rows) * self.scales)
+    def of_points(self, points: Floats) -> Floats:
+        """The moving features of whole rows, rounded as the model does. Infinities pass."""
+        is_finite = np.isfinite(points)
+        values = self.transform(np.where(is_finite, points, 0.0))[:, self.places]
+        return np.where(is_finite[:, self.columns], values, points[:, self.columns])
 
     def to_points(self, sources: Ints, features: Floats, links: Ints) -> Floats:
-        """The inverse, for the ``links`` at these places of ``columns``."""
+        """About the moving columns that give these features, for the ``links`` at these places."""
         rows, values = (
             self.rows[np.ix_(sources, links)],
             self.values[np.ix_(sources, self.places[links])],
@@ -83,21 +85,28 @@ def features_of(model: Any, tally: Tally) -> Features:
     *transformers, final = stages(model)
     order = np.arange(tally.data.dimension)[fitted_columns(model, tally.data)]
     links = [Link(column, place, 1.0) for place, column in enumerate(order) if tally.moves[column]]
-    values: Any = as_queries(model, tally.rows, tally.data)
     for transformer in transformers:
-        links, values = _through(transformer, links), transformer.transform(values)
-    values = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
-    try:
-        values = values.astype(float).reshape(len(tally.rows), -1)
-    except (TypeError, ValueError):
-        raise OpaqueError("it reads categories by itself") from None
+        links = _through(transformer, links)
+
+    def transform(points: Floats) -> Floats:
+        values = as_queries(model, points, tally.data)
+        for transformer in transformers:
+            values = transformer.transform(values)
+        values = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        try:
+            return values.astype(float, copy=False).reshape(len(points), -1)
+        except (TypeError, ValueError):
+            raise OpaqueError("it reads categories by itself") from None
+
     columns, places, scales = np.reshape(links, (-1, 3)).T
     if len(set(columns)) < len(columns):
         raise OpaqueError("its pipeline uses a moving column twice")
     if tally.data.categories.keys() & set(columns):
         raise OpaqueError("a categorical column can change")
     columns, places = columns.astype(int), places.astype(int)
-    return Features(final, values, columns, places, scales, tally.rows[:, columns])
+    return Features(
+        final, transform(tally.rows), columns, places, scales, tally.rows[:, columns], transform
+    )
 
 
 def _through(transformer: Any, links: list[Link]) -> list[Link]:
@@ -137,7 +146,7 @@ def _through_columns(joint: Any, links: list[Link]) -> list[Link]:
 def _of_imputer(imputer: Any) -> float | None:
     """Our points lack no value. But it drops a column that had none when it was fitted."""
     is_for_gaps = isinstance(imputer.missing_values, float) and np.isnan(imputer.missing_values)
-    keeps_all = imputer.statistics_.dtype.kind == "f" and not np.isnan(imputer.statistics_).any()
+    keeps_all = not missing(imputer.statistics_).any()
     return 1.0 if is_for_gaps and keeps_all else None
 
 

@@ -77,7 +77,13 @@ def _probabilities(estimator: Any) -> Floats:
 
 
 def _of_vote(model: Any) -> list[Forest]:
-    return [_tree(tree, _probabilities(tree)) for tree in getattr(model, "estimators_", [model])]
+    return [_tree(tree, _probabilities(tree)) for tree in model.estimators_]
+
+
+def _votes(estimator: Any) -> Floats:
+    """1 for the answer at each node."""
+    probabilities = _probabilities(estimator)
+    return np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
 
 
 def _of_bagging(model: Any) -> list[Forest]:
@@ -89,9 +95,8 @@ def _of_bagging(model: Any) -> list[Forest]:
 
 
 def _of_adaboost(model: Any) -> list[Forest]:
-    votes = np.eye(model.n_classes_)
     weighted = zip(model.estimators_, model.estimator_weights_, strict=False)  # it may stop early
-    return [_tree(tree, w * votes[_probabilities(tree).argmax(axis=1)]) for tree, w in weighted]
+    return [_tree(tree, w * _votes(tree)) for tree, w in weighted]
 
 
 def _for_one_class(values: Floats, place: int, model: Any) -> Floats:
@@ -130,7 +135,8 @@ def _of_histogram_boosting(model: Any) -> list[Forest]:
 
 BOOSTING = ("GradientBoostingClassifier", "HistGradientBoostingClassifier")
 READERS: dict[str, Callable[[Any], list[Forest]]] = {
-    **dict.fromkeys((*SINGLE_TREES, "RandomForestClassifier", "ExtraTreesClassifier"), _of_vote),
+    **dict.fromkeys(SINGLE_TREES, lambda tree: [_tree(tree, _votes(tree))]),
+    **dict.fromkeys(("RandomForestClassifier", "ExtraTreesClassifier"), _of_vote),
     "BaggingClassifier": _of_bagging,
     "AdaBoostClassifier": _of_adaboost,
     "GradientBoostingClassifier": _of_boosting,

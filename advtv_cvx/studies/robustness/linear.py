@@ -15,6 +15,7 @@ from advtv_cvx.studies.robustness.regions import Region, StepRegion
 from advtv_cvx.studies.robustness.tally import Tally
 
 MODEL_ROUNDING = 1e-4  # relative; a model may compute in float32
+OTHER_RULE = "its predict is not the largest of coef_ . x + intercept_"
 LENGTHS = (1.0, 1e3, 1e9, 1e27, 1e-3, 1e-9, 1e-27)  # that are tried along a cone's edge
 
 
@@ -73,7 +74,11 @@ def verify_linear(model: Any, tally: Tally) -> str | None:
     features = features_of(model, tally)
     rule = Rule.of(final, tally.data, features.values.shape[1])
     duels = _Duels(rule, features, tally)
-    for own, k in enumerate(tally.meaning_of(rule.labels).tolist()):
+    meaning = tally.meaning_of(rule.labels)
+    is_best = duels.values >= duels.values.max(axis=1, keepdims=True) - duels.rounding
+    if not (is_best & (meaning == tally.clean_answer[:, None])).any(axis=1).all():
+        raise OpaqueError(OTHER_RULE)
+    for own, k in enumerate(meaning.tolist()):
         for sources in tally.in_parts(tally.open[tally.label[tally.open] == k]):
             duels.decide(sources, own, k)
     return "a closed form for linear models"
@@ -102,11 +107,14 @@ class _Duels:
         # The model is asked at the safe sources' worst points too, in case it has another rule.
         erred = tally.offer(sources[is_safe], best_targets[0][is_safe])
         if (best_lead[is_safe][erred] < -self.rounding).any():
-            raise OpaqueError("its predict is not the largest of coef_ . x + intercept_")
+            raise OpaqueError(OTHER_RULE)
         tally.is_safe[sources[is_safe]] = True
         for points in best_targets:
             left = ~is_safe & ~tally.is_fooled[sources]
             tally.insist(sources[left], points[left])
+        is_clear = (best_lead > self.rounding) & np.isfinite(best_lead)
+        if not tally.space.ties.doubt and (is_clear & ~tally.is_fooled[sources]).any():
+            raise OpaqueError(OTHER_RULE)
 
     def _by_steps(
         self, region: Region, sources: Ints, own: int, rival: int, k: int

@@ -11,6 +11,7 @@ from advtv_cvx.geometry.norms import Norm
 from advtv_cvx.geometry.pairs.clearance import clearance
 from advtv_cvx.model.certified_radii import radius_norm, radius_refusal
 from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.extreme_classifier import ExtremeClassifier
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.studies.robustness.asking import as_queries
 from advtv_cvx.studies.robustness.features import Features, OpaqueError, features_of, kind, stages
@@ -24,7 +25,9 @@ def verify_own(model: Any, tally: Tally) -> str | None:
     *transformers, final = stages(model)
     is_estimator = type(final).__module__ == "advtv_cvx.frontends.estimator"
     classifier = final.classifier_ if is_estimator else final
-    if type(classifier) is not Classifier or not isinstance(classifier.space, SampleSpace):
+    if type(classifier) not in (Classifier, ExtremeClassifier) or not isinstance(
+        classifier.space, SampleSpace
+    ):
         return None
     keeps_scores = not transformers and _keeps_scores(classifier, tally.space)
     if keeps_scores:
@@ -82,7 +85,7 @@ def verify_nearest_neighbour(model: Any, tally: Tally) -> str | None:
     radii = np.zeros(len(tally.rows))
     for k in np.unique(tally.label).tolist():
         queries, friends = features.values[tally.label == k], label == k
-        found = clearance(queries, points[friends], points[~friends], norm)
+        found = clearance(queries, points[friends], points[~friends], norm, is_centred=False)
         radii[tally.label == k] = found.radius
     _certify(tally, features, radii, norm)
     return BY_RADIUS

@@ -10,6 +10,8 @@ from advtv_cvx._arrays import Array, Floats, FrozenArrays, Ints
 from advtv_cvx.certificates.certificate import bracket_text
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.results.files.codecs.data_kinds import data_difference
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +37,7 @@ class RobustError(FrozenArrays):
     open_rows: Ints
     note: str
     data: Data
-    adversary: str  # its repr
+    adversary: str  # in words
 
     @property
     def is_exact(self) -> bool:
@@ -54,12 +56,25 @@ class RobustError(FrozenArrays):
         columns = self.data.columns if self.data.dimension else ["target"]
         return pd.DataFrame(self.points, pd.Index(self.rows, name="node"), columns)
 
+    def _require_about(self, space: Space) -> None:
+        if self.adversary != in_words(space) or data_difference(space.data, self.data):
+            raise ValueError(
+                f"This RobustError is for other data, or another attacker than {space.adversary!r}."
+            )
+
     def __repr__(self) -> str:
-        value = f"{self.lower:.9g}" if self.is_exact else bracket_text(self.lower, self.upper)
+        value = (
+            f"error = {self.lower:.9g}" if self.is_exact else bracket_text(self.lower, self.upper)
+        )
         return f"RobustError({value.replace('optimum', 'error')}. {self.note})"
 
     def _repr_html_(self) -> str:
         return f"<p>{escape(repr(self))}</p>"
+
+
+def in_words(space: Space) -> str:
+    """The same for attackers that differ only in how they were written."""
+    return space.adversary.description(f" in {space.adversary.distance_name}")
 
 
 def weight_of(weights: Floats, is_counted: Array) -> float:

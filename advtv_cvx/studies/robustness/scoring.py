@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
-from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.data.samples import Samples, measured_samples
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.studies.robustness.errors import attacked_space, prove
 from advtv_cvx.studies.robustness.features import OpaqueError, stages
@@ -14,7 +16,7 @@ from advtv_cvx.studies.robustness.tally import Tally
 
 
 def certified_accuracy(model: Any, data: Samples, adversary: Any) -> float:
-    space = attacked_space(data, adversary)
+    space = attacked_space(_as_fitted(data, model), adversary)
     assert isinstance(space, SampleSpace)
     tally = Tally(space, adversary, model)
     try:
@@ -22,6 +24,27 @@ def certified_accuracy(model: Any, data: Samples, adversary: Any) -> float:
     except OpaqueError as reason:
         raise ValueError(f"Nothing can be certified of this model, since {reason}.") from None
     return weight_of(space.sources.mass, tally.is_safe & ~tally.is_fooled)
+
+
+def _as_fitted(data: Samples, model: Any) -> Samples:
+    """With the model's names of columns, and all of its classes, which an attacker may mention."""
+    known, names = data.classes.tolist(), getattr(model, "feature_names_in_", ())
+    absent = np.array([label for label in getattr(model, "classes_", ()) if label not in known])
+    columns = data.columns or (list(names) if len(names) == data.dimension else None)
+    if len(absent) and isinstance(absent.tolist()[0], str) != isinstance(known[0], str):
+        return data  # not its labels at all
+    if not len(absent) and columns == data.columns:
+        return data
+    return measured_samples(
+        np.concatenate([data.X, data.X[:1].repeat(len(absent), axis=0)]),
+        np.append(data.y, absent) if len(absent) else data.y,
+        np.append(data.weights, np.zeros(len(absent))),
+        data.precisions,
+        columns,
+        dtypes=data.dtypes,
+        categories=data.categories,
+        image_shape=data.image_shape,
+    )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx.studies.robustness.features import Features, OpaqueError, features_of, kind, stages
 from advtv_cvx.studies.robustness.forests import LEAF, SINGLE_TREES, Forest, forest_of
-from advtv_cvx.studies.robustness.regions import StepRegion
+from advtv_cvx.studies.robustness.regions import BoxRegion, StepRegion
 from advtv_cvx.studies.robustness.tally import Tally
 
 NUDGE = 1e-12  # of a value: beyond what undoing a scaler's arithmetic may be off by
@@ -18,22 +18,24 @@ Cell = dict[int, tuple[float, float]]
 
 
 def verify_tree(model: Any, tally: Tally) -> str | None:
-    if kind(stages(model)[-1]) not in SINGLE_TREES:
+    *transformers, final = stages(model)
+    # A box's ends can go through a pipeline exactly, which the search of ensembles makes use of.
+    if kind(final) not in SINGLE_TREES or (transformers and isinstance(tally.legal, BoxRegion)):
         return None
     if not isinstance(tally.legal, StepRegion):
         raise OpaqueError("its leaves cannot be measured by an angle")
     features = features_of(model, tally)
     tree = forest_of(features.final)
     assert tree is not None
-    walk = _Walk(tree, features, tally)
+    walk = _Walk(tree, features, tally, blur=NUDGE if transformers else 0.0)
     for sources in tally.in_parts(tally.open):
         walk.decide(sources)
     return "a visit to each leaf within reach"
 
 
 class _Walk:
-    def __init__(self, tree: Forest, features: Features, tally: Tally) -> None:
-        self.tree, self.features, self.tally = tree, features, tally
+    def __init__(self, tree: Forest, features: Features, tally: Tally, blur: float) -> None:
+        self.tree, self.features, self.tally, self.blur = tree, features, tally, blur
         meaning = tally.meaning_of(features.final.classes_)
         self.answer = meaning[tree.value.argmax(axis=1)]
         self.link_at = {place: link for link, place in enumerate(features.places.tolist())}
@@ -56,8 +58,8 @@ class _Walk:
         missed = ~tally.offer(sources, targets)
         sources, targets = sources[missed], targets[missed]
         sizes = np.abs(targets) + np.abs(tally.rows[sources])
-        tally.insist(sources, targets + NUDGE * sizes * np.sign(targets - tally.rows[sources]))
-        left = ~tally.is_fooled[sources]
+        tally.offer(sources, targets + NUDGE * sizes * np.sign(targets - tally.rows[sources]))
+        left = ~tally.is_fooled[sources] & (targets <= tally.rows[sources]).all(axis=1)
         tally.offer(sources[left], targets[left], tally.legal)
 
     def _leaves(self, sources: Ints) -> Iterator[tuple[int, Cell, Ints]]:
@@ -100,5 +102,10 @@ class _Walk:
         return fits & ((low <= points) & (points <= high)).all(axis=1)
 
     def _fits(self, region: Any, sources: Ints, columns: Ints, points: Floats) -> Bools:
-        steps = points - self.tally.rows[np.ix_(sources, columns)]
+        rows = self.tally.rows[np.ix_(sources, columns)]
+        steps = points - rows
+        steps = np.where(
+            rows + steps < points, np.nextafter(steps, np.inf), steps
+        )  # past a cut at 0
+        steps -= np.sign(steps) * np.minimum(self.blur * np.abs(rows), np.abs(steps) / 2)
         return region.allows(self.tally.label[sources], steps, columns)

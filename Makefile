@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-oldest test-torch bench stress
+.PHONY: demo test lint docs test-oldest test-torch bench stress
 
 demo: $(VENV)/.has-sklearn
 	$(BIN)/python -m examples.demo
@@ -15,6 +15,9 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	$(BIN)/python -m mkdocs build
 
 # The atoms reach into CVXPY, so they and the known values are tested on the oldest versions too.
 test-oldest:

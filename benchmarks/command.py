@@ -20,8 +20,8 @@ def _seconds(*arguments: str) -> float:
     return time.perf_counter() - start
 
 
-def measure() -> list[tuple[str, float, float, str]]:
-    """Rows of (work, our seconds, baseline seconds, target). Each time is the best of five."""
+def measure() -> list[tuple[str, float, str, float, str]]:
+    """Rows of (work, our seconds, baseline, its seconds, target), each the best of five."""
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "breast_cancer.csv"))
         load_breast_cancer(as_frame=True).frame.to_csv(path, index=False)
@@ -36,11 +36,17 @@ def measure() -> list[tuple[str, float, float, str]]:
         rounds = [[_seconds(*command) for command in commands] for _ in range(REPEATS)]
     show_help, start_python, solve, import_cvxpy = map(min, zip(*rounds, strict=True))
     return [
-        ("advtv --help, beside starting Python", show_help, start_python, "under 0.5 s"),
-        ("advtv solve on breast_cancer", solve, import_cvxpy, "at most twice `import cvxpy`"),
+        ("`advtv --help`", show_help, "starting Python", start_python, "under 0.5 s"),
+        (
+            "`advtv solve` on the breast cancer table",
+            solve,
+            "`import cvxpy`",
+            import_cvxpy,
+            "at most twice",
+        ),
     ]
 
 
 if __name__ == "__main__":
-    for work, ours, baseline, target in measure():
-        print(f"{work}: {ours:.2f} s, baseline {baseline:.2f} s ({target})")
+    for work, ours, name, baseline, target in measure():
+        print(f"{work}: {ours:.2f} s, {name} {baseline:.2f} s ({target})")

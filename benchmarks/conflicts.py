@@ -8,6 +8,14 @@ from benchmarks.pairs import embeddings
 from benchmarks.workloads import Workload, digits, faiss_on_mnist, few_ten, on_samples, ours
 
 PATIENCE = 45  # seconds, for the released commit
+LETTERS = "UCI's 20,000 letters in 26 classes"
+GAUSSIANS = {
+    "wide": "wide, so that they overlap much",
+    "medium": "of medium width",
+    "narrow": "narrow, with very light tails",
+    "noisy": "narrow, over uniform noise",
+    "linf": "wide, in linf at a radius of 15 cells",
+}
 
 
 def letter(eps, every=1):
@@ -21,14 +29,14 @@ def our_letter(norm, eps):
 
 
 def against_release(key, title, side, patience=PATIENCE):
-    before = replace(side, name="released", is_released=True, patience=patience)
+    before = replace(side, name="our released version", is_released=True, patience=patience)
     return Workload(key, title, side, (before,), 3)
 
 
 def soft_grid(key, what, arrays, tol):
     warm_up = partial(stalls.three_gaussians, 64, 3)
     side = ours(arrays, stalls.on_three_classes, warm_up, tol=tol)
-    title = f"Three classes on 200², {what}, gap {tol:.0e}"
+    title = f"Three classes on a 200² grid: {what}, to a gap of {tol:.0e}"
     return against_release(f"soft-{key}", title, side, patience=2 * PATIENCE)
 
 
@@ -39,19 +47,19 @@ def within_searches(key, title, side, times):
 WORKLOADS = [
     within_searches(
         "hard-mnist",
-        "MNIST, 1,000 a class, eps 4",
+        "10,000 MNIST images of ten classes, eps 4",
         ours(partial(digits, range(10), 1000, 4.0), on_samples, few_ten),
         times=2,
     ),
     *(
-        against_release(f"letter-{norm}", f"letter, {norm}, eps {eps}", our_letter(norm, eps))
+        against_release(f"letter-{norm}", f"{LETTERS}, {norm}, eps {eps}", our_letter(norm, eps))
         for norm, eps in [("l2", 2.5), ("l1", 7), ("linf", 1)]
     ),
-    within_searches("hard-letter", "letter, l2, eps 3", our_letter("l2", 3), times=6),
+    within_searches("hard-letter", f"{LETTERS}, l2, eps 3", our_letter("l2", 3), times=6),
     *(
         against_release(
             f"three-{name}",
-            f"Three Gaussians on 200², {name}",
+            f"Three Gaussians on a 200² grid: {GAUSSIANS[name]}",
             ours(
                 partial(stalls.three_gaussians, **variant),
                 stalls.on_three_classes,
@@ -61,16 +69,23 @@ WORKLOADS = [
         for name, variant in stalls.GRID_VARIANTS.items()
     ),
     # Cuts settle little of these. Their gaps are what the release reaches in a few minutes.
-    soft_grid("noise", "strong noise", partial(stalls.three_noises, 3, 7.5), 1e-3),
-    soft_grid("mild", "mild noise at radius 2.5", partial(stalls.three_noises, 1, 2.5), 1e-6),
+    soft_grid("noise", "very uneven random masses", partial(stalls.three_noises, 3, 7.5), 1e-3),
+    soft_grid(
+        "mild",
+        "mildly uneven random masses, radius 2.5 cells",
+        partial(stalls.three_noises, 1, 2.5),
+        1e-6,
+    ),
     soft_grid(
         "flat", "nearly equal Gaussians", partial(stalls.three_gaussians, deviation=0.4), 1e-5
     ),
-    soft_grid("far", "Gaussians at radius 30", partial(stalls.three_gaussians, radius=30), 1e-2),
+    soft_grid(
+        "far", "wide Gaussians, radius 30 cells", partial(stalls.three_gaussians, radius=30), 1e-2
+    ),
     *(
         Workload(
             f"classes{eps}",
-            f"Embeddings, 100,000 x 128, 1,000 classes, eps {eps}",
+            f"100,000 embeddings in 128 dimensions, 1,000 classes, eps {eps}",
             ours(
                 partial(embeddings, 100_000, 128, 1000, eps),
                 on_samples,

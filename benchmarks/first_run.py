@@ -30,16 +30,17 @@ def _with_empty_cache() -> float:
         return _seconds(cache)
 
 
-def measure() -> tuple[str, float, float, str]:
-    """(work, cold seconds, warm seconds, target). Each time is the best of five."""
+def measure() -> tuple[str, float, str, float, str]:
+    """(work, cold seconds, baseline, warm seconds, target). Each time is the best of five."""
     with tempfile.TemporaryDirectory() as full:
         _seconds(full, compiling="always")
         # In turn, so that a busy moment slows both sides.
         rounds = [(_with_empty_cache(), _seconds(full)) for _ in range(REPEATS)]
     cold, warm = map(min, zip(*rounds, strict=True))
-    return "The iris example with an empty cache, beside a full one", cold, warm, "at most twice"
+    work = "The README's iris example, just after installing"
+    return work, cold, "the same with its kernels compiled", warm, "at most twice"
 
 
 if __name__ == "__main__":
-    work, cold, warm, target = measure()
-    print(f"{work}: {cold:.2f} s, baseline {warm:.2f} s ({target})")
+    work, cold, name, warm, target = measure()
+    print(f"{work}: {cold:.2f} s, {name} {warm:.2f} s ({target})")

@@ -91,9 +91,9 @@ def few():
 WORKLOADS = [
     Workload(
         "forest",
-        "`robust_error` of 100 trees of depth 6 on German credit",
+        "The exact `robust_error` of a forest of 100 trees of depth 6, on German credit",
         Side("advtv_cvx", german, ours, few),
-        (Side("a mixed-integer problem a row, HiGHS", german, by_rows, few),),
+        (Side("HiGHS on one mixed-integer problem for each row", german, by_rows, few),),
         10,
     )
 ]

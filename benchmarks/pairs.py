@@ -69,16 +69,16 @@ def predict(model, queries):
 
 
 def against_faiss(key, title, arrays, warm_up, speedup):
-    faiss = Side("FAISS pairs alone", arrays, baselines.pairs_alone, warm_up)
+    faiss = Side("FAISS, only listing the close pairs", arrays, baselines.pairs_alone, warm_up)
     return Workload(key, title, ours(arrays, on_samples, warm_up), (faiss,), speedup)
 
 
 def predicting(key, title, classes, eps, *, is_estimator=False):
     return Workload(
         key,
-        f"`predict`, {N_QUERIES} MNIST images against {N_TRAINING:,}, {title}",
+        f"Predicting {N_QUERIES} MNIST images from {N_TRAINING:,}, with {title}",
         ours(partial(our_model, classes, eps, is_estimator), predict),
-        (Side("scikit-learn 1-NN", partial(nearest_neighbour, classes), predict),),
+        (Side("scikit-learn's nearest neighbour", partial(nearest_neighbour, classes), predict),),
         1,
     )
 
@@ -91,7 +91,7 @@ WORKLOADS = [
     *(
         against_faiss(
             f"flat{n_classes}",
-            f"Gaussian, 30,000 x 256, {n_classes} classes, eps 9.4",
+            f"30,000 Gaussian points in 256 dimensions, {n_classes} classes, eps 9.4",
             partial(gaussian, 30_000, n_classes),
             partial(gaussian, 10_000, n_classes),
             1,
@@ -100,24 +100,30 @@ WORKLOADS = [
     ),
     against_faiss(
         "embeddings",
-        "Embeddings, 60,000 x 384, 100 classes, eps 0.45",
+        "60,000 embeddings in 384 dimensions, 100 classes, eps 0.45",
         partial(embeddings, 60_000, 384, 100),
         few_embeddings,
         3,
     ),
-    predicting("predict2", "two classes, hard", (3, 7), 3.0),
-    predicting("predict10", "ten classes, soft", all_digits, 2.5),
-    predicting("predict-estimator", "`RobustClassifier`", all_digits, 2.5, is_estimator=True),
+    predicting("predict2", "a hard classifier of two classes", (3, 7), 3.0),
+    predicting("predict10", "a soft classifier of ten classes", all_digits, 2.5),
+    predicting(
+        "predict-estimator",
+        "a `RobustClassifier` of ten classes",
+        all_digits,
+        2.5,
+        is_estimator=True,
+    ),
     Workload(
         "gpu200k",
-        'Embeddings, 200,000 x 384, 100 classes, `device="cuda"`',
+        "200,000 embeddings in 384 dimensions, 100 classes, on a GPU",
         ours(many_embeddings, on_samples, few_embeddings, device="cuda"),
         (Side("ours on the CPU", many_embeddings, on_samples, few_embeddings, patience=200),),
         5,
     ),
     Workload(
         "gpu1m",
-        'Embeddings, 1,000,000 x 384, 1,000 classes, `device="cuda"`, `time_limit=60`',
+        "A million embeddings in 384 dimensions, 1,000 classes, on a GPU, within 60 s",
         ours(
             partial(embeddings_for_gpu, 1_000_000, 384, 1000),
             on_samples,

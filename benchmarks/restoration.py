@@ -7,6 +7,11 @@ import advtv_cvx as atv
 from benchmarks.baselines import grid_arcs
 
 TERMS = {"Huber": 0.2, "inpainting": 0.1, "deblurring": 0.02}  # and the TV's weight for a pixel
+JOBS = {
+    "Huber": "Removing outliers by the Huber loss",
+    "inpainting": "Filling in the lost half of the pixels",
+    "deblurring": "Undoing a blur",
+}
 RADIUS = 2
 
 

@@ -20,6 +20,7 @@ from benchmarks import command, conflicts, first_run, forests, pairs, released, 
 from benchmarks.workloads import Side, Workload
 
 WORKLOADS = [*workloads.WORKLOADS, *pairs.WORKLOADS, *conflicts.WORKLOADS, *forests.WORKLOADS]
+COLUMNS = ["Work", "Ours", "Baseline", "Ratio", "Target", "Our bracket", "Key"]
 REPEAT_SECONDS, MOST_REPEATS = 10, 5
 
 
@@ -88,10 +89,14 @@ def _cell(result: Result) -> str:
     return f"{result.seconds:.3g} s, {result.megabytes:,.0f} MB (+{result.rise:,.0f})"
 
 
+def _line(cells: list[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
 def row(workload: Workload) -> str:
-    ours = measure(workload.ours)
+    ours, key = measure(workload.ours), f"`{workload.key}`"
     if math.isnan(ours.seconds):
-        return f"| {workload.title} | not run: {ours.note} |"
+        return _line([workload.title, _cell(ours), "", "", "", "", key])
     answer = f"{ours.lower:.7f} to {ours.upper:.7f} {ours.note}".strip()
     answer = "" if math.isnan(ours.lower) else answer  # a job that has no bracket
     cells = ["", "", ""]
@@ -110,7 +115,7 @@ def row(workload: Workload) -> str:
             ]
         else:
             cells += [f"{1 / ratio:.3g}x as long", f"at most {1 / target:g}x, {verdict}"]
-    return "| " + " | ".join([workload.title, _cell(ours), *cells, answer]) + " |"
+    return _line([workload.title, _cell(ours), *cells, answer, key])
 
 
 def main() -> None:
@@ -123,11 +128,11 @@ def main() -> None:
         parser.error(f"unknown workloads: {', '.join(unknown)}")
     if arguments.data:
         os.environ["ADVTV_MNIST"] = arguments.data
-    print("| Work | Ours | Baseline | Ratio | Target | Our bracket |\n" + "|---" * 6 + "|")
+    print(_line(COLUMNS) + "\n" + "|---" * len(COLUMNS) + "|")
     for workload in WORKLOADS:
         if workload.key in (arguments.keys or keys):
             print(row(workload), flush=True)
     if "command" in (arguments.keys or keys):
-        for work, ours, baseline, target in [*command.measure(), first_run.measure()]:
-            cells = [work, f"{ours:.2f} s", f"{baseline:.2f} s", f"{ours / baseline:.2g}x as long"]
-            print("| " + " | ".join([*cells, target, ""]) + " |")
+        for work, ours, name, baseline, target in [*command.measure(), first_run.measure()]:
+            cells = [work, f"{ours:.2f} s", f"{name}: {baseline:.2f} s"]
+            print(_line([*cells, f"{ours / baseline:.2g}x as long", target, "", "`command`"]))

@@ -51,46 +51,58 @@ def variations():
     chain, (pixels, digit) = rng.permutation(200_000), load_digits(return_X_y=True)
     cap = [atv.MaxClassError(0, 0.05)]
     return {
-        "Moons 100,000, log-normal weights": lambda: samples(
+        "100,000 points of two moons, with log-normal weights": lambda: samples(
             moons, 0.1, "l2", rng.lognormal(0, 2, 10**5)
         ),
-        "The same, equal weights, l1": lambda: samples(moons, 0.1, "l1"),
-        "linf": lambda: samples(moons, 0.1, "linf"),
-        "eps 0.001": lambda: samples(moons, 0.001),
-        "eps 10": lambda: samples(moons, 10),
-        "tv_weight 0.2": lambda: samples(moons, 0.1, tv_weight=0.2),
-        "cross-entropy": lambda: samples(moons, 0.1, loss="cross_entropy"),
-        "Moons 50,000, with a cap": lambda: samples(
+        "100,000 points of two moons, in l1": lambda: samples(moons, 0.1, "l1"),
+        "100,000 points of two moons, in linf": lambda: samples(moons, 0.1, "linf"),
+        "100,000 points of two moons, eps 0.001": lambda: samples(moons, 0.001),
+        "100,000 points of two moons, eps 10": lambda: samples(moons, 10),
+        "100,000 points of two moons, `tv_weight` 0.2": lambda: samples(moons, 0.1, tv_weight=0.2),
+        "100,000 points of two moons, cross-entropy": lambda: samples(
+            moons, 0.1, loss="cross_entropy"
+        ),
+        "50,000 points of two moons, with a cap on one class's error": lambda: samples(
             moons_samples.arrays(50_000), 0.1, constraints=cap
         ),
         "A chain of 200,000 touching balls": lambda: samples((chain, chain % 2), 0.5),
-        "Gaussians 100,000, 2-D, classes 99 to 1": lambda: samples(
+        "100,000 Gaussian points in 2-D, classes 99 to 1": lambda: samples(
             clouds(10**5, 2, 2, [0.99, 0.01]), 0.2
         ),
-        "Gaussians 50,000, 5-D": lambda: samples(clouds(50_000, 5), 0.4),
-        "10-D": lambda: samples(clouds(50_000, 10), 0.9),
-        "20-D, l1": lambda: samples(clouds(50_000, 20), 6, "l1"),
-        "20-D, linf": lambda: samples(clouds(50_000, 20), 0.75, "linf"),
-        "50-D": lambda: samples(clouds(50_000, 50), 3.6),
-        "Gaussians 50,000, 20-D, a `Box`": lambda: against(
+        "50,000 Gaussian points in 5-D": lambda: samples(clouds(50_000, 5), 0.4),
+        "50,000 Gaussian points in 10-D": lambda: samples(clouds(50_000, 10), 0.9),
+        "50,000 Gaussian points in 20-D, in l1": lambda: samples(clouds(50_000, 20), 6, "l1"),
+        "50,000 Gaussian points in 20-D, in linf": lambda: samples(
+            clouds(50_000, 20), 0.75, "linf"
+        ),
+        "50,000 Gaussian points in 50-D": lambda: samples(clouds(50_000, 50), 3.6),
+        "50,000 Gaussian points in 20-D, a `Box`": lambda: against(
             clouds(50_000, 20), atv.Box([(-1, 0.5)] * 20)
         ),
-        "a radius for each class": lambda: against(clouds(50_000, 20), atv.Ball({0: 2.4, 1: 1.2})),
-        "an angle": lambda: samples(clouds(50_000, 20), 0.35, "angle"),
-        "60-D, their signs, Hamming 6": lambda: samples(signs(50_000, 60), 6, "hamming"),
-        "Loans 100,000, both classes attack": lambda: against(
+        "50,000 Gaussian points in 20-D, a radius for each class": lambda: against(
+            clouds(50_000, 20), atv.Ball({0: 2.4, 1: 1.2})
+        ),
+        "50,000 Gaussian points in 20-D, turned by an angle": lambda: samples(
+            clouds(50_000, 20), 0.35, "angle"
+        ),
+        "50,000 rows of 60 bits, of which 6 may flip": lambda: samples(
+            signs(50_000, 60), 6, "hamming"
+        ),
+        "100,000 loans, where both classes have budgets": lambda: against(
             tables.loans(10**5), atv.Box(tables.BUDGETS)
         ),
-        "Five Gaussians 20,000, 5-D": lambda: samples(clouds(20_000, 5, 5), 0.4),
-        "digits / 16, l1, eps 5": lambda: samples((pixels / 16, digit), 5, "l1"),
-        "cross-entropy, l2, eps 1": lambda: samples((pixels / 16, digit), 1, loss="cross_entropy"),
-        "cost with tau 2": lambda: atv.AdversarialTraining(
+        "20,000 Gaussian points in 5-D, five classes": lambda: samples(clouds(20_000, 5, 5), 0.4),
+        "8² digits in [0, 1], l1, eps 5": lambda: samples((pixels / 16, digit), 5, "l1"),
+        "8² digits in [0, 1], cross-entropy, l2, eps 1": lambda: samples(
+            (pixels / 16, digit), 1, loss="cross_entropy"
+        ),
+        "8² digits in [0, 1], a transport cost with tau 2": lambda: atv.AdversarialTraining(
             atv.Samples(pixels / 16, digit), atv.TransportCost(2)
         ),
-        "Grid 64³, radius 3": lambda: cube(64, 3, 2),
-        "Grid 32³, radius 2, three classes": lambda: cube(32, 2, 3),
-        "Moons grid 256², radius 64": lambda: moons_grid.problem(256, 64),
-        "Moons grid 128², cost with tau 0.01": lambda: atv.AdversarialTraining(
+        "Two Gaussians on a 64³ grid, radius 3 cells": lambda: cube(64, 3, 2),
+        "Three Gaussians on a 32³ grid, radius 2 cells": lambda: cube(32, 2, 3),
+        "Two moons on a 256² grid, radius 64 cells": lambda: moons_grid.problem(256, 64),
+        "Two moons on a 128² grid, a transport cost with tau 0.01": lambda: atv.AdversarialTraining(
             moons_grid.grid(128), atv.TransportCost(0.01)
         ),
         "Denoising an image of 256², radius 2": lambda: image(256),

@@ -124,7 +124,9 @@ def separate_solves(X, y, _):
 
 def by_hand(name, arrays, solver, classes=2, patience=90, **options):
     run = partial(baselines.every_arc, solver=solver, **options)
-    return Side(f"every arc, {name}", arrays, run, partial(grid, 8, 1, classes), patience)
+    return Side(
+        f"CVXPY with every move listed, {name}", arrays, run, partial(grid, 8, 1, classes), patience
+    )
 
 
 def ours(arrays, run, warm_up=None, **options):
@@ -138,8 +140,15 @@ loans300k, few_loans = partial(tables.loans, 300_000), partial(tables.loans, 20_
 pair, few_pair = partial(digits, (3, 7), None, 3.8), partial(digits, (3, 7), 1000, 3.8)
 ten, few_ten = partial(digits, range(10), 1000, 3.5), partial(digits, range(10), 150, 3.5)
 all_ten = partial(digits, range(10), None, 3.0)
-faiss_on_mnist = Side("FAISS pairs alone, all MNIST", all_ten, baselines.pairs_alone, few_ten)
-denoising_by_hand = Side("every arc, Clarabel", grid64, denoise_by_hand, partial(grid, 8, 1))
+faiss_on_mnist = Side(
+    "FAISS, only listing the close pairs of all MNIST at eps 3",
+    all_ten,
+    baselines.pairs_alone,
+    few_ten,
+)
+denoising_by_hand = Side(
+    "CVXPY with every move listed, Clarabel", grid64, denoise_by_hand, partial(grid, 8, 1)
+)
 pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
 
 
@@ -148,9 +157,8 @@ def explained(key, what, of="moons", **parts):
     large, small = partial(rows, 1_000_000), partial(rows, 20_000)
     solved = [partial(blame.solved, arrays, solve) for arrays in (large, small)]
     side = ours(solved[0], blame.explain, solved[1], **parts)
-    return Workload(
-        key, f"{what}, a million {of}", side, (Side("our solve", large, solve, small),), 1
-    )
+    title = f"{what}, for a million " + {"moons": "points of two moons", "loans": "loans"}[of]
+    return Workload(key, title, side, (Side("the solve that it explains", large, solve, small),), 1)
 
 
 def restored(term, n, speedup, solvers, tol=1e-6):
@@ -162,9 +170,12 @@ def restored(term, n, speedup, solvers, tol=1e-6):
     runs = {name: partial(restoration.by_hand, solver=name, **options[name]) for name in solvers}
     return Workload(
         f"{term.lower()}{n}",
-        f"`atv.solve`, {term}, image of {n}², gap {tol:g}",
+        f"{restoration.JOBS[term]} in a {n}² image, to a gap of {tol:g}",
         ours(arrays, restoration.with_atom, partial(restoration.damaged, 50, term), tol=tol),
-        tuple(Side(f"every arc, {name}", arrays, run, small) for name, run in runs.items()),
+        tuple(
+            Side(f"CVXPY with every move listed, {name}", arrays, run, small)
+            for name, run in runs.items()
+        ),
         speedup,
         same_answer=tol <= 1e-6,
     )
@@ -174,36 +185,38 @@ def swept(term, n):
     arrays, small = (partial(restoration.damaged, size, term) for size in (n, 8))
     return Workload(
         f"sweep{n}",
-        f"`atv.solve`, {term}, image of {n}², ten weights",
+        f"{restoration.JOBS[term]} in a {n}² image, for ten weights of the TV in turn",
         ours(arrays, restoration.sweep, small),
-        (Side("our ten separate solves", arrays, restoration.separate_solves, small),),
+        (Side("ours, solving each from scratch", arrays, restoration.separate_solves, small),),
         3,
     )
 
 
 def against_named(key, title, arrays, run, solvers):
-    named = (Side(name, arrays, partial(run, solver=name)) for name in solvers)
+    named = (
+        Side(f"ours, told to use {name}", arrays, partial(run, solver=name)) for name in solvers
+    )
     return Workload(key, title, ours(arrays, run), tuple(named), 1 / 1.5)
 
 
 WORKLOADS = [
     Workload(
         "clarabel",
-        "Moons grid 64², radius 4, Clarabel",
+        "Two moons on a 64² grid, radius 4 cells, through Clarabel",
         ours(grid64, on_grid, solver="CLARABEL"),
         (by_hand("Clarabel", grid64, "CLARABEL", **QDLDL),),
         20,
     ),
     Workload(
         "default",
-        "Moons grid 64², radius 4",
+        "Two moons on a 64² grid, radius 4 cells",
         ours(grid64, on_grid),
         (by_hand("HiGHS", grid64, "HIGHS"),),
         100,
     ),
     Workload(
         "capped",
-        "Own capped problem on that grid, `atv.solve`",
+        "Two moons on a 64² grid with a cap on one class's error, through Clarabel",
         ours(grid64, own_capped_problem),
         (
             by_hand("Clarabel", grid64, "CLARABEL", cap=0.16, **QDLDL),
@@ -218,39 +231,61 @@ WORKLOADS = [
     swept("Huber", 64),
     Workload(
         "denoise-clarabel",
-        "`Denoising` on the 64² moons grid, Clarabel",
+        "`Denoising` of a signal on the 64² moons grid, through Clarabel",
         ours(grid64, denoise, solver="CLARABEL"),
         (denoising_by_hand,),
         5,
     ),
     Workload(
-        "denoise", "`Denoising` on the same", ours(grid64, denoise), (denoising_by_hand,), 100
+        "denoise",
+        "`Denoising` of a signal on the 64² moons grid",
+        ours(grid64, denoise),
+        (denoising_by_hand,),
+        100,
     ),
     Workload(
         "seeded",
-        "Moons grid 128², radius 8, Clarabel",
+        "Two moons on a 128² grid, radius 8 cells, through Clarabel",
         ours(grid128, on_grid, grid64, solver="CLARABEL"),
-        (Side("our lazy rows from a cold start", grid128, unseeded, grid64),),
+        (
+            Side(
+                "ours, with Clarabel left to find the moves that matter", grid128, unseeded, grid64
+            ),
+        ),
         4,
     ),
     Workload(
         "grid256",
-        "Moons grid 256², radius 8",
+        "Two moons on a 256² grid, radius 8 cells",
         ours(grid256, on_grid, grid64),
-        (Side("every arc, OR-Tools", grid256, baselines.grid_max_flow, partial(grid, 8, 1)),),
+        (
+            Side(
+                "OR-Tools' maximum flow with every move listed",
+                grid256,
+                baselines.grid_max_flow,
+                partial(grid, 8, 1),
+            ),
+        ),
         20,
     ),
     Workload(
         "grid1024",
-        "Moons grid 1024², radius 16",
+        "Two moons on a 1024² grid, radius 16 cells",
         ours(partial(grid, 1024, 16), on_grid, grid64),
-        (Side("ours on 324², same eps", partial(grid, 324, 324 / 64), on_grid, grid64),),
+        (
+            Side(
+                "ours on a tenth of the cells, at the same eps",
+                partial(grid, 324, 324 / 64),
+                on_grid,
+                grid64,
+            ),
+        ),
         1 / 20,
         same_answer=False,
     ),
     Workload(
         "three",
-        "Three classes, grid 128², radius 8, gap 1e-4",
+        "Two moons and a third class on a 128² grid, radius 8 cells, to a gap of 1e-4",
         ours(three, on_grid, three, tol=1e-4),
         (
             by_hand("SCS", three, "SCS", 3, 45, eps_abs=1e-4, eps_rel=1e-4),
@@ -260,68 +295,89 @@ WORKLOADS = [
     ),
     against_named(
         "clean-cap",
-        "3,000 points, three classes, log-normal weights, `MaxCleanError(0)`",
+        "3,000 unevenly weighted points of three classes, allowing no error without attack",
         partial(stalls.weighted_blobs, 3000),
         stalls.with_no_clean_error,
         ["CLARABEL", "HIGHS", "primal_dual"],
     ),
     against_named(
         "class-cap",
-        "Two Gaussians on 64², `MaxClassError(0, 1e-4)`",
+        "Two Gaussians on a 64² grid, with one class's error capped at 1e-4",
         partial(stalls.two_gaussians, 64),
         stalls.with_class_cap,
         ["CLARABEL", "HIGHS", "primal_dual", "flow"],
     ),
     Workload(
         "moons200k",
-        "Moons samples, 200,000",
+        "200,000 points of two moons in the plane, eps 0.1",
         ours(moons200k, on_samples, few_moons),
-        (Side("k-d tree pairs, OR-Tools", moons200k, baselines.tree_pairs_max_flow, few_moons),),
+        (
+            Side(
+                "a k-d tree for the close pairs, then OR-Tools' maximum flow",
+                moons200k,
+                baselines.tree_pairs_max_flow,
+                few_moons,
+            ),
+        ),
         5,
     ),
     Workload(
         "moons1m",
-        "Moons samples, 1,000,000",
+        "A million points of two moons in the plane, eps 0.1",
         ours(partial(moons, 1_000_000), on_samples, few_moons),
-        (Side("ours on 100,000", partial(moons, 100_000), on_samples, few_moons),),
+        (Side("ours on a tenth of the points", partial(moons, 100_000), on_samples, few_moons),),
         1 / 20,
         same_answer=False,
     ),
     Workload(
         "loans300k",
-        "Loans, 300,000 rows, a `Box` for one class",
+        "A table of 300,000 loans, where the bad ones have a budget for each column",
         ours(loans300k, tables.with_box, few_loans),
-        (Side("k-d tree pairs, OR-Tools", loans300k, tables.tree_pairs_max_flow, few_loans),),
+        (
+            Side(
+                "a k-d tree for the close pairs, then OR-Tools' maximum flow",
+                loans300k,
+                tables.tree_pairs_max_flow,
+                few_loans,
+            ),
+        ),
         3,
     ),
     Workload(
         "loans1m",
-        "Loans, 1,000,000 rows",
+        "A table of a million loans, where the bad ones have a budget for each column",
         ours(partial(tables.loans, 1_000_000), tables.with_box, few_loans),
     ),
     Workload(
         "mnist37",
-        "MNIST 3 against 7, eps 3.8",
+        "All MNIST images of 3 and 7, eps 3.8",
         ours(pair, on_samples, few_pair),
-        (Side("scikit-learn pairs, OR-Tools", pair, baselines.radius_graph_max_flow, few_pair),),
+        (
+            Side(
+                "scikit-learn for the close pairs, then OR-Tools' maximum flow",
+                pair,
+                baselines.radius_graph_max_flow,
+                few_pair,
+            ),
+        ),
         2,
     ),
-    explained("blame", "`blame`", table=True),
-    explained("report", "The report", report=True),
+    explained("blame", "The table of `blame`", table=True),
+    explained("report", "The HTML report", report=True),
     explained("blame-report", "`blame` and then the report", table=True, report=True),
-    explained("blame-loans", "`blame`", of="loans", table=True),
-    explained("report-loans", "The report", of="loans", report=True),
+    explained("blame-loans", "The table of `blame`", of="loans", table=True),
+    explained("report-loans", "The HTML report", of="loans", report=True),
     Workload(
         "curve",
-        "`risk_curve`, 20 radii to 4, MNIST 3 against 7",
+        "`risk_curve` at 20 radii up to 4, for all MNIST images of 3 and 7",
         ours(pair, curve, few_pair),
-        (Side("our 20 separate solves", pair, separate_solves, few_pair),),
+        (Side("ours, solving each from scratch", pair, separate_solves, few_pair),),
         4,
     ),
     *(
         Workload(
             f"largest-eps{risk}",
-            f"`largest_eps` for a risk of {risk}, MNIST, 1,000 a class",
+            f"`largest_eps` for a risk of {risk}, on 10,000 MNIST images",
             ours(
                 partial(digits, range(10), 1000, risk),
                 largest_eps,
@@ -329,7 +385,7 @@ WORKLOADS = [
             ),
             (
                 Side(
-                    "our solve at that eps",
+                    "one solve of ours at the eps that it finds",
                     partial(at_largest_eps, range(10), 1000, risk),
                     on_samples,
                     few_ten,
@@ -342,21 +398,21 @@ WORKLOADS = [
     ),
     Workload(
         "mnist1000",
-        "MNIST, 1,000 a class, eps 3.5",
+        "10,000 MNIST images of ten classes, eps 3.5",
         ours(ten, on_samples, few_ten),
-        (Side("every conflict, HiGHS", ten, baselines.every_conflict, few_ten, 45),),
+        (Side("HiGHS with every conflict listed", ten, baselines.every_conflict, few_ten, 45),),
         10,
     ),
     Workload(
         "mnist",
-        "All MNIST, eps 3",
+        "All 60,000 MNIST images, ten classes, eps 3",
         ours(all_ten, on_samples, ten),
         (faiss_on_mnist,),
         2.5,
     ),
     Workload(
         "hard-digits",
-        "digits / 16, linf, eps 8/16, `time_limit=60`",
+        "scikit-learn's 8² digits, where each pixel may change by half its range, within 60 s",
         ours(small_digits, on_samples, norm="linf", time_limit=60),
     ),
 ]

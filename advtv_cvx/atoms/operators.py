@@ -37,12 +37,12 @@ def nonlocal_gradient(u: Any, space: Discretization) -> Any:
 def nonlocal_divergence(field: Any, space: Discretization, *, by_class: bool = False) -> Any:
     """(outflow - inflow) / eps at each node, for a ``field`` of masses on ``space.arcs``.
 
-    It is minus the adjoint of the gradient: <field, grad u> = -<div field, u>. With ``by_class``
+    It is minus the gradient's adjoint: ``<field, grad u> = -<div field, u>``. With ``by_class``
     the result is nodes x classes, and column k counts the arcs of class k. A field of shape
     arcs x channels gives nodes x channels.
 
     The field of a walk psi is ``walk_field(psi, space, by_class=by_class)``: psi times the masses,
-    with a sign for each class. The TV is the maximum over walks of -<div field, u>.
+    with a sign for each class. The TV is the maximum over walks of ``-<div field, u>``.
     """
     values = _on_arcs(field, "field", space, by_class)
     divergence = -(shared_gradient_matrix(space, by_class).T @ values)

@@ -28,7 +28,7 @@ class Verdict(FrozenArrays):
 
     If true, p is the divergence of ``walk``, which goes only to the worst nodes of each ball, and
     ``residual`` bounds what that misses. If false, TV(u + direction) lies below
-    TV(u) + <p, direction>, by ``residual``.
+    ``TV(u) + <p, direction>``, by ``residual``.
     """
 
     holds: bool
@@ -41,7 +41,7 @@ class Verdict(FrozenArrays):
 
 
 def is_subgradient(p: Any, u: Any, space: Discretization, *, tol: float = 1e-6) -> Verdict:
-    """Whether TV(v) >= TV(u) + <p, v - u> for all v (Proposition 2.18 of Bungert and Schmitt).
+    """Whether ``TV(v) >= TV(u) + <p, v - u>`` for all v (Bungert and Schmitt, Proposition 2.18).
 
     The worst v within the range R of u is a linear program, whose dual is the walk. Either answer
     is confirmed by arithmetic. The inequality may fail by up to ``tol`` R / eps, so that p and u

@@ -23,6 +23,7 @@ class Checkpoint(NamedTuple):
 
     @property
     def gap(self) -> float:
+        """``upper - lower``."""
         return self.upper - self.lower
 
 

@@ -126,6 +126,7 @@ class Ball(Budgeted):
         return np.where(attacks, self.eps * radii, 0.0)
 
     def scaled(self, factor: float) -> Self:
+        """With every radius multiplied by ``factor``. At 0 nothing moves."""
         ball = super().scaled(factor)
         return ball if self.radii or factor == 1 else ball._with(precision=FLOAT64)
 

@@ -32,6 +32,7 @@ class Discretization(Space):
 
     @cached_property
     def arcs(self) -> Arcs:
+        """Every legal move, as arrays ``source``, ``node`` and ``cost``, grouped by source."""
         check_size(self.arc_estimate, MAX_ARCS, "arcs", TOO_MANY_ARCS)
         lists = self.neighbourhood.lists(self.origin_of)
         cost = np.zeros(len(lists.columns)) if lists.costs is None else lists.costs

@@ -41,10 +41,12 @@ class RobustError(FrozenArrays):
 
     @property
     def is_exact(self) -> bool:
+        """Whether no row is open."""
         return not len(self.open_rows)
 
     @property
     def gap(self) -> float:
+        """The weight of the open rows."""
         return self.upper - self.lower
 
     def to_frame(self) -> "pd.DataFrame":

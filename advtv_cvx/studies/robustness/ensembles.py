@@ -54,10 +54,8 @@ class _Search:
         self.near_tie = NEAR_TIE * (np.maximum.reduceat(sizes, forest.roots).sum() + 1)
         self.constants = self._constants()
         is_whole = not (forest.value[forest.left == LEAF] % 1).any()
-        self.counts_votes = is_whole and kind(features.final) not in (
-            *BOOSTING,
-            "AdaBoostClassifier",
-        )
+        is_weighted = kind(features.final) in (*BOOSTING, "AdaBoostClassifier")
+        self.counts_votes = is_whole and not is_weighted
         self.scratch = Scratch.of(forest, features.values.shape[1])
 
     def _constants(self) -> Floats:

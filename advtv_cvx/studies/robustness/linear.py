@@ -139,6 +139,5 @@ class _Duels:
         rule = LinearRule(self.slopes[pair], intercepts, 0, k, None)
         slope = rule.uphill[1] if rule.uphill[1].any() else rows
         uphill = slope * np.abs(rows).max(axis=1, keepdims=True) / np.abs(slope).max()
-        return greatest_leads(region.gain, rule, rows)[:, 1], [
-            length * uphill for length in LENGTHS
-        ]
+        targets = [length * uphill for length in LENGTHS]
+        return greatest_leads(region.gain, rule, rows)[:, 1], targets

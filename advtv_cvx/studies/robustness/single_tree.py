@@ -104,8 +104,7 @@ class _Walk:
     def _fits(self, region: Any, sources: Ints, columns: Ints, points: Floats) -> Bools:
         rows = self.tally.rows[np.ix_(sources, columns)]
         steps = points - rows
-        steps = np.where(
-            rows + steps < points, np.nextafter(steps, np.inf), steps
-        )  # past a cut at 0
+        # A cut just above 0 vanishes in that difference.
+        steps = np.where(rows + steps < points, np.nextafter(steps, np.inf), steps)
         steps -= np.sign(steps) * np.minimum(self.blur * np.abs(rows), np.abs(steps) / 2)
         return region.allows(self.tally.label[sources], steps, columns)

@@ -147,6 +147,7 @@ def expected():
         "answers mixed",
         "handed to Clarabel",
         "grid settled in part",
+        "moves copied",
         "a class hidden under another",
         *(f"sketches of {width}" for width in (*SKETCH_WIDTHS, "all columns")),
         *(f"sketches in {norm}" for norm in ("l1", "l2", "linf")),

@@ -17,6 +17,7 @@ from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.results.solution import Solution, StopReason
 from advtv_cvx.solvers import choice
+from advtv_cvx.solvers.base import Solver
 from advtv_cvx.solvers.settings import Settings
 
 LATE = 0.8  # of the time limit: too late to start afresh with another solver
@@ -42,8 +43,8 @@ def solve(
 
 def solve_quietly(best: BoundsSoFar, solver: Any, progress: Progress | None = None) -> Solution:
     statement, settings = best.statement, best.settings
-    doubt, first = statement.space.ties.doubt, choice.plan(statement, solver, settings)[0]
-    if doubt and not first.takes_problem_as_posed:
+    is_as_posed = isinstance(solver, Solver) and solver.takes_problem_as_posed
+    if statement.space.ties.doubt and not is_as_posed:
         _solve_both_readings(best, solver, progress)
         reason = StopReason.COARSE_DATA
     else:

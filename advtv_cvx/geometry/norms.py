@@ -38,6 +38,12 @@ def lengths(vectors: Floats, norm: Norm) -> Floats:
     return sizes.sum(axis=-1) if ORDER[norm] == 1 else sizes.max(axis=-1)
 
 
+def lengths_at_any_scale(vectors: Floats, norm: Norm) -> Floats:
+    """``lengths``, each in a power of two of its own, so that no square leaves the floats."""
+    exponent = np.frexp(np.abs(vectors).max(axis=-1, initial=0, keepdims=True))[1]
+    return np.ldexp(lengths(np.ldexp(vectors, -exponent), norm), exponent[..., 0])
+
+
 def directions(vectors: Floats) -> Floats:
     """Each row with l2 length 1, or 0 if it has none."""
     vectors = vectors / np.maximum(lengths(vectors, "linf"), TINY)[:, None]  # so squares are finite

@@ -26,9 +26,9 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
 
     This is not the model's robust error, and must not be used to rank models; see ``robust_error``.
     The attack is not aimed at the model, so one that has learnt the rows by heart can score the
-    floor here and yet be fooled on most of them. Against a transport cost,
-    subtract ``solution.transport_cost``. ``predict`` gets a data frame if the data had column
-    names, images if it had those, and node indices on a metric space.
+    floor here and yet be fooled on most of them. Against a transport cost, subtract
+    ``solution.transport_cost``. ``predict`` gets a data frame if the data had column names, images
+    if it had those, and node indices on a metric space.
     """
     space = require_training(solution, "attack_error").statement.space
     arrivals = solution.attack.listed_arrivals()

@@ -8,7 +8,7 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, Ints, row_chunks
 from advtv_cvx._limits import check_time
 from advtv_cvx.geometry.duplicates import first_equal_row, number_in_order
-from advtv_cvx.geometry.norms import Norm, directions, lengths, parse_norm, safe_scale
+from advtv_cvx.geometry.norms import Norm, directions, lengths_at_any_scale, parse_norm
 from advtv_cvx.geometry.pairs.nearest import nearest
 from advtv_cvx.model.data.base import NodeData
 from advtv_cvx.model.data.samples import Samples
@@ -84,18 +84,10 @@ def _in_norm(points: Floats, group: Ints, norm: Norm) -> Measure:
         distances = np.empty(len(queries))
         for at in row_chunks(len(queries), placed.shape[1]):
             steps = placed[found[at]] - placed[queries[at]]
-            distances[at] = (
-                np.hypot.reduce(steps, axis=1) if _needs_care(steps, norm) else lengths(steps, norm)
-            )
-        return np.where(group[found] == group[queries], np.abs(distances), np.inf)
+            distances[at] = lengths_at_any_scale(steps, norm)
+        return np.where(group[found] == group[queries], distances, np.inf)
 
     return measure
-
-
-def _needs_care(steps: Floats, norm: Norm) -> bool:
-    """Whether their squares could leave the floats."""
-    largest = float(np.abs(steps).max())
-    return norm == "l2" and safe_scale(largest, largest) != 1
 
 
 def _codes(points: Floats) -> Ints:

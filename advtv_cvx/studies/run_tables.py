@@ -7,12 +7,11 @@ from typing import Any
 from advtv_cvx._text import for_terminal, listing
 from advtv_cvx._text_table import TextTable
 from advtv_cvx.certificates.certificate import round_text
-from advtv_cvx.studies.runs import Run
+from advtv_cvx.studies.runs import COUNTS, Run
 
 Runs = Sequence[Run]
 
 COLUMNS = tuple(name for name in Run._fields if name != "history")
-COUNTS = ("iterations", "rounds", "rows", "variables")
 # Without those that differ, rows could not be told apart, or would seem to be measured alike.
 SETTINGS = ("form", "lazy", "tol", "time_limit", "repeats", "machine", "threads")
 RESULTS = ("outcome", "lower", "upper", "total_s")

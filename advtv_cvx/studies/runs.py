@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from advtv_cvx.results.history import History
 
+COUNTS = ("iterations", "rounds", "rows", "variables")
 TIMES = ("build_s", "solve_s", "check_s", "total_s")
 
 

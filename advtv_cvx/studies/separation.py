@@ -13,7 +13,7 @@ import numpy as np
 from advtv_cvx._arrays import Bools, Floats, Ints
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx.geometry.duplicates import first_equal_row
-from advtv_cvx.geometry.norms import lengths, parse_norm
+from advtv_cvx.geometry.norms import lengths_at_any_scale, parse_norm
 from advtv_cvx.geometry.pairs.direct import is_small
 from advtv_cvx.geometry.ties import Ties
 from advtv_cvx.model.adversaries.ball import Ball
@@ -106,8 +106,7 @@ def bisected(meets: Callable[[float], bool], low: float, high: float, halvings: 
 
 
 def _length(vector: Floats, norm: str) -> float:
-    size = np.abs(vector).max(initial=0) or 1.0  # or the squares could overflow
-    return float(size * lengths(np.append(vector, 0) / size, parse_norm(norm)))
+    return float(lengths_at_any_scale(np.append(vector, 0), parse_norm(norm)))
 
 
 def _is_mixed(group: Floats | Ints, label: Ints) -> Bools:

@@ -23,10 +23,9 @@ from advtv_cvx.results.solution import StopReason
 from advtv_cvx.solvers.naming import family_of
 from advtv_cvx.studies.entrants import Entrant, Parcel, is_cvxpy_problem
 from advtv_cvx.studies.environment import environment
-from advtv_cvx.studies.runs import RunEnd
+from advtv_cvx.studies.runs import COUNTS, RunEnd
 
 Fields = dict[str, Any]
-COUNTS = ("iterations", "rounds", "rows", "variables")
 REFUSALS = (NotImplementedError, ArgumentError, TooLargeError, InfeasibleError)
 
 

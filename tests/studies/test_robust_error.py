@@ -83,6 +83,10 @@ def test_the_mixed_integer_problem_alone_is_exact_too(monkeypatch, name):
     monkeypatch.setattr(ensembles, "SURVEYS", ())
     X, y = table(0, 3, 25)
     assert_as_exhaustive(ENSEMBLES[name].fit(X, y), X, y, *BOXES["linf"])
+    if name == "forest":
+        assert (
+            "HiGHS" in atv.robust_error(ENSEMBLES[name], atv.Samples(X, y), BOXES["linf"][0]).note
+        )
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -39,7 +39,8 @@ def verify_ensemble(model: Any, tally: Tally) -> str | None:
         for source in sources.tolist():
             with time_budget(time_left() / 2):  # one hard source must leave time for others
                 search.solve(duel, source, rival)
-    return "branch and bound on its trees"
+    by_solver = ", and for some rows HiGHS's word" if search.trusts_solver else ""
+    return f"branch and bound on its trees{by_solver}"
 
 
 class _Search:
@@ -50,6 +51,7 @@ class _Search:
         self.meaning = tally.meaning_of(features.final.classes_)
         self.is_beaten = tally.label[:, None] == self.meaning
         self.missed_a_cell = np.zeros(len(tally.rows), dtype=bool)  # by rounding, or a doubted tie
+        self.trusts_solver = False  # for some source that is safe
         sizes = np.abs(forest.value).max(axis=1)
         self.near_tie = NEAR_TIE * (np.maximum.reduceat(sizes, forest.roots).sum() + 1)
         self.constants = self._constants()
@@ -121,6 +123,7 @@ class _Search:
                 if self.tally.is_fooled[source]:
                     return
             self._beat([source], rival)
+            self.trusts_solver = True
 
     def _offer(self, sources: Ints, cells: Floats) -> None:
         """Ask the model in each cell, which is (low, high) x the moving features."""

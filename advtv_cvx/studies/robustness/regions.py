@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import TINY, Bools, Floats, Ints
-from advtv_cvx.geometry.norms import ORDER, Norm, directions, lengths
+from advtv_cvx.geometry.norms import ORDER, Norm, directions, lengths, lengths_at_any_scale
 from advtv_cvx.geometry.ties import arithmetic_margin
 from advtv_cvx.model.adversaries.gain import BallGain, BoxGain, ConeGain, LinearGain, SparseGain
 
@@ -48,7 +48,7 @@ class BoxRegion(StepRegion):
 
     def longest(self, norm: Norm, scales: Floats) -> Floats:
         corners = np.where(scales > 0, np.maximum(self.gain.fall, self.gain.rise), 0) * scales
-        return np.hypot.reduce(corners, axis=1) if norm == "l2" else lengths(corners, norm)
+        return lengths_at_any_scale(corners, norm)
 
 
 @dataclass
@@ -58,23 +58,18 @@ class BallRegion(StepRegion):
     def toward(self, label: Ints, rows: Floats, targets: Floats) -> Floats:
         targets = np.where(self.gain.moves, targets, rows)
         steps, radii = targets - rows, self.gain.radii[label]
-        length = self._lengths(steps)
+        length = lengths_at_any_scale(steps, self.gain.norm)
         share = (
             radii / np.maximum(length, radii + TINY) * (1 - 2 * arithmetic_margin(rows.shape[1]))
         )
         return np.where((length <= radii)[:, None], targets, _landed(rows, steps * share[:, None]))
 
     def allows(self, label: Ints, steps: Floats, columns: Ints) -> Bools:
-        return self._lengths(steps) <= self.gain.radii[label]
+        return lengths_at_any_scale(steps, self.gain.norm) <= self.gain.radii[label]
 
     def longest(self, norm: Norm, scales: Floats) -> Floats:
         spread = max(1 / ORDER[norm] - 1 / ORDER[self.gain.norm], 0)  # by Hölder's inequality
         return self.gain.radii * scales.max() * np.count_nonzero(scales) ** spread
-
-    def _lengths(self, steps: Floats) -> Floats:
-        """In units of a power of two, so that no square leaves the floats and none is rounded."""
-        exponent = np.frexp(np.abs(steps).max(axis=1, initial=0))[1]
-        return np.ldexp(lengths(np.ldexp(steps, -exponent[:, None]), self.gain.norm), exponent)
 
 
 @dataclass

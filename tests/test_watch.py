@@ -100,6 +100,7 @@ os.wait()
 os.environ["ADVTV_PROGRESS"] = "0"
 part("switched off"), problem.solve("flow")
 part("end")
+os._exit(0)  # at a usual exit, colorama resets the terminal, if it is installed
 """
 
 

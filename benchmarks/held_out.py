@@ -23,7 +23,10 @@ N_SPLITS, N_INNER = 5, 3
 
 
 class RobustLinear(ClassifierMixin, BaseEstimator):
-    """The hinge loss at the worst point of each l2 ball, for two classes."""
+    """The hinge loss at the worst point of each l2 ball, for two classes.
+
+    It has no ``predict``, so that its coefficients are what is certified.
+    """
 
     def __init__(self, eps=0.1):
         self.eps = eps
@@ -35,9 +38,6 @@ class RobustLinear(ClassifierMixin, BaseEstimator):
         cp.Problem(cp.Minimize(cp.mean(cp.pos(1 - margins)))).solve("CLARABEL")
         self.coef_, self.intercept_ = w.value[None], np.atleast_1d(b.value)
         return self
-
-    def predict(self, X):
-        return self.classes_[(X @ self.coef_[0] + self.intercept_ > 0).astype(int)]
 
 
 def models(eps):

@@ -134,12 +134,18 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         that with ``robust_scorer``.
         """
         self._queries(X)
-        return certified_accuracy(self, Samples(X, y, sample_weight), self._adversary())
+        return certified_accuracy(self, Samples(X, y, sample_weight), self._fitted_adversary())
 
     @property
     def ball_norm(self) -> str | None:
         """The norm of its attacker."""
-        return self._adversary().norm
+        return self._fitted_adversary().norm
+
+    def _fitted_adversary(self) -> Adversary:
+        """``set_params`` changes nothing that was fitted."""
+        if not hasattr(self, "solution_"):
+            return self._adversary()
+        return self.solution_.statement.space.adversary
 
     def _queries(self, X: Any) -> Any:
         check_is_fitted(self, "classifier_")

@@ -15,9 +15,9 @@ from advtv_cvx.results.solution import TrainingSolution, require_training
 from advtv_cvx.studies.robustness.asking import (
     class_indices,
     fitted_columns,
-    is_linear,
     predicted_labels,
 )
+from advtv_cvx.studies.robustness.kinds import is_linear
 from advtv_cvx.studies.robustness.linear import MODEL_ROUNDING, Rule
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from advtv_cvx._arrays import Floats
 from advtv_cvx.frontends.plots.canvas import axes, plain
 from advtv_cvx.model.validation import finite_array
-from advtv_cvx.studies.robustness.asking import is_linear
 from advtv_cvx.studies.robustness.errors import error_beside
+from advtv_cvx.studies.robustness.kinds import is_linear
 from advtv_cvx.studies.robustness.result import RobustError
 
 if TYPE_CHECKING:
@@ -89,18 +89,23 @@ def _brackets(model: Any, curve: "RiskCurve", time_limit: float | None) -> Float
     """Radii x (lower, upper)."""
     if not (hasattr(model, "predict") or is_linear(model) or callable(model)):
         return _given_brackets(model, curve)
+    _require_error_rate(curve)
+    found = [error_beside(solution, model, time_limit) for solution in curve.solutions]
+    return _given_brackets(found, curve)
+
+
+def _require_error_rate(curve: "RiskCurve") -> None:
     loss = curve.solutions[0].statement.loss
     if not loss.is_error_rate:
         raise ValueError(
             f"A model's error cannot be set against a {loss.title} curve. "
             f"Use the 0-1 loss, or pass the model's robust {loss.title} at each radius."
         )
-    found = [error_beside(solution, model, time_limit) for solution in curve.solutions]
-    return _given_brackets(found, curve)
 
 
 def _given_brackets(given: Any, curve: "RiskCurve") -> Floats:
     if isinstance(given, list | tuple) and all(isinstance(one, RobustError) for one in given):
+        _require_error_rate(curve)
         for one, solution in zip(given, curve.solutions, strict=False):
             one._require_about(solution.statement.space)
         lower, upper = np.reshape([(one.lower, one.upper) for one in given], (-1, 2)).T

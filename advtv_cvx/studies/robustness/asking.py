@@ -9,16 +9,16 @@ import numpy as np
 from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
 from advtv_cvx.model.adversaries.naming import in_words
 from advtv_cvx.model.data.base import Data
+from advtv_cvx.model.data.decoding import decoded_frame
 from advtv_cvx.model.data.frames import on_host
+from advtv_cvx.model.data.points import Table
 from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.validation import label_array
+from advtv_cvx.studies.robustness.kinds import is_linear
 
 LABELS_SHOWN = 3
 TENSOR_BATCH = 256  # rows
-
-
-def is_linear(model: object) -> bool:
-    return hasattr(model, "coef_") and hasattr(model, "intercept_")
+ENTRIES_AT_ONCE = 2**21
 
 
 def fitted_columns(model: Any, data: Data) -> list[int] | slice:
@@ -31,12 +31,19 @@ def fitted_columns(model: Any, data: Data) -> list[int] | slice:
     return [columns.index(name) for name in fitted]
 
 
-def as_queries(model: Any, points: Array, data: Data) -> Any:
-    """A frame if the data had column names or categories, and images if it had those."""
+def as_queries(model: Any, points: Array, data: Data, dtypes: list[str] | None = None) -> Any:
+    """A frame if the data had column names or categories, and images if it had those.
+
+    A column of samples has its entry of ``dtypes``, by default its own, if that holds its values.
+    """
     points = points.copy()  # a model may work in place
-    if isinstance(data, Samples) and data.categories:
-        frame = data.to_frame(points).iloc[:, fitted_columns(model, data)]
-        return frame if data.columns else frame.to_numpy(dtype=object)
+    if isinstance(data, Samples) and (data.categories or data.columns):
+        table = Table(points, dtypes or data.dtypes, data.categories, data.columns)
+        if set(table.dtypes) != {"float64"}:
+            frame = decoded_frame(table).iloc[:, fitted_columns(model, data)]
+            return frame if data.columns else frame.to_numpy(dtype=object)
+    elif dtypes:
+        points = points.astype(dtypes[0], copy=False)
     if data.columns is not None:
         import pandas as pd
 
@@ -82,24 +89,29 @@ def class_indices(labels: Array, classes: Array, *, must_know: bool = True) -> I
     return indices
 
 
-def answering(model: Any, data: Data) -> Callable[[Array], Array]:
-    """From points to labels, for an object with ``predict``, a PyTorch module or a function."""
+def is_module(model: object) -> bool:
     torch = sys.modules.get("torch")  # whoever has a module has imported it
-    is_module = torch is not None and isinstance(model, torch.nn.Module)
+    return torch is not None and isinstance(model, torch.nn.Module)
+
+
+def answering(model: Any, data: Data, dtypes: list[str] | None = None) -> Callable[[Array], Array]:
+    """From points to labels, for an object with ``predict``, a PyTorch module or a function."""
     function = getattr(model, "predict", model)
     if isinstance(model, type) or not callable(function):
         raise TypeError(
             "model must have a predict method, or be a function or a PyTorch module. "
             f"A {type(model).__name__} is none of these."
         )
+    owner = getattr(function, "__self__", model)  # as of ``model.predict_proba``
+    named = getattr(owner, "classes_", None)
 
     def labels(points: Array) -> Array:
-        if is_module:
+        if is_module(model):
             answers = _of_module(model, points, data)
         else:
-            answers = on_host(function(as_queries(model, points, data)))
+            answers = on_host(function(as_queries(model, points, data, dtypes)))
         if np.ndim(answers) == 2 and np.shape(answers)[1] > 1:
-            answers = _labels_of_scores(np.asarray(answers, dtype=float), data.classes)
+            answers = _labels_of_scores(np.asarray(answers, dtype=float), data.classes, named)
         return _one_a_point(answers, len(points))
 
     return labels
@@ -122,11 +134,16 @@ def _of_module(module: Any, points: Floats, data: Data) -> Array:
             part.training = is_training
 
 
-def _labels_of_scores(scores: Floats, classes: Array) -> Array:
-    """A whole label is its own column if it can be. Or else the columns are the sorted labels."""
+def _labels_of_scores(scores: Floats, classes: Array, named: Any) -> Array:
+    """The columns are the classes that the model has ``named``, if it has.
+
+    Otherwise a whole label is its own column if it can be, or else they are the sorted labels.
+    """
     if np.isnan(scores).any():
         raise ValueError("model gives scores that are NaN.")
     best, n_columns = scores.argmax(axis=1), scores.shape[1]
+    if np.shape(named) == (n_columns,):
+        return np.asarray(named)[best]
     if all(label in range(n_columns) for label in classes.tolist()):
         return best
     if n_columns != len(classes):

@@ -10,10 +10,10 @@ import numpy as np
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx.studies.robustness.cells import Duel, Scratch, search_cells
-from advtv_cvx.studies.robustness.features import Features, OpaqueError, features_of, kind, stages
+from advtv_cvx.studies.robustness.features import Features, features_of
 from advtv_cvx.studies.robustness.forests import BOOSTING, LEAF, READERS, Forest, forest_of
+from advtv_cvx.studies.robustness.kinds import OpaqueError, kind, stages
 from advtv_cvx.studies.robustness.regions import BoxRegion
-from advtv_cvx.studies.robustness.single_tree import NUDGE
 from advtv_cvx.studies.robustness.tally import Tally
 
 SURVEYS = (30, 3000)  # a search may take as many steps as so many visits to one path of each tree
@@ -50,6 +50,7 @@ class _Search:
         self.forest, self.features, self.tally = forest, features, tally
         self.meaning = tally.meaning_of(features.final.classes_)
         self.is_beaten = tally.label[:, None] == self.meaning
+        tally.is_safe |= self.is_beaten.all(axis=1)  # it has no other answer
         self.missed_a_cell = np.zeros(len(tally.rows), dtype=bool)  # by rounding, or a doubted tie
         self.trusts_solver = False  # for some source that is safe
         sizes = np.abs(forest.value).max(axis=1)
@@ -133,7 +134,7 @@ class _Search:
         targets, is_hit = tally.rows[sources], np.zeros(len(sources), dtype=bool)
         targets[:, features.columns] = features.to_points(sources, inside, np.arange(low.shape[1]))
         # A thin cell at the box's end is hit only by that end itself.
-        beyond = targets + NUDGE * np.abs(targets) * np.sign(targets - tally.rows[sources])
+        beyond = features.nudged(sources, tally.rows[sources], targets)
         for aims, region in (
             (targets, tally.within),
             (targets, tally.legal),

@@ -16,12 +16,12 @@ from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import seconds
 from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.studies.robustness.asking import answering, class_indices, is_linear
+from advtv_cvx.studies.robustness.asking import answering, class_indices
 from advtv_cvx.studies.robustness.ensembles import verify_ensemble
-from advtv_cvx.studies.robustness.features import OpaqueError
+from advtv_cvx.studies.robustness.kinds import OpaqueError
 from advtv_cvx.studies.robustness.linear import as_predictor, verify_linear
 from advtv_cvx.studies.robustness.neighbours import verify_nearest_neighbour, verify_own
-from advtv_cvx.studies.robustness.result import RobustError, in_words, weight_of
+from advtv_cvx.studies.robustness.result import RobustError, in_words, limits_of, weight_of
 from advtv_cvx.studies.robustness.search import offer_examples, search
 from advtv_cvx.studies.robustness.single_tree import verify_tree
 from advtv_cvx.studies.robustness.tally import Tally
@@ -51,16 +51,17 @@ def robust_error(
     ``model`` has ``predict``, or is a function or a PyTorch module. It gives labels, or a score for
     each class, and must give the same whenever it is asked. ``adversary`` is a Ball or a Box.
 
-    The answer is exact for linear models, scikit-learn's trees, our own hard classifier on its own
-    data, and any model on a grid or a metric space. For scikit-learn's forests and boosted trees it
-    is exact under linf and boxes, unless ``time_limit`` seconds run out. A pipeline may scale the
-    columns that move, and do anything to the others.
+    The answer is exact for scikit-learn's linear models and trees, an object with ``coef_`` and
+    ``intercept_`` but no ``predict``, our own hard classifier on its own data, and any model on a
+    grid or a metric space. For scikit-learn's forests and boosted trees it is exact under linf and
+    boxes, unless ``time_limit`` seconds run out. A pipeline may scale the columns that move, and do
+    anything to the others.
 
     For any other model ``upper`` is 1, and ``lower`` comes from a plain search and ``examples``:
     a point for each row, as an attack library makes them, a list of such arrays, or an ``Attack``.
     """
     space = attacked_space(data, adversary)
-    model = as_predictor(model, data) if is_linear(model) else model
+    model = as_predictor(model, data)
     with Watch(progress, "attacking") as watch, time_budget(seconds(time_limit)):
         if not isinstance(space, SampleSpace):
             if examples is not None:
@@ -82,6 +83,8 @@ def robust_error(
             note = f"The upper bound is 1: nothing can be proved of this model, since {reason}."
         watch.best_so_far = lambda: _result(tally, note)
         search(tally)
+        if tally.form.levels and len(tally.open):
+            note += " Where it may refuse other values, only those in the data were tried."
         return _result(tally, note)
 
 
@@ -108,6 +111,8 @@ def attacked_space(data: Any, adversary: Any) -> Space:
 
 
 def prove(model: Any, tally: Tally) -> str:
+    if tally.form.minds_types:
+        raise OpaqueError("its answers change when a column of whole numbers is given as floats")
     for verify in VERIFIERS:
         if proof := verify(model, tally):
             return proof
@@ -125,12 +130,13 @@ def _result(tally: Tally, note: str) -> RobustError:
         upper=weight_of(weights, is_fooled | is_open),
         clean=weight_of(weights, (tally.clean_answer != tally.label)[source]),
         rows=rows[is_fooled],
-        points=tally.points[source[is_fooled]],
+        points=tally.form.as_given(tally.points[source[is_fooled]]),
         labels=data.y[rows[is_fooled]],
         open_rows=rows[is_open],
         note=note,
         data=data,
         adversary=in_words(tally.space),
+        _limits=limits_of(tally.space),
     )
 
 
@@ -153,4 +159,5 @@ def _on_nodes(space: Space, labels_at: Callable[[Array], Array]) -> RobustError:
         note="By asking the model at every node.",
         data=space.data,
         adversary=in_words(space),
+        _limits=limits_of(space),
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx.studies.robustness.features import OpaqueError, kind
+from advtv_cvx.studies.robustness.kinds import OpaqueError, kind
 
 LEAF = -1  # in ``left``
 SINGLE_TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier")

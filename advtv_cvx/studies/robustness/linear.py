@@ -1,6 +1,5 @@
 """Linear models: against each other answer, the best move has a closed form."""
 
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +8,23 @@ from advtv_cvx._arrays import TINY, Array, Floats, Ints
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.spaces.linear_leads import LinearRule, greatest_leads
 from advtv_cvx.model.validation import finite_array, label_array
-from advtv_cvx.studies.robustness.asking import is_linear
-from advtv_cvx.studies.robustness.features import Features, OpaqueError, features_of, stages
+from advtv_cvx.studies.robustness.features import Features, features_of
+from advtv_cvx.studies.robustness.kinds import (
+    OpaqueError,
+    has_known_rule,
+    is_linear,
+    stages,
+    unwrapped,
+)
 from advtv_cvx.studies.robustness.regions import Region, StepRegion
 from advtv_cvx.studies.robustness.tally import Tally
 
 MODEL_ROUNDING = 1e-4  # relative; a model may compute in float32
 OTHER_RULE = "its predict is not the largest of coef_ . x + intercept_"
+UNKNOWN_RULE = (
+    "its predict is its own. If that only follows coef_ and intercept_, pass an object that has "
+    "those and classes_, and no predict"
+)
 LENGTHS = (1.0, 1e3, 1e9, 1e27, 1e-3, 1e-9, 1e-27)  # that are tried along a cone's edge
 
 
@@ -50,38 +59,58 @@ class Rule(NamedTuple):
         return points @ self.slopes.T + self.intercepts
 
 
+class Coefficients:
+    """A model that is nothing but its rule."""
+
+    def __init__(self, model: Any, data: Data) -> None:
+        self._rule = Rule.of(model, data, data.dimension)
+        self.coef_, self.intercept_, self.classes_ = self._rule
+        self.feature_names_in_ = getattr(model, "feature_names_in_", None)
+
+    def decision_function(self, points: Any) -> Floats:
+        return self._rule.values(np.asarray(points, dtype=float))
+
+    def predict(self, points: Any) -> Array:
+        return self.classes_[self.decision_function(points).argmax(axis=1)]
+
+
 def as_predictor(model: Any, data: Data) -> Any:
-    """Coefficients alone get a ``predict``."""
-    if hasattr(model, "predict"):
+    """Coefficients alone get a ``predict``. Any other model stays as it is."""
+    if hasattr(model, "predict") or not is_linear(unwrapped(model)):
         return model
-    rule = Rule.of(model, data, data.dimension)
-
-    def predict(points: Any) -> Array:
-        return rule.labels[rule.values(np.asarray(points, dtype=float)).argmax(axis=1)]
-
-    names = ("coef_", "intercept_", "classes_", "feature_names_in_")
-    return SimpleNamespace(
-        predict=predict, **{n: getattr(model, n) for n in names if hasattr(model, n)}
-    )
+    return Coefficients(unwrapped(model), data)
 
 
 def verify_linear(model: Any, tally: Tally) -> str | None:
+    """The coefficients of a model with a ``predict`` of its own only say where to attack it."""
     final = stages(model)[-1]
     if not is_linear(final):
         return None
-    if hasattr(final, "decision_function_shape") and len(final.classes_) > 2:
-        raise OpaqueError("it is a vote of one class against another")
     features = features_of(model, tally)
-    rule = Rule.of(final, tally.data, features.values.shape[1])
+    rule = _rule_of(final, tally.data, features.values.shape[1])
     duels = _Duels(rule, features, tally)
     meaning = tally.meaning_of(rule.labels)
-    is_best = duels.values >= duels.values.max(axis=1, keepdims=True) - duels.rounding
-    if not (is_best & (meaning == tally.clean_answer[:, None])).any(axis=1).all():
-        raise OpaqueError(OTHER_RULE)
     for own, k in enumerate(meaning.tolist()):
         for sources in tally.in_parts(tally.open[tally.label[tally.open] == k]):
             duels.decide(sources, own, k)
+    if not has_known_rule(final):
+        raise OpaqueError(UNKNOWN_RULE)
+    is_best = duels.values >= duels.values.max(axis=1, keepdims=True) - duels.rounding
+    if not (is_best & (meaning == tally.clean_answer[:, None])).any(axis=1).all():
+        raise OpaqueError(OTHER_RULE)
     return "a closed form for linear models"
+
+
+def _rule_of(final: Any, data: Data, n_features: int) -> Rule:
+    is_libsvm = hasattr(final, "decision_function_shape")
+    if is_libsvm and len(final.classes_) > 2:
+        raise OpaqueError("it is a vote of one class against another")
+    try:
+        rule = Rule.of(final, data, n_features)
+    except ValueError:
+        raise OpaqueError(OTHER_RULE) from None
+    # libsvm gives a tie to the later class.
+    return Rule(*(part[::-1] for part in rule)) if is_libsvm else rule
 
 
 class _Duels:
@@ -104,17 +133,12 @@ class _Duels:
             is_better = (lead > best_lead)[:, None]
             best_targets = list(np.where(is_better, targets, best_targets))
             best_lead = np.maximum(lead, best_lead)
-        # The model is asked at the safe sources' worst points too, in case it has another rule.
-        erred = tally.offer(sources[is_safe], best_targets[0][is_safe])
-        if (best_lead[is_safe][erred] < -self.rounding).any():
-            raise OpaqueError(OTHER_RULE)
+        # At a near tie the model may round otherwise, so it is asked at the worst points too.
+        tally.offer(sources[is_safe], best_targets[0][is_safe])
         tally.is_safe[sources[is_safe]] = True
         for points in best_targets:
             left = ~is_safe & ~tally.is_fooled[sources]
             tally.insist(sources[left], points[left])
-        is_clear = (best_lead > self.rounding) & np.isfinite(best_lead)
-        if not tally.space.ties.doubt and (is_clear & ~tally.is_fooled[sources]).any():
-            raise OpaqueError(OTHER_RULE)
 
     def _by_steps(
         self, region: Region, sources: Ints, own: int, rival: int, k: int

@@ -7,14 +7,14 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx.certificates.given import own_classifier
-from advtv_cvx.geometry.norms import Norm
+from advtv_cvx.geometry.norms import Norm, lengths_at_any_scale
 from advtv_cvx.geometry.pairs.clearance import clearance
 from advtv_cvx.model.certified_radii import radius_norm, radius_refusal
 from advtv_cvx.model.classifier import Classifier
-from advtv_cvx.model.extreme_classifier import ExtremeClassifier
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.studies.robustness.asking import as_queries
-from advtv_cvx.studies.robustness.features import Features, OpaqueError, features_of, kind, stages
+from advtv_cvx.studies.robustness.features import Features, features_of
+from advtv_cvx.studies.robustness.kinds import OpaqueError, kind, own_classifier_in, stages
 from advtv_cvx.studies.robustness.tally import Tally
 
 NORMS: dict[Any, Norm] = {"manhattan": "l1", "euclidean": "l2", "chebyshev": "linf"}
@@ -23,11 +23,8 @@ BY_RADIUS = "each row's certified radius"
 
 def verify_own(model: Any, tally: Tally) -> str | None:
     *transformers, final = stages(model)
-    is_estimator = type(final).__module__ == "advtv_cvx.frontends.estimator"
-    classifier = final.classifier_ if is_estimator else final
-    if type(classifier) not in (Classifier, ExtremeClassifier) or not isinstance(
-        classifier.space, SampleSpace
-    ):
+    classifier = own_classifier_in(final)
+    if classifier is None or not isinstance(classifier.space, SampleSpace):
         return None
     keeps_scores = not transformers and _keeps_scores(classifier, tally.space)
     if keeps_scores:
@@ -39,7 +36,11 @@ def verify_own(model: Any, tally: Tally) -> str | None:
         raise OpaqueError(f"these are not its own data and attacker, and {reason}")
     if len(tally.open):
         features = features_of(model, tally)
-        queries = features.values if transformers else as_queries(model, tally.rows, tally.data)
+        queries = (
+            features.values
+            if transformers
+            else as_queries(model, tally.rows, tally.data, tally.form.dtypes)
+        )
         _certify(tally, features, classifier.certified_radius(queries), radius_norm(classifier))
     return "its scores" if keeps_scores else BY_RADIUS
 
@@ -96,4 +97,6 @@ def _certify(tally: Tally, features: Features, radii: Floats, norm: Norm) -> Non
     scales = np.zeros(tally.data.dimension)
     scales[features.columns] = features.scales
     longest = tally.to_reach.longest(norm, scales)[tally.label]
-    tally.is_safe |= (radii > longest) | (longest == 0) | np.isinf(radii)
+    blur = lengths_at_any_scale(features.fineness * features.sizes * scales, norm)
+    farthest = longest * (1 + features.fineness.max()) + blur
+    tally.is_safe |= (radii > farthest) | (longest == 0) | np.isinf(radii)

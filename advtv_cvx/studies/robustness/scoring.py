@@ -10,7 +10,8 @@ from advtv_cvx.model.adversaries.base import Adversary
 from advtv_cvx.model.data.samples import Samples, measured_samples
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.studies.robustness.errors import attacked_space, prove
-from advtv_cvx.studies.robustness.features import OpaqueError, stages
+from advtv_cvx.studies.robustness.kinds import OpaqueError, stages
+from advtv_cvx.studies.robustness.linear import as_predictor
 from advtv_cvx.studies.robustness.result import weight_of
 from advtv_cvx.studies.robustness.tally import Tally
 
@@ -18,6 +19,7 @@ from advtv_cvx.studies.robustness.tally import Tally
 def certified_accuracy(model: Any, data: Samples, adversary: Any) -> float:
     space = attacked_space(_as_fitted(data, model), adversary)
     assert isinstance(space, SampleSpace)
+    model = as_predictor(model, space.data)
     tally = Tally(space, adversary, model)
     try:
         prove(model, tally)

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import TINY, Floats, Ints
+from advtv_cvx._arrays import TINY, Bools, Floats, Ints
 from advtv_cvx._text import counted
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.data.frames import on_host
 from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.studies.robustness.regions import Region
 from advtv_cvx.studies.robustness.tally import Tally
 
 ROUNDS = 10  # each heads for the nearest of a random half as many rows as the last
@@ -34,9 +35,18 @@ def _head_for(tally: Tally, sources: Ints, targets: Floats) -> None:
     is_number[list(tally.data.categories)] = False
     can_move = (tally.toward(sources, targets) != rows).any(axis=1)
     sources, rows, targets = sources[can_move], rows[can_move], targets[can_move]
-    left = ~tally.offer(sources, targets)
+    left = ~_offer(tally, sources, targets)
     beyond = np.where(is_number, rows + FAR * (targets - rows), targets)
-    tally.offer(sources[left], beyond[left])
+    _offer(tally, sources[left], beyond[left])
+
+
+def _offer(tally: Tally, sources: Ints, targets: Floats, region: Region | None = None) -> Bools:
+    """A model that refuses some point, as an encoder does, gets only values of the data."""
+    try:
+        return tally.offer(sources, targets, region)
+    except (ValueError, LookupError):
+        tally.form = tally.form.kept_to_data(tally.data, np.flatnonzero(tally.moves).tolist())
+        return tally.offer(sources, targets, region)
 
 
 def offer_examples(tally: Tally, examples: Any) -> None:
@@ -49,10 +59,10 @@ def offer_examples(tally: Tally, examples: Any) -> None:
         for column, known in tally.data.categories.items():  # no model is asked about a new one
             is_new = targets[:, column] >= len(known)
             targets[is_new, column] = tally.rows[sources[is_new], column]
-        points = tally.toward(sources, targets, tally.legal)
+        points = tally.pulled_back(sources, targets, tally.legal)
         sizes = np.abs(wanted) + np.abs(tally.rows[sources]) + TINY
         n_illegal += int((np.abs(points - wanted) > ROUNDING * sizes).any(axis=1).sum())
-        tally.offer(sources, points, tally.legal)
+        _offer(tally, sources, points, tally.legal)
     if n_illegal:
         warnings.warn(
             f"Of the examples, {counted(n_illegal, 'point')} cannot be reached by this attacker, "

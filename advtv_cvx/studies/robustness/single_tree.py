@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from advtv_cvx._arrays import Bools, Floats, Ints
-from advtv_cvx.studies.robustness.features import Features, OpaqueError, features_of, kind, stages
+from advtv_cvx.studies.robustness.features import Features, features_of
 from advtv_cvx.studies.robustness.forests import LEAF, SINGLE_TREES, Forest, forest_of
+from advtv_cvx.studies.robustness.kinds import OpaqueError, kind, stages
 from advtv_cvx.studies.robustness.regions import BoxRegion, StepRegion
 from advtv_cvx.studies.robustness.tally import Tally
-
-NUDGE = 1e-12  # of a value: beyond what undoing a scaler's arithmetic may be off by
 
 Cell = dict[int, tuple[float, float]]
 """The least and the greatest value of some moving features, by their place in ``columns``."""
@@ -27,15 +26,15 @@ def verify_tree(model: Any, tally: Tally) -> str | None:
     features = features_of(model, tally)
     tree = forest_of(features.final)
     assert tree is not None
-    walk = _Walk(tree, features, tally, blur=NUDGE if transformers else 0.0)
+    walk = _Walk(tree, features, tally)
     for sources in tally.in_parts(tally.open):
         walk.decide(sources)
     return "a visit to each leaf within reach"
 
 
 class _Walk:
-    def __init__(self, tree: Forest, features: Features, tally: Tally, blur: float) -> None:
-        self.tree, self.features, self.tally, self.blur = tree, features, tally, blur
+    def __init__(self, tree: Forest, features: Features, tally: Tally) -> None:
+        self.tree, self.features, self.tally = tree, features, tally
         meaning = tally.meaning_of(features.final.classes_)
         self.answer = meaning[tree.value.argmax(axis=1)]
         self.link_at = {place: link for link, place in enumerate(features.places.tolist())}
@@ -57,8 +56,7 @@ class _Walk:
         sources, targets = sources[found > 0], targets[found > 0]
         missed = ~tally.offer(sources, targets)
         sources, targets = sources[missed], targets[missed]
-        sizes = np.abs(targets) + np.abs(tally.rows[sources])
-        tally.offer(sources, targets + NUDGE * sizes * np.sign(targets - tally.rows[sources]))
+        tally.offer(sources, self.features.nudged(sources, tally.rows[sources], targets))
         left = ~tally.is_fooled[sources] & (targets <= tally.rows[sources]).all(axis=1)
         tally.offer(sources[left], targets[left], tally.legal)
 
@@ -99,12 +97,21 @@ class _Walk:
         only_falls = (points <= tally.rows[np.ix_(sources, columns)]).all(axis=1)  # onto cuts
         fits = self._fits(tally.to_pass, sources, columns, points)
         fits |= only_falls & self._fits(tally.to_reach, sources, columns, points)
-        return fits & ((low <= points) & (points <= high)).all(axis=1)
+        blur = self._blur(sources, columns, points)
+        return fits & ((low - blur <= points) & (points <= high + blur)).all(axis=1)
 
     def _fits(self, region: Any, sources: Ints, columns: Ints, points: Floats) -> Bools:
         rows = self.tally.rows[np.ix_(sources, columns)]
         steps = points - rows
         # A cut just above 0 vanishes in that difference.
         steps = np.where(rows + steps < points, np.nextafter(steps, np.inf), steps)
-        steps -= np.sign(steps) * np.minimum(self.blur * np.abs(rows), np.abs(steps) / 2)
+        steps -= np.sign(steps) * np.minimum(
+            self._blur(sources, columns, points), np.abs(steps) / 2
+        )
         return region.allows(self.tally.label[sources], steps, columns)
+
+    def _blur(self, sources: Ints, columns: Ints, points: Floats) -> Floats:
+        """How far the pipeline's rounding may have put these points from their cuts."""
+        at = np.ix_(sources, columns)
+        sizes = self.features.sizes[at] + np.abs(points - self.tally.rows[at])
+        return self.features.fineness[columns] * sizes

@@ -10,10 +10,9 @@ from advtv_cvx._limits import time_left
 from advtv_cvx.model.adversaries.bounds import Corners
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.studies.robustness.asking import answering, class_indices
+from advtv_cvx.studies.robustness.asking import ENTRIES_AT_ONCE, answering, class_indices
+from advtv_cvx.studies.robustness.forms import form_for
 from advtv_cvx.studies.robustness.regions import Region, region_of
-
-ENTRIES_AT_ONCE = 2**21
 
 
 class Tally:
@@ -28,9 +27,10 @@ class Tally:
 
     def __init__(self, space: SampleSpace, adversary: Budgeted, model: Any) -> None:
         data, doubt = space.data, space.ties.doubt
-        self.space, self.data, self._labels_at = space, data, answering(model, data)
+        self.space, self.data, self.moves = space, data, adversary.moving_columns(data)
+        self.form = form_for(model, data, self.moves)
+        self._labels_at = answering(model, data, self.form.dtypes)
         self.rows, self.label = data.X[space.source_row], data.label[space.source_row]
-        self.moves = adversary.moving_columns(data)
         self.corners = space.corners or Corners(
             *np.outer([-np.inf, np.inf], np.ones(data.dimension))
         )
@@ -63,11 +63,25 @@ class Tally:
                 return
             yield sources[part]
 
-    def toward(self, sources: Ints, targets: Floats, region: Region | None = None) -> Floats:
-        """Legal points, which by default use none of the slack. Clipping lengthens no move."""
+    def pulled_back(self, sources: Ints, targets: Floats, region: Region) -> Floats:
+        """Into the region and the bounds. Clipping lengthens no move."""
         inside = np.clip(targets, *self.corners)
-        points = (region or self.within).toward(self.label[sources], self.rows[sources], inside)
+        points = region.toward(self.label[sources], self.rows[sources], inside)
         return np.clip(points, *self.corners)
+
+    def toward(self, sources: Ints, targets: Floats, region: Region | None = None) -> Floats:
+        """Legal points of the model's form, which by default use none of the slack."""
+        points = self.pulled_back(sources, targets, region or self.within)
+        if self.form.holds_any_point:
+            return points
+        rows = self.rows[sources]
+        points = self.form.on_levels(rows, points)
+        nearest, inward = self.form.rounded(points), self.form.rounded(points, toward=rows)
+        fits = self.pulled_back(sources, nearest, region or self.within) == nearest
+        points = np.where(fits, nearest, inward)
+        # A shorter step in each column can still be a wider turn.
+        is_legal = (self.pulled_back(sources, points, self.legal) == points).all(axis=1)
+        return np.where(is_legal[:, None], points, rows)
 
     def offer(self, sources: Ints, targets: Floats, region: Region | None = None) -> Bools:
         """Ask the model on the way to each target, and say where it erred."""

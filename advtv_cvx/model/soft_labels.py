@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, row_chunks
+from advtv_cvx._arrays import Floats, Ints, row_chunks
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.queries import Coded
@@ -23,7 +23,29 @@ def soft_labels(classifier: Classifier, attack: Attack) -> Floats:
         return shares @ space.with_every_class(classifier.values[targets])
     chunks = row_chunks(len(targets), data.dimension, COORDINATES_AT_ONCE)
     found = [classifier.predict_proba(Coded(attack.locate(targets[at]))) for at in chunks]
-    labels, is_absent = (shares @ np.concatenate(found))[space.row_source], space.row_source < 0
+    kept = _kept_by_visitors(classifier, attack, place)
+    labels = (shares @ _raised_to(kept, np.concatenate(found)))[space.row_source]
+    is_absent = space.row_source < 0
     if is_absent.any():
         labels[is_absent] = classifier.predict_proba(Coded(data.X[is_absent]))
     return labels
+
+
+def _kept_by_visitors(classifier: Classifier, attack: Attack, place: Ints) -> Floats:
+    """Places x classes: the least probabilities there that the scores promise."""
+    space = attack.space
+    kept = np.zeros((place.max() + 1, space.n_classes))
+    promised = classifier.scores[attack.source] - attack.costs
+    np.maximum.at(kept, (place, space.sources.label[attack.source]), promised)
+    return space.with_every_class(kept / np.maximum(kept.sum(axis=1, keepdims=True), 1))
+
+
+def _raised_to(least: Floats, found: Floats) -> Floats:
+    """Rounded to floats, a place on the rim of a ball can fall outside it, and miss its score.
+
+    Where nothing is missing, this is ``found``.
+    """
+    spare = np.maximum(found - least, 0)
+    total = spare.sum(axis=1, keepdims=True)
+    np.divide(spare, total, out=spare, where=total > 0)
+    return least + np.maximum(1 - least.sum(axis=1, keepdims=True), 0) * spare

@@ -24,14 +24,20 @@ def distances_to_other_classes(space: Space, sources: Ints) -> Floats | None:
     data, label = space.data, space.sources.label
     if space.adversary.distance_name is None or not isinstance(data, Samples | NodeData):
         return None
-    measure = (
-        _of_samples(space, data) if isinstance(data, Samples) else partial(_of_nodes, space, data)
-    )
+    measure = _measure(space, data)
     found = np.full(len(label), np.inf)
     for queries, targets in _across(label, np.arange(len(label)), _marked(sources, len(label))):
         check_time()
         found[queries] = np.minimum(found[queries], measure(queries, targets))
     return found[sources]
+
+
+def _measure(space: Space, data: Samples | NodeData) -> Measure:
+    if isinstance(data, Samples):
+        return _of_rows(space, data.X[space.source_row])
+    if space.adversary.moving_columns(data).all():
+        return partial(_of_nodes, space, data)
+    return _of_rows(space, space.nodes[space.sources.home])  # a grid with fixed axes
 
 
 def _marked(sources: Ints, count: int) -> Bools:
@@ -56,9 +62,8 @@ def _of_nodes(space: Space, data: NodeData, queries: Ints, targets: Ints) -> Flo
     return from_nearest(data, space.adversary.norm, [np.unique(home[targets])])[0, home[queries]]
 
 
-def _of_samples(space: Space, data: Samples) -> Measure:
-    name, rows = space.adversary.distance_name, data.X[space.source_row]
-    moves = space.adversary.moving_columns(data)
+def _of_rows(space: Space, rows: Floats) -> Measure:
+    name, moves = space.adversary.distance_name, space.adversary.moving_columns(space.data)
     points, group = rows, np.zeros(len(rows), dtype=np.int64)
     if not moves.all():
         points, group = rows[:, moves], number_in_order(first_equal_row(rows[:, ~moves]))[1]

@@ -8,13 +8,17 @@ import numpy as np
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.formulations.continuum import Bracket
 from advtv_cvx.geometry.duplicates import first_equal_row
-from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.certified_radii import radius_refusal
+from advtv_cvx.model.classifier import Classifier
+from advtv_cvx.model.data.samples import Samples, with_classes
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
+from advtv_cvx.studies.robustness.features import stages
 from advtv_cvx.studies.robustness.scoring import certified_accuracy
 
-# Chance repeats a held-out row about as often as it repeats one of the sample's own.
-REPEATS_BY_CHANCE, FEW_REPEATS = 3, 0.2
+# Chance repeats a held-out row about as often as it repeats one of the sample's own. The margin for
+# luck is so many rows of each of the two, and at most that share.
+REPEATS_BY_CHANCE, LUCKY_ROWS, LUCKY_SHARE = 3, 20, 0.2
 
 
 def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> float:
@@ -63,13 +67,48 @@ def population_bounds(
     lower = population_lower_bound(solution, _checked(delta) / 2)
     if not isinstance(held_out, Samples) or np.ptp(held_out.weights) > 0:
         raise ValueError("held_out must be Samples(X, y), with no weights.")
-    assert isinstance(space.data, Samples)
-    _require_new_rows(held_out, space.data)
-    model = solution.classifier if model is None else model
+    data = space.data
+    assert isinstance(data, Samples)
+    if space.has_costs:
+        raise ValueError(
+            "The upper end needs a Ball or a Box. Against a cost, use population_lower_bound."
+        )
+    if held_out.columns != data.columns or held_out.dimension != data.dimension:
+        raise ValueError("held_out must have the columns of the solution's data, in their order.")
+    _require_new_rows(held_out, data, "the solution's data")
+    if model is None:
+        model = _own_classifier(solution)
+    elif (fitted := _fitted_rows(model, held_out)) is not None:
+        _require_new_rows(held_out, fitted, "the model's training data")
     n_rows = len(held_out.X)
-    n_right = round(n_rows * certified_accuracy(model, held_out, space.adversary))
-    upper = beta.ppf(1 - delta / 2, n_rows - n_right + 1, n_right) if n_right else 1.0
-    return Bracket(lower, float(upper))
+    accuracy = certified_accuracy(model, with_classes(held_out, data.classes), space.adversary)
+    n_right = round(n_rows * accuracy)
+    upper = float(beta.ppf(1 - delta / 2, n_rows - n_right + 1, n_right)) if n_right else 1.0
+    if upper < lower:
+        raise ValueError(
+            f"The upper end, {upper:.3g}, is below the lower, {lower:.3g}. So the two sets of rows "
+            "are hardly independent draws from one population, or the model has seen held_out."
+        )
+    return Bracket(lower, upper)
+
+
+def _own_classifier(solution: TrainingSolution) -> Classifier:
+    if reason := radius_refusal(solution.classifier):
+        raise ValueError(
+            f"Nothing can be certified of the solution's classifier on new rows, since {reason}. "
+            "Pass a model, such as a linear one or a tree."
+        )
+    return solution.classifier
+
+
+def _fitted_rows(model: Any, held_out: Samples) -> Samples | None:
+    """Our own classifiers keep them."""
+    final = stages(model)[-1]
+    classifier = getattr(final, "classifier_", final)
+    data = classifier.space.data if isinstance(classifier, Classifier) else None
+    if isinstance(data, Samples) and data.dimension == held_out.dimension:
+        return None if held_out.categories else data
+    return None
 
 
 def _checked(delta: float) -> float:
@@ -78,16 +117,19 @@ def _checked(delta: float) -> float:
     return delta
 
 
-def _require_new_rows(held_out: Samples, data: Samples) -> None:
-    """Reusing rows is the likeliest mistake, and the only one that shows."""
-    if held_out.columns != data.columns or held_out.dimension != data.dimension:
-        raise ValueError("held_out must have the columns of the solution's data, in their order.")
-    as_given = held_out.to_frame() if held_out.categories else held_out.X
-    first = first_equal_row(np.concatenate([data.X, data.query(as_given)]))
-    own, new = first[: len(data.X)], first[len(data.X) :]
+def _require_new_rows(held_out: Samples, data: Samples, title: str) -> None:
+    """Reusing rows is the likeliest mistake, and one that shows."""
+    as_given = data.query(held_out.to_frame()) if held_out.categories else held_out.X
+    rows = np.concatenate([data.X[data.weights > 0], as_given])
+    for column, dtypes in enumerate(zip(data.dtypes, held_out.dtypes, strict=True)):
+        if "float32" in dtypes:  # a copy may have been narrowed
+            with np.errstate(over="ignore"):
+                rows[:, column] = rows[:, column].astype(np.float32)
+    own, new = np.split(first_equal_row(rows), [len(rows) - len(as_given)])
     by_chance, seen = np.mean(np.bincount(own)[own] > 1), np.mean(new < len(own))
-    if seen > REPEATS_BY_CHANCE * by_chance + FEW_REPEATS:
+    luck = min(LUCKY_ROWS / len(own) + LUCKY_ROWS / len(new), LUCKY_SHARE)
+    if seen > REPEATS_BY_CHANCE * by_chance + luck:
         raise ValueError(
-            f"{seen:.0%} of the rows of held_out are rows of the solution's data. "
-            "Split the rows before solving."
+            f"{seen:.0%} of the rows of held_out are rows of {title}. "
+            "Split the rows before solving or fitting."
         )

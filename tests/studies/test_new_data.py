@@ -46,6 +46,21 @@ def test_the_own_class_of_the_soft_labels_adds_up_to_1_less_the_floor(problem):
     assert table.weight @ own == pytest.approx(1 - solution.upper, abs=1e-5)
 
 
+@pytest.mark.parametrize("offset", [0, 1e6, 1e9])
+def test_soft_labels_where_the_meeting_point_is_no_float(offset):
+    data = atv.Samples(offset + np.array([[0, 0], [0.6, 0.8], [5, 5]]), [0, 1, 1], [1, 2, 1])
+    solution = atv.AdversarialTraining(data, atv.Ball(0.5), loss="cross_entropy").solve()
+    expected = [[1 / 3, 2 / 3], [1 / 3, 2 / 3], [0, 1]]
+    assert solution.soft_labels() == pytest.approx(np.array(expected), abs=1e-3)
+
+
+def test_subsets_with_fewer_rows_than_classes():
+    """All meet, so just the largest class of a subset is kept: one row or two."""
+    data = atv.Samples(np.linspace(0, 1, 600), np.arange(600) % 300)
+    curve = atv.learning_curve(data, atv.Ball(1), [1, 4], repeats=2)
+    assert curve.mean == pytest.approx([0, 3 / 4], abs=1e-5)
+
+
 def test_the_learning_curve_has_the_floors_of_subsets_without_copies():
     """Only the rows of a pair meet, so the floor of a subset counts its whole pairs."""
     X, y = np.repeat(10.0 * np.arange(10), 2), np.arange(20) % 2
@@ -80,6 +95,46 @@ def test_the_interval_holds_the_floor_of_two_gaussians():
         atv.population_bounds(solution, atv.Samples(data.X[:100], data.y[:100]))
     with pytest.raises(ValueError, match="no weights"):
         atv.population_bounds(solution, atv.Samples([0, 1], [0, 1], [1, 2]))
+
+
+def test_held_out_rows_may_lack_a_class_that_the_attacker_names():
+    data = atv.Samples([0, 10, 20], list("abc"))
+    solution = atv.AdversarialTraining(data, atv.Ball({"a": 1, "b": 1, "c": 2})).solve()
+    held_out = atv.Samples([0.5, 0.25, 10.5, 10.25], list("aabb"))
+    assert atv.population_bounds(solution, held_out).upper == pytest.approx(1 - 0.025**0.25)
+
+
+def test_rows_that_were_seen_are_refused():
+    data, held_out = gaussians(400, 0), gaussians(400, 1)
+    solution = atv.AdversarialTraining(data, atv.Ball(0.25)).solve()
+    X, y = np.vstack([data.X, held_out.X]), np.append(data.y, held_out.y)
+    with pytest.raises(ValueError, match=r"100% .* the model's training data"):
+        atv.population_bounds(solution, held_out, atv.RobustClassifier(0.25).fit(X, y))
+    with pytest.raises(ValueError, match=r"100% .* the solution's data"):
+        atv.population_bounds(solution, atv.Samples(data.X.astype(np.float32), data.y))
+    with pytest.raises(ValueError, match=r"13% .* the solution's data"):
+        atv.population_bounds(solution, atv.Samples(X[340:], y[340:]))
+    with pytest.raises(ValueError, match="hardly independent"):
+        atv.population_bounds(solution, atv.Samples([-9, 9] * 200, [0, 1] * 200))
+
+
+@pytest.mark.parametrize("n_values", [5, 300, 20_000])
+def test_rows_that_repeat_by_chance_are_taken(n_values):
+    rng = np.random.default_rng(0)
+    X, X_new = rng.integers(n_values, size=(2, 300))
+    solution = atv.AdversarialTraining(atv.Samples(X, n_values / 2 <= X), atv.Ball(0.1)).solve()
+    lower, upper = atv.population_bounds(solution, atv.Samples(X_new, X_new >= n_values / 2))
+    assert lower == 0 and upper < 0.05
+
+
+@pytest.mark.parametrize(
+    ("adversary", "remedy"),
+    [(atv.Box([0.1]), "Pass a model"), (atv.TransportCost(1), "use population_lower_bound")],
+)
+def test_where_there_is_no_upper_end_the_way_on_is_named(adversary, remedy):
+    solution = atv.AdversarialTraining(gaussians(20, 0), adversary).solve()
+    with pytest.raises(ValueError, match=remedy):
+        atv.population_bounds(solution, gaussians(20, 1))
 
 
 def test_the_plot_and_the_report_show_a_models_bracket(tmp_path):

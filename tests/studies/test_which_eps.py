@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm as normal
 
 import advtv_cvx as atv
+from advtv_cvx.formulations import driver
 from advtv_cvx.frontends.cli import main
 from advtv_cvx.geometry.vicinities.base import Vicinity
 
@@ -112,3 +113,86 @@ def test_the_command(tmp_path):
     assert any_at_all == {"risk": 0.5, "lower": None, "upper": None}
     result = CliRunner().invoke(main, line)
     assert result.exit_code == 0 and "in l2 is 2." in result.output
+
+
+def test_the_distance_on_a_grid_keeps_to_a_fixed_axis():
+    grid = atv.Grid([[[1, 0, 0], [0, 0, 0]], [[0, 0, 1], [1, 0, 0]]], 0.5)
+    table = atv.blame(atv.AdversarialTraining(grid, atv.Ball(0.5, fixed=[0])).solve())
+    assert table["distance"].tolist() == [1, 1, np.inf]
+
+
+def test_the_separation_of_hundreds_of_classes():
+    X, y = np.random.default_rng(0).normal(size=(600, 5)), np.arange(600) % 300
+    assert atv.separation(atv.Samples(X, y)) == pytest.approx(to_other_classes(X, y, "l2").min())
+
+
+def test_the_separation_of_rows_that_no_ball_joins():
+    assert atv.separation(atv.Samples([[1, 0], [-2, 0]], [0, 1]), "angle") == math.pi
+    assert atv.separation(atv.Samples([[0, 0], [3e300, 4e300]], [0, 1])) == pytest.approx(5e300)
+
+
+def test_angles_up_to_a_right_one():
+    lower, upper = atv.largest_eps(
+        atv.Samples([[1, 0], [math.cos(3.1), math.sin(3.1)]], [0, 1]), 0.1, "angle"
+    )
+    assert lower < 1.55 <= upper * (1 + 1e-9) <= 1.01 * lower
+    with pytest.warns(atv.NotCertifiedWarning, match="No ball is much wider"):
+        assert atv.largest_eps(atv.Samples([[1, 0], [-1, 0]], [0, 1]), 0.1, "angle")[0] == 1.57
+
+
+@pytest.mark.parametrize("make", [atv.MetricSpace, atv.MetricSpace.from_graph])
+def test_no_radius_joins_the_parts_of_a_space(make):
+    """The first two nodes lose 1/6 from the radius 3 on. The constant classifier loses 1/2."""
+    lengths = [[0, 3, np.inf], [3, 0, np.inf], [np.inf, np.inf, 0]]
+    data = make(lengths, [[3, 0, 0], [0, 1, 2]])
+    assert atv.largest_eps(data, 1 / 6) == (math.inf, math.inf)
+    lower, upper = atv.largest_eps(data, 0.16)
+    assert lower < 3 <= upper * (1 + 1e-9) <= 1.01 * lower
+
+
+def test_coarse_data_leaves_open_only_what_its_rounding_does():
+    """The pair is 2 apart, give or take a sixteenth. The first guess is that very tie."""
+    data = atv.Samples(np.float16([100.0625, 102.0625]), [0, 1])
+    with pytest.warns(atv.NotCertifiedWarning, match="rounding of column 0"):
+        lower, upper = atv.largest_eps(data, 0.1)
+    assert 0.4 < lower < 1 < upper < 2.1
+
+
+def test_a_radius_that_is_too_large_for_the_memory_is_backed_away_from(monkeypatch):
+    def pairs(vicinity, *given, find=Vicinity.pairs):
+        if len((found := find(vicinity, *given)).first) > 3:
+            raise atv.TooLargeError("Too many pairs.")
+        return found
+
+    monkeypatch.setattr(Vicinity, "pairs", pairs)
+    starts, apart = 1000.0 * np.arange(40), np.append([2, 4, 6], np.full(37, 100))
+    data = atv.Samples(np.append(starts, starts + apart), np.arange(80) // 40)
+    lower, upper = atv.largest_eps(data, 2.5 / 80)
+    assert lower < 3 <= upper * (1 + 1e-9) <= 1.01 * lower
+    with pytest.warns(atv.NotCertifiedWarning, match="Too many pairs"):
+        lower, upper = atv.largest_eps(data, 0.2)
+    assert 3 < lower < 50 < upper
+
+
+@pytest.mark.parametrize("norm", ["l1", "l2", "linf", "angle"])
+def test_a_large_sample_takes_few_solves(monkeypatch, norm):
+    """Row j and its opponent alone are close, so the floor counts the pairs that meet."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(600, 30))
+    X = np.vstack([rows, rows + rng.uniform(0.02, 0.1, (600, 1)) * rng.normal(size=(600, 30))])
+    y = np.arange(1200) // 600
+    expected = np.sort(to_other_classes(X, y, norm)[:600])[120] / 2
+    radii, solve = set(), driver.solve_quietly
+    monkeypatch.setattr(
+        driver,
+        "solve_quietly",
+        lambda best, solver: radii.add(best.statement.space.eps) or solve(best, solver),
+    )
+    lower, upper = atv.largest_eps(atv.Samples(X, y), 0.1, norm)
+    assert lower < expected <= upper * (1 + 1e-9) <= 1.01 * lower
+    assert len(radii - {0}) <= 3
+
+
+def test_the_refusal_of_a_risk_shows_that_it_is_too_low():
+    with pytest.raises(ValueError, match=r"0\.3331 is below 0\.3333,"):
+        atv.largest_eps(atv.Samples([0, 0, 1], [0, 1, 0]), 0.3331)

@@ -19,6 +19,8 @@ from advtv_cvx.geometry.pairs.sieves.vnni import has_vnni
 from advtv_cvx.geometry.pairs.sketches import Sketches
 
 TASK_ROWS, TASK_COLUMNS, FEWEST_TASK_COLUMNS = 1536, 4096, 512
+# Outside l2 the sieve may rule out nothing, and the time limit is looked at only between tasks.
+TASK_DIFFERENCES = 2**29
 TASKS_A_WORKER = 4  # at least, so that all end at about the same time
 
 BYTE_PRODUCTS = Arithmetic(nanoseconds=0.0025, highest=HIGHEST_BYTE, widest=WIDEST, zooms=(1, 3))
@@ -58,6 +60,8 @@ def _sieves(norm: Norm) -> dict[Arithmetic, Sieve]:
 
 def _tiles(job: Job, of_a: Sketches, of_b: Sketches) -> Iterator[tuple[Rows, Ints]]:
     pairs_a_task = count_pairs(job.blocks) / (TASKS_A_WORKER * n_workers())
+    most = TASK_COLUMNS if job.norm == "l2" else TASK_DIFFERENCES / TASK_ROWS / job.a.shape[1]
+    most = min(max(most, FEWEST_TASK_COLUMNS), TASK_COLUMNS)
     for rows, columns in job.blocks:
         blur = of_b.blur[columns].max()
         lefts = [
@@ -65,7 +69,7 @@ def _tiles(job: Job, of_a: Sketches, of_b: Sketches) -> Iterator[tuple[Rows, Int
             for some in _split(rows, TASK_ROWS)
         ]
         n_columns = max(pairs_a_task / len(lefts[0].places), FEWEST_TASK_COLUMNS)
-        for right in _split(columns, min(n_columns, TASK_COLUMNS)):
+        for right in _split(columns, min(n_columns, most)):
             yield from ((left, right) for left in lefts)
 
 

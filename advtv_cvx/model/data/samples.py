@@ -228,14 +228,34 @@ def with_rows(data: Samples, rows: Ints, weights: Floats | None = None) -> Sampl
     listed = np.unique(data.label, return_index=True)[1]
     listed = listed[~np.isin(data.label[listed], data.label[rows])]
     kept = np.append(rows, listed)
-    return measured_samples(
+    part = measured_samples(
         data.X[kept],
-        data.classes[data.label[kept]],
+        np.zeros(len(kept)),  # read again, a few rows of many classes would be refused as IDs
         np.append(data.weights[rows] if weights is None else weights, np.zeros(len(listed))),
         data.precisions,
         data.columns,
         dtypes=data.dtypes,
         categories=data.categories,
+    )
+    part.classes, part.label = data.classes, frozen(data.label[kept])
+    return part
+
+
+def with_classes(data: Samples, labels: Array) -> Samples:
+    """With a row of weight 0 for each of these labels that it lacks, unless it has none of them."""
+    known = set(data.classes.tolist())
+    absent = labels[[label not in known for label in labels.tolist()]]
+    if len(absent) in (0, len(labels)):
+        return data
+    return measured_samples(
+        np.concatenate([data.X, data.X[:1].repeat(len(absent), axis=0)]),
+        np.append(data.y, absent),
+        np.append(data.weights, np.zeros(len(absent))),
+        data.precisions,
+        data.columns,
+        dtypes=data.dtypes,
+        categories=data.categories,
+        image_shape=data.image_shape,
     )
 
 

@@ -46,6 +46,7 @@ nav:
   - Start: index.md
   - Bound a dataset:
       - tutorial.md
+      - command.md
       - tables.md
       - choosing-eps.md
       - risk-curves.md
@@ -67,8 +68,11 @@ nav:
   - Check a proof:
       - certificates.md
       - solution-files.md
-  - Compare solvers:
+  - Choose and compare solvers:
+      - solvers.md
       - comparing-solvers.md
+      - solver-options.md
+      - exporting.md
       - own-solver.md
       - benchmarks.md
   - Reference:
@@ -78,12 +82,13 @@ nav:
           - api/results.md
           - api/modelling.md
           - api/studies.md
-      - The command: command.md
+      - command-reference.md
+      - data-files.md
       - plots.md
       - report.md
-      - solvers.md
       - running.md
       - dask.md
+      - methods.md
       - mathematics.md
       - examples.md
       - architecture.md

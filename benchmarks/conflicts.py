@@ -34,8 +34,7 @@ def against_release(key, title, side, patience=PATIENCE):
 
 
 def soft_grid(key, what, arrays, tol):
-    warm_up = partial(stalls.three_gaussians, 64, 3)
-    side = ours(arrays, stalls.on_three_classes, warm_up, tol=tol)
+    side = ours(arrays, stalls.on_three_classes, partial(arrays, n=64, radius=3), tol=tol)
     title = f"Three classes on a 200² grid: {what}, to a gap of {tol:.0e}"
     return against_release(f"soft-{key}", title, side, patience=2 * PATIENCE)
 
@@ -69,11 +68,31 @@ WORKLOADS = [
         for name, variant in stalls.GRID_VARIANTS.items()
     ),
     # Cuts settle little of these. Their gaps are what the release reaches in a few minutes.
-    soft_grid("noise", "very uneven random masses", partial(stalls.three_noises, 3, 7.5), 1e-3),
+    soft_grid(
+        "noise", "very uneven random masses", partial(stalls.three_noises, 3, radius=7.5), 1e-3
+    ),
     soft_grid(
         "mild",
         "mildly uneven random masses, radius 2.5 cells",
-        partial(stalls.three_noises, 1, 2.5),
+        partial(stalls.three_noises, 1, radius=2.5),
+        1e-6,
+    ),
+    soft_grid(
+        "scattered",
+        "equal masses in a twentieth of the cells, radius 4 cells",
+        partial(stalls.three_scatters, 0.05, radius=4),
+        1e-6,
+    ),
+    soft_grid(
+        "dense",
+        "equal masses in 60% of the cells, radius 1 cell",
+        partial(stalls.three_scatters, 0.6, radius=1),
+        1e-6,
+    ),
+    soft_grid(
+        "counts",
+        "histograms of 100,000 draws each, radius 3 cells",
+        partial(stalls.three_histograms, 1e5, radius=3),
         1e-6,
     ),
     soft_grid(

@@ -34,6 +34,20 @@ def three_noises(sigma, radius, n=200):
     return np.random.default_rng(0).lognormal(0, sigma, (3, n, n)), radius, "l2"
 
 
+def three_scatters(share, radius, n=200):
+    """Each class has a mass of 1 in that share of the cells."""
+    return 1.0 * (np.random.default_rng(0).random((3, n, n)) < share), radius, "l2"
+
+
+def three_histograms(count, radius, n=200):
+    """About so many draws from each of three nearly equal Gaussians."""
+    return (
+        1.0 * np.random.default_rng(0).poisson(count * gaussians(n, THREE_CENTRES, 0.4)),
+        radius,
+        "l2",
+    )
+
+
 def on_three_classes(masses, radius, norm, tol=1e-6):
     n = masses.shape[1]
     grid, ball = atv.Grid(masses, 1 / n), atv.Ball(radius / n, norm=norm)

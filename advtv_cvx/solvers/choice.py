@@ -23,6 +23,7 @@ OWN_SOLVERS: dict[str, Solver] = {
 """In the order in which ``"auto"`` prefers them."""
 # Sources, or nodes of a finite space. Below this, Clarabel is done before our kernels are loaded.
 COMPILED_FROM = 1000
+SCATTERED = 0.5  # see density
 
 
 def _is_small(statement: Statement) -> bool:
@@ -30,12 +31,22 @@ def _is_small(statement: Statement) -> bool:
     return max(len(space.sources), space.n_nodes if space.is_finite else 0) < COMPILED_FROM
 
 
-def _clarabel_if_small(statement: Statement) -> list[Solver]:
-    return [ConicSolver("CLARABEL")] if _is_small(statement) else []
+def _first_on_core(core: Statement) -> list[Solver]:
+    """Meetings do better than arcs from a smoothed answer, and where the sources are scattered."""
+    if _is_small(core):
+        return [ConicSolver("CLARABEL")]
+    from advtv_cvx.solvers.first_order.meeting_solver import MeetingSolver, density
+    from advtv_cvx.solvers.smoothing.solver import SmoothingSolver
+
+    smoothing, meetings = SmoothingSolver(), MeetingSolver()
+    solvers: list[Solver] = [] if smoothing.refusal(core) else [smoothing]
+    if (solvers or density(core.space) < SCATTERED) and not meetings.refusal(core):
+        solvers.append(meetings)
+    return solvers
 
 
 AS_FIRST_CHOICE: dict[str, Solver] = {
-    FirstOrderSolver.name: Settling(HandingOver(), _clarabel_if_small)
+    FirstOrderSolver.name: Settling(HandingOver(), _first_on_core)
 }
 """What ``"auto"`` makes of a solver that it starts with."""
 

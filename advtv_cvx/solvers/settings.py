@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from advtv_cvx._phrases import Argument, ArgumentError
+from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.validation import number, seconds
 from advtv_cvx.solvers.effort import Effort
@@ -22,6 +23,7 @@ class Settings:
     assist: bool = True  # whether our own methods may help a CVXPY solver that was named
     check_every: float = CHECK_EVERY  # see Pacing
     start: Attack | None = None  # optimal against a weaker adversary, so its moves are legal
+    earlier: Candidate | None = None  # the answer that another solver got no further than
     effort: Effort = field(default_factory=Effort)
 
     @property

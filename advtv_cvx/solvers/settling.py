@@ -22,7 +22,7 @@ LOOSEST_TOL = 1e-2
 class Settling(Solver):
     """Where cuts do not apply, it is ``solver`` itself.
 
-    ``quicker`` may name another solver for what the cuts leave. ``solver`` follows if that fails.
+    ``quicker`` may name another solver for what the cuts leave. ``solver`` goes on from there.
     """
 
     def __init__(self, solver: Solver, quicker: Callable[[Statement], list[Solver]]) -> None:
@@ -46,8 +46,11 @@ class Settling(Solver):
         tol = min(CORE_SHARE * settings.tol / settled.open_mass, max(LOOSEST_TOL, settings.tol))
         for_core = replace(settings, tol=tol, start=settled.moves_in_core())
         for solver in (*self.quicker(settled.core), self.solver):
-            ran.append(solver.name)
-            yield from map(settled.candidate, solver.candidates(settled.core, for_core, ran))
+            if ran[-1] != solver.name:
+                ran.append(solver.name)
+            for found in solver.candidates(settled.core, for_core, ran):
+                yield settled.candidate(found)
+                for_core = replace(for_core, earlier=found)
             if time_left() <= 0:
                 return
 

@@ -133,6 +133,9 @@ def on_grid(rng, has_caps):
     masses *= rng.lognormal(0, pick(rng, 0, 0, 1), masses.shape)
     if rng.random() < 0.25:  # noise, in which one class may hide all the others
         masses = rng.random(masses.shape) * rng.uniform(0.5, 1, (n_classes, 1))
+    elif not has_caps and rng.random() < 0.5:  # scattered or uneven, so that cuts settle little
+        is_occupied = rng.random(masses.shape) < pick(rng, 0.18, 0.3, 0.6, 1)
+        masses = is_occupied * rng.lognormal(0, pick(rng, 0, 0, 1.5), masses.shape)
     masses = np.rint(6 * masses) if rng.random() < 0.3 else masses * (masses > 1e-7)
     domain = rng.random(len(nodes)) < pick(rng, 1, 1, 0.9)
     norm, radius = pick(rng, *NORMS), pick(rng, 1, 1.5, 2, 5**0.5, 3)

@@ -103,8 +103,13 @@ PROBES = {
     "solvers.flow.territories.Territories.of": lambda settled, *_: {
         "grid settled in part": 0 < len(settled.open) < len(settled.space.sources)
     },
-    "solvers.flow.territories.fitting_under": lambda walk, *_: {
-        "a class hidden under another": walk is not None
+    "solvers.flow.territories.fitting_under": lambda fit, *_: {
+        "a class hidden under another": fit.is_whole
+    },
+    "solvers.smoothing.solver._walk_under": _named("grid smoothed"),
+    "solvers.first_order.meeting_rows.MeetingRows.start": lambda _, rows, earlier: {
+        "meetings from scratch": earlier is None,
+        "meetings from a smoothed answer": earlier is not None,
     },
     "solvers.first_order.kernels.Unknowns.at": lambda unknowns, *_, **__: {
         "rows sorted by length": len(unknowns.batches) > 2
@@ -148,6 +153,9 @@ def expected():
         "handed to Clarabel",
         "grid settled in part",
         "moves copied",
+        "grid smoothed",
+        "meetings from scratch",
+        "meetings from a smoothed answer",
         "a class hidden under another",
         *(f"sketches of {width}" for width in (*SKETCH_WIDTHS, "all columns")),
         *(f"sketches in {norm}" for norm in ("l1", "l2", "linf")),

@@ -14,6 +14,7 @@ from advtv_cvx.solvers.lazy.statement_goal import NEVER, StatementGoal
 
 SHORTEST_ROUND = 128  # iterations
 ROUND_SHARE = 0.15  # of all iterations so far
+FINE_ROUND_SHARE = 0.5  # at the finest accuracy, when few arcs are missing
 PATIENCE = 2  # rounds for which an arc may have no price
 
 
@@ -32,8 +33,7 @@ class ExchangingMaster(FirstOrderMaster):
         if engine.n_iterations:
             # The arcs that have just been added count as unpriced, so wait one round more.
             self.rows.drop(self.rows.multipliers == 0, PATIENCE + 1)
-        engine.max_iterations = self.most_iterations
-        if accuracy > self.goal.tol / 10:  # at the finest accuracy, arcs are not what is missing
-            short = max(SHORTEST_ROUND, int(ROUND_SHARE * engine.n_iterations))
-            engine.max_iterations = min(short, self.most_iterations)
+        share = ROUND_SHARE if accuracy > self.goal.tol / 10 else FINE_ROUND_SHARE
+        length = max(SHORTEST_ROUND, int(share * engine.n_iterations))
+        engine.max_iterations = min(length, self.most_iterations)
         return super().solve(accuracy)

@@ -33,6 +33,12 @@ class Layout:
         scores, u = x[: self.n_sources], x[self.first_node :]
         return Point(scores, by_class(u.reshape(self.statement.u_shape)) if len(u) else None)
 
+    def variables(self, point: Point) -> Floats:
+        """Those of a point with three or more classes, at which no cap is broken."""
+        assert point.values is not None
+        overshoots = np.zeros(len(self.statement.caps))
+        return np.concatenate([point.scores, overshoots, point.values.ravel()])
+
     def overshoots(self, x: Floats) -> Floats:
         """By how much each cap is broken."""
         return x[self.n_sources : self.first_node] / self.scale

@@ -17,6 +17,8 @@ class FirstOrderMaster:
         self.goal, self.engine = goal, engine
         self.layout = Layout(goal.statement, goal.scale)
         self._x = self.layout.base.minimiser(self.layout.base.linear)
+        if goal.first_point is not None:
+            self._x = self.layout.variables(goal.first_point)
 
     def solve(self, accuracy: float) -> Claim:
         goal, layout, n_caps = self.goal, self.layout, len(self.goal.statement.caps)

@@ -10,6 +10,7 @@ from advtv_cvx._limits import OutOfTimeError, time_left
 from advtv_cvx.certificates.candidate import Candidate
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.functions import by_class
+from advtv_cvx.model.spaces.base import Sources
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.solvers.flow import push_relabel
 from advtv_cvx.solvers.flow.finders import ABSENT, StencilFinder
@@ -29,6 +30,11 @@ class Supplies(NamedTuple):
     supply: Floats
     slope: Floats
     size: Floats
+
+
+class Fit(NamedTuple):
+    walk: Attack
+    is_whole: bool  # whether all of the mass found room
 
 
 def cut(statement: Statement, settings: Settings) -> Candidate:
@@ -52,16 +58,22 @@ def priced_cut(
     return Candidate(values, scores, _walk(statement, wiring, net, prices), prices)
 
 
-def fitting_under(statement: Statement, room: Floats) -> Attack | None:
-    """A walk of the second class that brings no node more than its ``room``, if there is one."""
-    sources, wiring = statement.space.sources, wire(statement.space, needs_nodes=True)
+def fitting_under(statement: Statement, members: Ints, room: Floats) -> Fit:
+    """Move as much of these sources as can be, and bring no node more than its ``room``.
+
+    The room flows to the sources. Where there is some to spare, that is several times as quick.
+    """
+    space = statement.space
+    mass, home = space.sources.mass[members], space.sources.home[members]
+    alone = statement.on(space.holding(Sources(np.zeros_like(members), mass, home), 2))
+    wiring = wire(alone.space, needs_nodes=True)
     supply = np.zeros(len(wiring.layer))
-    supply[wiring.source_vertex], supply[wiring.node_vertex] = sources.mass * sources.label, -room
+    supply[wiring.source_vertex], supply[wiring.node_vertex] = -mass, room
     terms = Supplies(supply, np.zeros(len(supply)), np.abs(supply))
     net = _run(_network(wiring, terms, wiring.on_vertices(True)), wiring)
-    if net.counters[N_GROUPS] or (net.excess > net.dust).any():
-        return None
-    return _walk(statement, wiring, net, NO_PRICES)
+    walk = _walk(alone, wiring, net, NO_PRICES)
+    is_whole = not (net.excess < -net.dust).any()
+    return Fit(Attack(space, members[walk.source], walk.target, walk.share), is_whole)
 
 
 def upper_side(statement: Statement, wiring: Wiring, supply: Floats, among: Bools) -> Bools:

@@ -67,7 +67,7 @@ class Territories:
 
     def moves_in_core(self) -> Attack:
         """Those that the cuts made, as the first rows to try. Their shares mean nothing."""
-        source, target, share = _joined([NO_MOVES, *self._hints.values()])
+        source, target, share = joined([NO_MOVES, *self._hints.values()])
         is_open = np.isin(source, self.open)
         source = np.searchsorted(self.open, source[is_open])
         return Attack(self.core.space, source, target[is_open], share[is_open])
@@ -82,7 +82,7 @@ class Territories:
             moves = [*moves, (self.open[walk.source], walk.target, walk.share)]
         if (word := of_core.claim) is not None:
             claim = Claim(word.status, self._lost + self.open_mass * word.value)
-        return Candidate(values, walk=Attack(space, *_joined(moves)), claim=claim)
+        return Candidate(values, walk=Attack(space, *joined(moves)), claim=claim)
 
     def _claim(self, label: int, settings: Settings) -> None:
         """Settle what one cut of this class against its rivals can."""
@@ -119,12 +119,10 @@ class Territories:
         host = int(sum_by(label, mass, space.n_classes).argmax())
         room, moves = sum_by(home, mass * (label == host), space.n_nodes), []
         for guest in np.setdiff1d(label, host):
-            is_guest = label == guest
-            guests = Sources(np.ones_like(label[is_guest]), mass[is_guest], home[is_guest])
-            walk = fitting_under(self.statement.on(space.holding(guests, 2)), room)
-            if walk is None:
+            walk, is_whole = fitting_under(self.statement, self.open[label == guest], room)
+            if not is_whole:
                 return
-            moves.append((self.open[is_guest][walk.source], walk.target, walk.share))
+            moves.append((walk.source, walk.target, walk.share))
         self.owner[self.owner == NOBODY] = host
         self._moves += moves
         self._lost += float(mass[label != host].sum())
@@ -145,7 +143,7 @@ class Territories:
         return self.statement.on(self.space.holding(both, 2)), place
 
 
-def _joined(parts: list[Moves]) -> Moves:
+def joined(parts: list[Moves]) -> Moves:
     source, target, share = map(np.concatenate, zip(*parts, strict=True))
     return source, target, share
 

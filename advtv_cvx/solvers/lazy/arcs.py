@@ -74,6 +74,11 @@ class ArcRows(Family):
         to_node = attack.target < self.space.n_nodes
         self.rows.add(np.column_stack([attack.source, attack.target])[to_node])
 
+    def follow(self, walk: Attack) -> None:
+        """Add the moves of a legal walk, with the masses that they carry as multipliers."""
+        mass = walk.share * self.space.sources.mass[walk.source]
+        self.rows.add_priced(np.column_stack([walk.source, walk.target]), mass)
+
     def pin_nodes(self, point: Point) -> None:
         """Add each node's tightest arc, so that f is not arbitrary there."""
         forcing = self.space.demands(point.scores - point.scores.min() + point.spread)[1]

@@ -12,11 +12,14 @@ from advtv_cvx.geometry.duplicates import row_hashes
 class Rows:
     """A growing set of arcs (source, node) or of conflicts (their members, then padding).
 
-    A row that stays slack is dropped, but only once, so the loop cannot cycle.
+    A row that stays slack is dropped, but only once, so the loop cannot cycle. Rows are the same if
+    their first ``n_telling`` columns are, by default all.
     """
 
-    def __init__(self, width: int, price: Callable[[Ints], Floats]) -> None:
-        self._price = price
+    def __init__(
+        self, width: int, price: Callable[[Ints], Floats], n_telling: int | None = None
+    ) -> None:
+        self._price, self._n_telling = price, n_telling
         self.entries = np.empty((0, width), dtype=np.int64)
         self.costs: Floats = np.empty(0)
         self.multipliers: Floats = np.empty(0)
@@ -30,8 +33,7 @@ class Rows:
         """Add the rows that are new, and count them."""
         width = max(entries.shape[1], self.entries.shape[1])
         entries, self.entries = _widened(entries, width), _widened(self.entries, width)
-        # Padding becomes 0, which adds nothing to a hash.
-        keys, first = np.unique(row_hashes((entries - PADDING).view(np.uint64)), return_index=True)
+        keys, first = np.unique(self._keys_of(entries), return_index=True)
         if lasting:
             self._lasting = np.append(self._lasting, keys)
         is_new = ~_is_among(keys, self._keys)
@@ -43,6 +45,18 @@ class Rows:
         self._keys = np.append(self._keys, keys[is_new][order])
         self._idle = np.append(self._idle, np.zeros(count, dtype=np.int64))
         return count
+
+    def add_priced(self, entries: Ints, multipliers: Floats) -> None:
+        """Add rows, and these amounts to their multipliers."""
+        self.add(entries)
+        order = np.argsort(self._keys)
+        row = order[np.searchsorted(self._keys[order], self._keys_of(entries))]
+        self.multipliers += sum_by(row, multipliers, len(self))
+
+    def _keys_of(self, entries: Ints) -> Ints:
+        """Padding becomes 0, which adds nothing to a hash."""
+        telling = np.ascontiguousarray(entries[:, : self._n_telling], dtype=np.int64)
+        return row_hashes((telling - PADDING).view(np.uint64))
 
     def drop(self, idle: Bools, patience: int) -> None:
         """Drop the rows that have now been ``idle`` for ``patience`` rounds on end."""

@@ -12,7 +12,7 @@ from advtv_cvx._limits import MAX_LAZY_SOURCES, check_size, time_budget, time_le
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.certificates.certificate import allowed_gap
 from advtv_cvx.certificates.given import classifier_on_nodes
-from advtv_cvx.certificates.repair import unit_interval
+from advtv_cvx.certificates.repair import repair_walk, to_simplex, unit_interval
 from advtv_cvx.model.spaces.making import as_finite
 from advtv_cvx.model.statements.base import Statement
 from advtv_cvx.solvers.lazy.arcs import ArcRows, ClassifierArcs
@@ -48,6 +48,7 @@ class StatementGoal:
         families = [self._arcs, self._conflicts]
         self.relaxation = Relaxation(space, [family for family in families if family])
         self._violations: list[Violations] = []
+        self.first_point: Point | None = None
         self._last_value, self.check_every = -math.inf, CHECK_EVERY
 
     @classmethod
@@ -57,9 +58,18 @@ class StatementGoal:
         goal = cls(posed, settings.tol)
         goal.check_every = settings.check_every
         goal.relaxation.add_all(None if settings.lazy else math.inf)
-        if settings.lazy and settings.start is not None:
+        if settings.earlier is not None:
+            goal._go_on_from(settings.earlier)
+        elif settings.lazy and settings.start is not None:
             goal.relaxation.add_moves(settings.start)
         return goal
+
+    def _go_on_from(self, earlier: Candidate) -> None:
+        """For an error rate on a finite space."""
+        if self._arcs and earlier.walk is not None and earlier.values is not None:
+            self._arcs.follow(repair_walk(earlier.walk)[0])
+            values = to_simplex(earlier.values)
+            self.first_point = Point(self.statement.space.response(values), values)
 
     def _arc_rows(self) -> ArcRows:
         space = self.statement.space

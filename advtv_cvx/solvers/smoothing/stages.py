@@ -1,0 +1,76 @@
+"""Ever sharper smoothed problems, and the best bounds that they suggest."""
+
+import numpy as np
+
+from advtv_cvx._arrays import Floats
+from advtv_cvx._limits import time_left
+from advtv_cvx.certificates.repair import to_simplex
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.solvers.effort import Effort
+from advtv_cvx.solvers.smoothing.balls import Balls
+from advtv_cvx.solvers.smoothing.smoothed import SHARPEST, Smoothed
+
+BLUNTEST = 8
+STEPS_A_CHECK, MOST_CHECKS = 16, 60  # in one stage
+CHECKS_A_CLASSIFIER = 10  # since its risk takes as long as several steps
+SETTLED = 0.02  # of the gap: what a stage's being unfinished may add to it
+
+
+class Stages:
+    """``values`` is the best classifier so far, nodes x classes, and its risk is ``upper``.
+
+    In the best attack so far no class brings a node more than its ``room``. No classifier gets more
+    than the sum of that right, which gives ``lower``.
+    """
+
+    def __init__(self, space: Space, balls: Balls, effort: Effort) -> None:
+        self.space, self.effort = space, effort
+        masses = np.ascontiguousarray(space.masses)
+        self._smoothed, self._sharpness = Smoothed(balls, masses), BLUNTEST
+        self._last_f: Floats | None = None  # of the stage before
+        # To begin with, nobody moves, and the classifier always names the heaviest class.
+        self.room, self.lower = masses.max(axis=0), 1 - float(masses.max(axis=0).sum())
+        self.values: Floats = np.zeros((space.n_nodes, space.n_classes))
+        self.values[:, masses.sum(axis=1).argmax()] = 1
+        self.upper = 1 - float(masses.sum(axis=1).max())
+
+    @property
+    def gap(self) -> float:
+        return self.upper - self.lower
+
+    def is_over(self, wanted_gap: float) -> bool:
+        return self.gap <= wanted_gap or self._sharpness > SHARPEST or time_left() <= 0
+
+    def run_next(self, wanted_gap: float) -> None:
+        """The error of f halves from stage to stage, so two stages foretell the next."""
+        self.effort.count_round()
+        smoothed, f = self._smoothed, self._smoothed.f
+        smoothed.start(f if self._last_f is None else f + (f - self._last_f) / 2, self._sharpness)
+        self._last_f = f if self._sharpness > BLUNTEST else None
+        for check in range(1, MOST_CHECKS + 1):
+            unsettled = self._advance()
+            if unsettled <= SETTLED * self.gap or self.is_over(wanted_gap):
+                break
+            if check % CHECKS_A_CLASSIFIER == 0:
+                self._try_classifier()
+        self._try_classifier()
+        self._sharpness *= 2
+
+    def _advance(self) -> float:
+        """Take some steps, and return what f then loses by not siding with the largest arrival."""
+        for _ in range(STEPS_A_CHECK):
+            self._smoothed.step()
+        self.effort.count_iterations(STEPS_A_CHECK)
+        arrivals = self._smoothed.arrivals
+        room = arrivals.max(axis=0)
+        if (lower := 1 - float(room.sum())) > self.lower:
+            self.room, self.lower = room, lower
+        return float(room.sum() - np.sum(self._smoothed.f * arrivals))
+
+    def _try_classifier(self) -> None:
+        """The one that this stage and the last foretell for an infinite sharpness."""
+        f = self._smoothed.f
+        values = to_simplex((f if self._last_f is None else 2 * f - self._last_f).T)
+        risk = 1 - float(np.sum(self.space.sources.mass * self.space.response(values)))
+        if risk < self.upper:
+            self.values, self.upper = values, risk

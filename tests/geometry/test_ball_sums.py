@@ -1,0 +1,40 @@
+"""Sums over the balls of a grid, against all pairs of cells."""
+
+import numpy as np
+import pytest
+
+from advtv_cvx.geometry.ball_sums import BallSums
+from advtv_cvx.geometry.rectangle import Rectangle
+from advtv_cvx.geometry.stencil import Stencil, offset_distances
+
+
+def steps_between_cells(shape):
+    cells = np.argwhere(np.ones(shape))
+    return cells - cells[:, None]
+
+
+def wild_values(shape):
+    """A running sum would lose the small ones."""
+    return 10.0 ** np.random.default_rng(0).uniform(-200, 200, (2, np.prod(shape)))
+
+
+@pytest.mark.parametrize("shape", [(11,), (7, 9), (9, 2), (1, 6), (4, 3, 5)], ids=str)
+@pytest.mark.parametrize(("norm", "order"), [("l1", 1), ("l2", 2), ("linf", np.inf)])
+@pytest.mark.parametrize("radius", [0.5, 2.3, 20])
+def test_each_sum_keeps_its_precision(shape, norm, order, radius):
+    inside = offset_distances(shape, np.ones(len(shape)), norm, radius) <= radius
+    reaches = np.linalg.norm(steps_between_cells(shape), order, axis=2) <= radius
+    values = wild_values(shape)
+    sums = BallSums.of(Stencil.ball(shape, inside))(values)
+    assert sums == pytest.approx(values @ reaches.T, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize(("low", "high"), [([-2, 0], [1, 3]), ([0, -4], [0, 0])])
+def test_a_box_that_goes_farther_one_way(low, high):
+    box, steps = (
+        Rectangle.of_steps((6, 7), np.array(low), np.array(high)),
+        steps_between_cells((6, 7)),
+    )
+    reaches, values = ((steps >= low) & (steps <= high)).all(axis=2), wild_values((6, 7))
+    assert BallSums.of(box)(values) == pytest.approx(values @ reaches.T, rel=1e-13, abs=0)
+    assert BallSums.of(box.transposed)(values) == pytest.approx(values @ reaches, rel=1e-13, abs=0)

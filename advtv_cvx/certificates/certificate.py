@@ -1,5 +1,6 @@
 """The record of what was checked."""
 
+import math
 from dataclasses import dataclass
 from html import escape
 
@@ -113,6 +114,12 @@ def round_text(value: float, digits: int, *, up: bool) -> str:
 
     context = Context(prec=digits, rounding=ROUND_CEILING if up else ROUND_FLOOR)
     return f"{float(context.create_decimal_from_float(value)):.{digits}g}"
+
+
+def gap_limit(certificate: Certificate) -> float:
+    """The gap that it allows, or NaN if it checks none."""
+    limits = (check.limit for check in certificate.checks if check.name == "duality gap")
+    return next(limits, math.nan)
 
 
 def allowed_gap(tol: float, value: float, unit: float = 1.0) -> float:

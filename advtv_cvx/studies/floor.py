@@ -12,12 +12,14 @@ from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.validation import first_rows
 from advtv_cvx.results.solution import TrainingSolution, require_training
-from advtv_cvx.studies.robustness.asking import (
-    class_indices,
-    fitted_columns,
-    predicted_labels,
-)
+from advtv_cvx.studies.robustness.asking import fitted_columns, predicted_labels
 from advtv_cvx.studies.robustness.kinds import is_linear
+from advtv_cvx.studies.robustness.labels import (
+    answered_classes,
+    class_indices,
+    listed_labels,
+    require_labels,
+)
 from advtv_cvx.studies.robustness.linear import MODEL_ROUNDING, Rule
 
 
@@ -32,11 +34,11 @@ def attack_error(model: Any, solution: TrainingSolution) -> float:
     """
     space = require_training(solution, "attack_error").statement.space
     arrivals = solution.attack.listed_arrivals()
-    support, classes = arrivals.support(), space.data.classes
+    support, data = arrivals.support(), space.data
     points = solution.attack.locate(support)
     guess = np.full(arrivals.n_targets, -1)
-    guess[support] = class_indices(predicted_labels(model, points, space.data), classes)
-    truth = class_indices(space.classes, classes)[arrivals.label]
+    guess[support] = answered_classes(model, predicted_labels(model, points, space), data)
+    truth = class_indices(space.classes, data.classes)[arrivals.label]
     return float(arrivals.mass.sum(where=guess[arrivals.target] != truth))
 
 
@@ -84,9 +86,11 @@ def _linear_error(model: Any, space: Space) -> float:
     slopes = np.empty_like(fitted)
     slopes[:, fitted_columns(model, data)] = fitted
     values = points @ slopes.T + intercepts
+    meaning = answered_classes(model, labels, data)
     if hasattr(model, "predict"):
-        _check_rule(class_indices(predicted_labels(model, points, data), labels), values)
-    meaning = class_indices(labels, data.classes)
+        answers = predicted_labels(model, points, space)
+        require_labels([*listed_labels(model), *answers.tolist()], data)
+        _check_rule(class_indices(answers, labels), values)
     return float(space.sources.mass @ (1 - space.linear_scores(slopes, intercepts, meaning)))
 
 

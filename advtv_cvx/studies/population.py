@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from advtv_cvx._arrays import Floats
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.formulations.continuum import Bracket
 from advtv_cvx.geometry.duplicates import first_equal_row
+from advtv_cvx.model.adversaries.naming import in_words
 from advtv_cvx.model.certified_radii import radius_refusal
 from advtv_cvx.model.classifier import Classifier
 from advtv_cvx.model.data.samples import Samples, with_classes
 from advtv_cvx.model.validation import number
 from advtv_cvx.results.solution import TrainingSolution, require_training
-from advtv_cvx.studies.robustness.features import stages
+from advtv_cvx.studies.robustness.asking import as_queries, final_input
+from advtv_cvx.studies.robustness.kinds import kind, own_classifier_in, stages
+from advtv_cvx.studies.robustness.labels import are_labels_of
 from advtv_cvx.studies.robustness.scoring import certified_accuracy
 
-# Chance repeats a held-out row about as often as it repeats one of the sample's own. The margin for
-# luck is so many rows of each of the two, and at most that share.
-REPEATS_BY_CHANCE, LUCKY_ROWS, LUCKY_SHARE = 3, 20, 0.2
+FALSE_ALARMS = 1e-4  # about so often, at most, independent rows are taken for reused ones
 
 
 def population_lower_bound(solution: TrainingSolution, delta: float = 0.05) -> float:
@@ -75,13 +77,18 @@ def population_bounds(
         )
     if held_out.columns != data.columns or held_out.dimension != data.dimension:
         raise ValueError("held_out must have the columns of the solution's data, in their order.")
-    _require_new_rows(held_out, data, "the solution's data")
-    if model is None:
-        model = _own_classifier(solution)
-    elif (fitted := _fitted_rows(model, held_out)) is not None:
-        _require_new_rows(held_out, fitted, "the model's training data")
+    labels = data.classes.tolist()
+    if not are_labels_of(held_out, labels):
+        raise ValueError(
+            f"held_out has the labels {in_words(held_out.classes.tolist())}, but the solution's "
+            f"data has {in_words(labels)}. Code the classes alike."
+        )
+    as_given = data.query(held_out.to_frame()) if held_out.categories else held_out.X
+    _require_new_rows(as_given, data.X, "the solution's data")
+    model = _own_classifier(solution) if model is None else model
     n_rows = len(held_out.X)
-    accuracy = certified_accuracy(model, with_classes(held_out, data.classes), space.adversary)
+    accuracy = certified_accuracy(model, with_classes(held_out, labels), space.adversary)
+    _require_unseen_by(model, held_out)
     n_right = round(n_rows * accuracy)
     upper = float(beta.ppf(1 - delta / 2, n_rows - n_right + 1, n_right)) if n_right else 1.0
     if upper < lower:
@@ -101,14 +108,17 @@ def _own_classifier(solution: TrainingSolution) -> Classifier:
     return solution.classifier
 
 
-def _fitted_rows(model: Any, held_out: Samples) -> Samples | None:
-    """Our own classifiers keep them."""
-    final = stages(model)[-1]
-    classifier = getattr(final, "classifier_", final)
-    data = classifier.space.data if isinstance(classifier, Classifier) else None
-    if isinstance(data, Samples) and data.dimension == held_out.dimension:
-        return None if held_out.categories else data
-    return None
+def _require_unseen_by(model: Any, held_out: Samples) -> None:
+    """Our own classifiers and nearest-neighbour rules keep their rows, as a pipeline left them."""
+    final, title = stages(model)[-1], "the model's training data"
+    classifier = own_classifier_in(final)
+    if classifier is None and kind(final) != "KNeighborsClassifier":
+        return
+    queries = final_input(model, as_queries(model, held_out.X, held_out))
+    if classifier is None:
+        _require_new_rows(np.asarray(queries, dtype=float), final._fit_X, title)
+    elif isinstance(fitted := classifier.space.data, Samples):
+        _require_new_rows(fitted.query(queries), fitted.X, title)
 
 
 def _checked(delta: float) -> float:
@@ -117,19 +127,22 @@ def _checked(delta: float) -> float:
     return delta
 
 
-def _require_new_rows(held_out: Samples, data: Samples, title: str) -> None:
-    """Reusing rows is the likeliest mistake, and one that shows."""
-    as_given = data.query(held_out.to_frame()) if held_out.categories else held_out.X
-    rows = np.concatenate([data.X[data.weights > 0], as_given])
-    for column, dtypes in enumerate(zip(data.dtypes, held_out.dtypes, strict=True)):
-        if "float32" in dtypes:  # a copy may have been narrowed
-            with np.errstate(over="ignore"):
-                rows[:, column] = rows[:, column].astype(np.float32)
-    own, new = np.split(first_equal_row(rows), [len(rows) - len(as_given)])
-    by_chance, seen = np.mean(np.bincount(own)[own] > 1), np.mean(new < len(own))
-    luck = min(LUCKY_ROWS / len(own) + LUCKY_ROWS / len(new), LUCKY_SHARE)
-    if seen > REPEATS_BY_CHANCE * by_chance + luck:
+def _require_new_rows(new: Floats, old: Floats, title: str) -> None:
+    """Reusing rows is the likeliest mistake, and one that shows.
+
+    Take the rows that occur just twice in the two sets together. Among independent draws, chance
+    alone decides whether such twins lie in one set or one in each. Reuse parts them all.
+    """
+    from scipy.stats import binom
+
+    with np.errstate(over="ignore"):  # a copy may have been narrowed
+        rows = np.concatenate([old, new]).astype(np.float32).astype(float)
+    of_old, of_new = np.split(first_equal_row(rows), [len(old)])
+    in_old, in_new = (np.bincount(part, minlength=len(rows)) for part in (of_old, of_new))
+    n_twins, n_parted = np.sum(in_old + in_new == 2), np.sum((in_old == 1) & (in_new == 1))
+    chance = 2 * len(old) * len(new) / (len(rows) * (len(rows) - 1))
+    if binom.sf(n_parted - 1, n_twins, chance) < FALSE_ALARMS:
         raise ValueError(
-            f"{seen:.0%} of the rows of held_out are rows of {title}. "
+            f"{np.mean(of_new < len(old)):.0%} of the rows of held_out are rows of {title}. "
             "Split the rows before solving or fitting."
         )

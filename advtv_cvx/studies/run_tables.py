@@ -21,7 +21,13 @@ NEVER_SHARED = ("solver", "lower", "upper", "total_s", "claimed_value", "peak_mb
 PAPER_HEADINGS = {"total_s": "time (s)", "peak_mb": "memory (MB)", "time_limit": "time limit (s)"}
 
 WHOLE_NUMBERS = (*COUNTS, "sources", "repeats")
-NUMBER_FORMATS = {"claimed_value": ".8g", "peak_mb": ".1f", "tol": "g", "time_limit": "g"}
+NUMBER_FORMATS = {
+    "claimed_value": ".8g",
+    "allowed_gap": ".3g",
+    "peak_mb": ".1f",
+    "tol": "g",
+    "time_limit": "g",
+}
 BOUND_DIGITS, TIME_DIGITS = 8, 3
 MISSING, UNCERTIFIED = "-", "*"
 

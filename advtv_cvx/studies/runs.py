@@ -33,6 +33,7 @@ class Run(NamedTuple):
 
     ``total_s`` is the median of ``repeats`` runs, which took from ``min_s`` to ``max_s``, a range
     of ``spread_s``. The counts are those of the last ``Checkpoint`` of ``history``.
+    ``allowed_gap`` is what ``tol`` came to for this problem.
     """
 
     problem: str
@@ -63,6 +64,7 @@ class Run(NamedTuple):
     sources: float = math.nan
     options: str = ""
     tol: float = math.nan
+    allowed_gap: float = math.nan
     time_limit: float = math.nan
     versions: str = ""
     machine: str = ""

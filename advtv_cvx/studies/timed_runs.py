@@ -13,6 +13,7 @@ from advtv_cvx._jit import MODE
 from advtv_cvx._limits import TooLargeError
 from advtv_cvx._memory import OwnPeak, release_freed_memory, resident_mb
 from advtv_cvx._phrases import ArgumentError
+from advtv_cvx.certificates.certificate import gap_limit
 from advtv_cvx.formulations.bounds_so_far import InfeasibleError
 from advtv_cvx.formulations.driver import NotCertifiedWarning
 from advtv_cvx.formulations.training import AdversarialTraining
@@ -173,6 +174,7 @@ def _figures(solution: Any) -> Fields:
         "certified": solution.certified,
         "lower": float(solution.lower),
         "upper": float(solution.upper),
+        "allowed_gap": gap_limit(solution.certificate),
         "ran": solution.solver,
         "history": solution.history,
     }

@@ -63,12 +63,11 @@ def test_the_titanic_takes_two_runs(titanic, attacker):
 
 
 @pytest.mark.parametrize("label", ["", "--label survived"])
-@pytest.mark.parametrize("choice", ["Survived", "Sex"])
-def test_only_the_user_can_choose_the_label(titanic, label, choice):
+def test_without_a_label_nothing_else_is_advised(titanic, label):
+    """Any column might be the label, so none can be called a faulty feature."""
     message = run(f"solve 'the titanic.csv' --eps 1 {label}", 2).stderr
-    assert "Only you can choose --label" in message
-    assert all(f"Column {name!r}" in message for name in ("PassengerId", "Name", "Age", "Cabin"))
-    run([choice if word == "COLUMN" else word for word in pasted(message)])
+    assert "--label" in message and "'Survived'" in message
+    assert "--drop" not in message and "--fixed" not in message
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def draw(plot, *arguments):
 def run(solver, problem="p", outcome="certified", gaps=(), **fields):
     history = tuple(Checkpoint(seconds, 0.0, gap) for seconds, gap in enumerate(gaps, start=1))
     row = Run(problem, solver, "primal", True, outcome, outcome == "certified", 0.0, 0.5)
-    return row._replace(history=history, tol=1e-6, **fields)
+    return row._replace(history=history, tol=1e-6, allowed_gap=1e-6, **fields)
 
 
 def named(ax):
@@ -131,3 +131,26 @@ def test_a_dozen_solvers_keep_their_looks():
 def test_bad_input(plot, arguments, error, cause):
     with pytest.raises(error, match=cause):
         draw(plot, *arguments)
+
+
+@pytest.mark.parametrize("span", [(0.011, 0.012), (0.011, 0.025), (0.03, 0.25), (1e-4, 1e3)])
+def test_the_times_under_a_history_can_be_read(span):
+    history = tuple(Checkpoint(seconds, 0.0, 0.1) for seconds in span)
+    ax = draw(atv.plot_history, atv.Comparison((run("s" * 40)._replace(history=history),)))
+    ax.figure.draw_without_rendering()
+    low, high = ax.get_xlim()
+    shown = [
+        one for one in ax.get_xticklabels(which="both") if low <= one.get_position()[0] <= high
+    ]
+    boxes = [one.get_window_extent() for one in shown if one.get_text()]
+    assert low < span[0] and span[1] < high and len(boxes) >= 2
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_the_line_of_tol_is_as_low_as_a_small_signal_makes_it():
+    signal = 1e-3 * np.array([0.0, 1, 0, 2])
+    problem = atv.Denoising(atv.Grid(np.ones((2, 4))), atv.Ball(1), signal, 1e-4)
+    lines = named(draw(atv.plot_history, atv.compare([problem], ["flow"], progress=False)))
+    (height,) = (line.get_ydata()[0] for name, line in lines.items() if name.startswith("tol"))
+    assert height == pytest.approx(problem.solve("flow").certificate["duality gap"].limit, rel=0.01)
+    assert height < 1e-9

@@ -25,7 +25,8 @@ from problems import moons_grid, three_points, wine
 COLUMNS = (
     "problem solver form lazy outcome certified lower upper claimed_value claimed_status "
     "build_s solve_s check_s total_s peak_mb message ran repeats min_s max_s spread_s "
-    "iterations rounds rows variables sources options tol time_limit versions machine threads"
+    "iterations rounds rows variables sources options tol allowed_gap time_limit "
+    "versions machine threads"
 )
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 

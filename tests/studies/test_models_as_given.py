@@ -8,11 +8,16 @@ import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -23,6 +28,7 @@ from advtv_cvx.studies.robustness.forests import forest_of
 from advtv_cvx.studies.robustness.mixed_integer import cells_by_solver
 
 X, Y = np.array([[0.0, 0], [1, 0], [9, 0], [10, 0]]), np.array([0, 0, 1, 1])
+LENIENT = OneHotEncoder(handle_unknown="ignore")
 DATA, SQUARE = atv.Samples(X, Y), atv.Ball(1, norm="linf")
 
 
@@ -124,8 +130,12 @@ def as_text():
         encoding(OneHotEncoder(handle_unknown="ignore")),
         encoding(as_text()),
         CalibratedClassifierCV(encoding(OneHotEncoder()), cv=2),
+        CalibratedClassifierCV(encoding(LENIENT), cv=2),
+        VotingClassifier([("one", GridSearchCV(encoding(LENIENT), {}, cv=2))]),
+        encoding(make_union(LENIENT)),
+        encoding(make_pipeline(FunctionTransformer(np.abs), LENIENT)),
     ],
-    ids=["encoder", "lenient", "text", "hidden"],
+    ids=["encoder", "lenient", "text", "hidden", "calibrated", "vote", "union", "later"],
 )
 @pytest.mark.parametrize(
     ("attacker", "error"),
@@ -152,6 +162,76 @@ def test_examples_between_an_encoders_values_are_legal_but_not_asked():
     model, data = encoding(OneHotEncoder()).fit(frame, y), atv.Samples(frame, y)
     found = atv.robust_error(model, data, atv.Ball(0.6), examples=frame.assign(flag=0.5))
     assert found.lower == 0
+
+
+def test_a_wrapped_encoder_leaves_other_columns_their_fractions():
+    frame = pd.DataFrame({"flag": True, "kind": 0, "x": np.arange(12.0)})
+    y = frame.x > 5.5
+    model = VotingClassifier([("one", encoding(LENIENT))]).fit(frame, y)
+    assert atv.robust_error(model, atv.Samples(frame, y), atv.Ball(0.9)).rows.tolist() == [5, 6]
+
+
+def test_boosting_gets_no_fraction_in_a_column_that_it_reads_as_categories():
+    kinds = np.arange(60)[:, None] % 3
+    y = kinds[:, 0] == 1
+    model = HistGradientBoostingClassifier(max_iter=9, categorical_features=[0]).fit(kinds, y)
+    found = [atv.robust_error(model, atv.Samples(kinds, y), atv.Ball(eps)) for eps in (0.9, 1)]
+    assert [one.lower for one in found] == [0, 1]
+
+
+def test_an_array_of_whole_numbers_keeps_its_type_if_that_matters():
+    frame, y = switches()
+    points = frame[["flag", "kind"]].to_numpy(dtype=int)
+    by_text = make_pipeline(as_text(), LogisticRegression(C=100)).fit(points, y)
+    for model in (by_text.predict, lambda rows: np.array([0, 1])[rows[:, 0]]):
+        found = atv.robust_error(model, atv.Samples(points, y), atv.Box({0: (0, 1.5)}))
+        assert (found.clean, found.lower) == (0, pytest.approx(0.5)) and (
+            model(found.points) == 1
+        ).all()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "bool"])
+def test_attack_error_gives_floats_where_the_attacker_can_move(dtype):
+    frame = pd.DataFrame({"a": [0, 1], "b": [1, 0]}, dtype=dtype)
+    solution = atv.AdversarialTraining(atv.Samples(frame, [0, 1]), atv.Ball(0.1)).solve()
+    model = SimpleNamespace(predict=lambda rows: 1 * (rows.a - rows.b > 0))
+    assert atv.attack_error(model, solution) == 0
+
+
+def test_columns_go_by_name_for_a_method_and_past_a_skipped_step():
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    model = make_pipeline("passthrough", LogisticRegression()).fit(frame, Y)
+    for asked in (model, model.predict_proba):
+        found = atv.robust_error(asked, atv.Samples(frame[["b", "a"]], Y), atv.Box({"a": 4.5}))
+        assert found.rows.tolist() == [1, 2]
+
+
+JUDGES = [
+    lambda model, data: atv.robust_error(model, data, SQUARE).lower,
+    lambda model, data: atv.robust_error(model.predict, data, SQUARE).lower,
+    lambda model, data: 1 - atv.robust_scorer(SQUARE)(model, data.X, data.y, data.weights),
+    lambda model, data: atv.linear_robust_error(model, data, SQUARE),
+    lambda model, data: atv.attack_error(model, atv.AdversarialTraining(data, SQUARE).solve()),
+]
+
+
+@pytest.mark.parametrize("judge", JUDGES)
+@pytest.mark.parametrize("labels", [2 * Y - 1, Y + 1, Y + 2])
+def test_labels_that_are_coded_otherwise_are_refused(judge, labels):
+    with pytest.raises(ValueError, match=f"labels 0 and 1, but the classes are {labels[0]} and"):
+        judge(LogisticRegression().fit(X, Y), atv.Samples(X, labels))
+
+
+@pytest.mark.parametrize("judge", JUDGES)
+@pytest.mark.parametrize(
+    ("counts", "error"),
+    [((3, 3, 0, 0), 0), ((3, 0, 0, 0), 0), ((1, 1, 1, 1), 0.25), ((10, 9, 0, 1), 0.05)],
+    ids=["fewer", "one", "more", "rare"],
+)
+def test_a_model_may_know_more_or_fewer_classes(judge, counts, error):
+    model = LogisticRegression(C=100).fit([[0], [10], [20]], list("abc"))
+    data = atv.Samples(np.repeat([0, 10, 20, 30], counts), np.repeat(list("abcd"), counts))
+    assert judge(model, data) == pytest.approx(error)
 
 
 def test_columns_that_stay_keep_their_types():

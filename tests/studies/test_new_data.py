@@ -1,11 +1,15 @@
 """Soft labels, the learning curve, the population's interval, and a model beside the floor."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import binom, norm
 from sklearn.datasets import make_moons
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -116,6 +120,33 @@ def test_rows_that_were_seen_are_refused():
         atv.population_bounds(solution, atv.Samples(X[340:], y[340:]))
     with pytest.raises(ValueError, match="hardly independent"):
         atv.population_bounds(solution, atv.Samples([-9, 9] * 200, [0, 1] * 200))
+
+
+@pytest.mark.parametrize("final", [atv.RobustClassifier(0.25), KNeighborsClassifier(1)])
+def test_rows_that_a_pipeline_has_seen_are_refused(final):
+    data, held_out = gaussians(50, 0), gaussians(50, 1)
+    solution = atv.AdversarialTraining(data, atv.Ball(0.25)).solve()
+    model = make_pipeline(StandardScaler(), final)
+    assert atv.population_bounds(solution, held_out, model.fit(data.X, data.y)).upper < 1
+    with pytest.raises(ValueError, match=r"100% .* the model's training data"):
+        atv.population_bounds(solution, held_out, model.fit(held_out.X, held_out.y))
+
+
+def test_held_out_labels_that_are_coded_otherwise_are_refused():
+    solution = atv.AdversarialTraining(atv.Samples([0, 9], [0, 1]), atv.Ball(1)).solve()
+    with pytest.raises(ValueError, match="held_out has the labels -1 and 1"):
+        atv.population_bounds(solution, atv.Samples([1, 8], [-1, 1]))
+
+
+def test_small_discrete_samples_are_not_refused_for_their_luck():
+    rng = np.random.default_rng(0)
+    for X, X_new in zip(
+        rng.integers(50, size=(20, 10)), rng.integers(50, size=(20, 300)), strict=True
+    ):
+        solution = atv.AdversarialTraining(atv.Samples(X, X > 24), atv.Ball(0.1)).solve()
+        model = SimpleNamespace(coef_=[1], intercept_=-24.5)
+        found = atv.population_bounds(solution, atv.Samples(X_new, X_new > 24), model)
+        assert found.upper == pytest.approx(1 - 0.025 ** (1 / 300))
 
 
 @pytest.mark.parametrize("n_values", [5, 300, 20_000])

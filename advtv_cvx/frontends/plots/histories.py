@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._text import listing
-from advtv_cvx.certificates.certificate import allowed_gap
+from advtv_cvx.certificates.certificate import gap_limit
 from advtv_cvx.frontends.plots.canvas import axes, plain
 from advtv_cvx.frontends.plots.solver_lines import (
     FIGURE_SIZE,
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
     from advtv_cvx.studies.runs import Run
 
-GAP_CHECK = "duality gap"
 MOST_TICKS = 8
+MARGIN = 0.03  # in powers of ten, so that no mark is cut off
 LONGEST_TITLE = 60
 
 
@@ -65,8 +65,7 @@ def plot_history(source: Any, problem: str | None = None, ax: "Axes | None" = No
         _draw(ax, trace, zero, infinite)
     for target in targets:
         ax.axhline(target, color=GUIDE, lw=0.8, label=f"tol, {target:g}", zorder=1)
-    if not any(trace.history for trace in traces):
-        ax.set_xlim(1, 10)  # a log axis cannot scale itself to nothing
+    _fit_seconds(ax, [point.seconds for one in traces for point in one.history])
     if title:
         ax.set_title(plain(title, LONGEST_TITLE))
     add_legend(ax, has_uncertified=any(one.history and not one.certified for one in traces))
@@ -90,8 +89,9 @@ def _of_comparison(comparison: Any, problem: object) -> tuple[str, list[Trace]]:
 def _of_run(run: "Run", label: str, look: dict[str, Any]) -> Trace:
     if not run.history:
         return Trace(f"{label} ({run.outcome})", look, (), False, math.nan)
-    value = run.upper if run.certified else 0.0  # another's may be far from the optimum
-    return Trace(label, look, run.history, run.certified, allowed_gap(run.tol, value))
+    # For a large value it is relative, and an uncertified one may be far from the optimum.
+    target = run.allowed_gap if run.certified else min(run.allowed_gap, run.tol)
+    return Trace(label, look, run.history, run.certified, target)
 
 
 def _of_solutions(source: Any) -> list[Trace]:
@@ -103,10 +103,17 @@ def _of_solutions(source: Any) -> list[Trace]:
         if not hasattr(one, "history") or not hasattr(one, "certificate"):
             kind = type(one).__name__
             raise TypeError(f"A history must come from solve or compare, not from a {kind}.")
-        limits = (check.limit for check in one.certificate.checks if check.name == GAP_CHECK)
+        target = gap_limit(one.certificate)
         name = plain(label, LONGEST_LABEL) + ("" if one.history else " (no history)")
-        traces.append(Trace(name, style(turn), one.history, one.certified, next(limits, math.nan)))
+        traces.append(Trace(name, style(turn), one.history, one.certified, target))
     return traces
+
+
+def _fit_seconds(ax: "Axes", seconds: list[float]) -> None:
+    """Out to whole powers of ten, and only those are labelled: the labels between would overlap."""
+    powers = np.log10(np.maximum(seconds or [3.0], LEAST_SECONDS))
+    ax.set_xlim(10 ** np.floor(powers.min() - MARGIN), 10 ** np.ceil(powers.max() + MARGIN))
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
 
 
 def _fit_gaps(ax: "Axes", gaps: list[float], targets: list[float]) -> tuple[float, float]:

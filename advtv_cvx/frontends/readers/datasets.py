@@ -6,13 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from advtv_cvx._arrays import Array, Ints
 from advtv_cvx._text import listing
 from advtv_cvx.frontends.readers import categories, cells, columns, formats, labels, npz, rows
 from advtv_cvx.frontends.readers.features import Units, to_samples
-from advtv_cvx.frontends.readers.findings import Finding, Placeholder, label_question, refuse
+from advtv_cvx.frontends.readers.findings import Finding, refuse
 from advtv_cvx.frontends.readers.reading import Reading, split_names
 from advtv_cvx.frontends.readers.tables import Table
 from advtv_cvx.frontends.readers.uses import Uses
@@ -100,11 +98,9 @@ def _samples(whole: Table, reading: Reading, uses: Uses | None) -> Dataset:
 def _label(table: Table, reading: Reading) -> str:
     label, names = reading.label or table.label, listing(list(table.columns))
     if label is None:
-        raise label_question(f"Name the column that holds the classes, of {names}: --label COLUMN.")
-    if isinstance(label, Placeholder):
-        table.columns[label] = np.zeros(len(table.places), dtype=int)
+        raise ValueError(f"Name the column that holds the classes, of {names}: --label COLUMN.")
     if label not in table.columns:
-        raise label_question(f"--label {label!r} is not among the columns {names}.")
+        raise ValueError(f"--label {label!r} is not among the columns {names}.")
     return label
 
 

@@ -25,7 +25,3 @@ class MendableError(ValueError):
 def refuse(findings: Iterable[Finding]) -> None:
     if found := list(findings):
         raise MendableError(*found)
-
-
-def label_question(text: str) -> MendableError:
-    return MendableError(Finding(text, {"label": Placeholder("COLUMN")}))

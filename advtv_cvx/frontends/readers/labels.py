@@ -14,7 +14,6 @@ from advtv_cvx.frontends.readers.findings import (
     Finding,
     MendableError,
     Placeholder,
-    label_question,
     refuse,
 )
 from advtv_cvx.frontends.readers.tables import TEXT, Table
@@ -134,7 +133,7 @@ def require_class_labels(table: Table, name: str, labels: Array) -> None:
     classes, first, counts = np.unique(labels, return_index=True, return_counts=True)
     texts, k, n = [str(label) for label in classes.tolist()], len(classes), len(labels)
     if _looks_continuous(classes, n):
-        raise label_question(
+        raise ValueError(
             f"Column {name!r} has {k:,} distinct values in {n:,} rows ({listing(texts, 3)}), so it "
             "looks continuous, or like an ID, and not like class labels. Bin it, pick another "
             "--label, or name the classes with --classes."

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
 from advtv_cvx._text import listing
-from advtv_cvx.frontends.readers.findings import Placeholder, label_question
 from advtv_cvx.frontends.readers.reading import Reading
 
 DELIMITERS = ",;\t|"
@@ -69,7 +68,7 @@ def _layout_of_head(splits: Splits, reading: Reading) -> Layout:
     rows, label = splits[likely], reading.label
     widest = max(map(len, rows[:LIKELY_HEADER_WITHIN]))
     start = next(at for at, row in enumerate(rows) if len(row) >= min(max(widest, 1), 2))
-    if label is None or isinstance(label, Placeholder):  # only to list the file's other problems
+    if label is None:  # only to list the columns
         first = rows[start]
         is_data = any(map(NUMBER.fullmatch, first)) or len(set(first)) < len(first)
         return Layout(start, likely, has_header=not (is_data or reading.no_header))
@@ -77,12 +76,11 @@ def _layout_of_head(splits: Splits, reading: Reading) -> Layout:
         return Layout(0, likely, has_header=False)
     if found := _find_header(splits, label):
         return found
-    text = (
+    raise ValueError(
         f"--label {label!r} is not in a header with other columns. The header seems to be "
         f"{listing(rows[start])}. If that is data, pass --no-header and the number of the label's "
         "column, from 1. Or see --delimiter, --skip-rows and --encoding."
     )
-    raise label_question(text) if widest > 1 else ValueError(text)
 
 
 def _starts_with_data(rows: list[list[str]], label: str) -> bool:

@@ -11,7 +11,6 @@ from advtv_cvx.frontends.readers.findings import (
     Finding,
     MendableError,
     Placeholder,
-    label_question,
     refuse,
 )
 from advtv_cvx.frontends.readers.reading import Reading, split_names
@@ -111,7 +110,7 @@ def _about_gaps(table: Table, name: str, gap: Bools, way: str) -> str:
 
 def _refuse_gaps(table: Table, gaps: dict[str, Bools], label: str, uses: Uses) -> None:
     if gaps[label].all():
-        raise label_question(_about_gaps(table, label, gaps[label], "another --label"))
+        raise ValueError(_about_gaps(table, label, gaps[label], "another --label"))
     features = [name for name in gaps if name != label]
     incomplete = np.any(list(gaps.values()), axis=0)
     if incomplete.all():  # no row would be left

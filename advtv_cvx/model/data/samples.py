@@ -241,15 +241,15 @@ def with_rows(data: Samples, rows: Ints, weights: Floats | None = None) -> Sampl
     return part
 
 
-def with_classes(data: Samples, labels: Array) -> Samples:
-    """With a row of weight 0 for each of these labels that it lacks, unless it has none of them."""
+def with_classes(data: Samples, labels: list[Any]) -> Samples:
+    """With a row of weight 0 for each of these labels that it lacks."""
     known = set(data.classes.tolist())
-    absent = labels[[label not in known for label in labels.tolist()]]
-    if len(absent) in (0, len(labels)):
+    absent = [label for label in labels if label not in known]
+    if not absent:
         return data
     return measured_samples(
         np.concatenate([data.X, data.X[:1].repeat(len(absent), axis=0)]),
-        np.append(data.y, absent),
+        label_array([*data.y.tolist(), *absent], "y"),
         np.append(data.weights, np.zeros(len(absent))),
         data.precisions,
         data.columns,

@@ -6,28 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
+from advtv_cvx._arrays import Array, Floats, row_chunks
 from advtv_cvx.model.adversaries.naming import in_words
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.decoding import decoded_frame
 from advtv_cvx.model.data.frames import on_host
 from advtv_cvx.model.data.points import Table
 from advtv_cvx.model.data.samples import Samples
+from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import label_array
-from advtv_cvx.studies.robustness.kinds import is_linear
+from advtv_cvx.studies.robustness.kinds import is_linear, owner_of, stages
 
-LABELS_SHOWN = 3
+WIDE = "float64"
 TENSOR_BATCH = 256  # rows
 ENTRIES_AT_ONCE = 2**21
 
 
+def fitted_names(model: Any) -> list[Any] | None:
+    """Of its columns. A pipeline whose first step is skipped does not tell them itself."""
+    for part in (owner_of(model), stages(owner_of(model))[0]):
+        if (names := getattr(part, "feature_names_in_", None)) is not None:
+            return list(names)
+    return None
+
+
 def fitted_columns(model: Any, data: Data) -> list[int] | slice:
     """The data's columns, in the order in which the model was fitted."""
-    columns, fitted = data.columns, getattr(model, "feature_names_in_", None)
+    columns, fitted = data.columns, fitted_names(model)
     if columns is None or fitted is None:
         return slice(None)
     if set(fitted) != set(columns):
-        raise ValueError(f"model was fitted on the columns {list(fitted)}, not on {columns}.")
+        raise ValueError(f"model was fitted on the columns {fitted}, not on {columns}.")
     return [columns.index(name) for name in fitted]
 
 
@@ -37,9 +46,9 @@ def as_queries(model: Any, points: Array, data: Data, dtypes: list[str] | None =
     A column of samples has its entry of ``dtypes``, by default its own, if that holds its values.
     """
     points = points.copy()  # a model may work in place
-    if isinstance(data, Samples) and (data.categories or data.columns):
+    if isinstance(data, Samples) and is_table(data):
         table = Table(points, dtypes or data.dtypes, data.categories, data.columns)
-        if set(table.dtypes) != {"float64"}:
+        if set(table.dtypes) != {WIDE}:
             frame = decoded_frame(table).iloc[:, fitted_columns(model, data)]
             return frame if data.columns else frame.to_numpy(dtype=object)
     elif dtypes:
@@ -55,13 +64,36 @@ def as_queries(model: Any, points: Array, data: Data, dtypes: list[str] | None =
 
 def _is_fitted_flat(model: Any, data: Data) -> bool:
     """A model that counts every pixel as a feature of its own takes rows, as scikit-learn's do."""
+    model = owner_of(model)
     return is_linear(model) or getattr(model, "n_features_in_", None) == data.dimension
 
 
-def predicted_labels(model: Any, points: Array, data: Data) -> Array:
+def predicted_labels(model: Any, points: Array, space: Space) -> Array:
+    """Numbers that the attacker can move are float64, whether or not these points are whole."""
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"model must have a predict method, and a {type(model).__name__} has none.")
-    return _one_a_point(model.predict(as_queries(model, points, data)), len(points))
+    data, dtypes = space.data, None
+    if isinstance(data, Samples) and is_table(data):
+        moves = space.adversary.moving_columns(data)
+        dtypes = np.where(moves, wide_types(data), data.dtypes).tolist()
+    return _one_a_point(model.predict(as_queries(model, points, data, dtypes)), len(points))
+
+
+def is_table(data: Samples) -> bool:
+    """Whether each column has a type of its own."""
+    return data.columns is not None or bool(data.categories)
+
+
+def wide_types(data: Samples) -> list[str]:
+    """With float64 for every column of numbers."""
+    return [name if at in data.categories else WIDE for at, name in enumerate(data.dtypes)]
+
+
+def final_input(model: Any, queries: Any) -> Any:
+    """What the last step of a pipeline gets."""
+    for transformer in stages(model)[:-1]:
+        queries = transformer.transform(queries)
+    return queries.toarray() if hasattr(queries, "toarray") else queries
 
 
 def _one_a_point(answers: Any, n_points: int) -> Array:
@@ -72,21 +104,6 @@ def _one_a_point(answers: Any, n_points: int) -> Array:
             "It must return one label a point, not scores."
         )
     return labels.ravel()
-
-
-def class_indices(labels: Array, classes: Array, *, must_know: bool = True) -> Ints:
-    """Each label's place among the classes, or -1: a model may know more classes than the data."""
-    place = {label: k for k, label in enumerate(classes.tolist())}
-    indices = np.array([place.get(label, -1) for label in labels.tolist()], dtype=np.int64)
-    unknown = labels[indices < 0]
-    are_scores = labels.dtype.kind == "f" and (unknown % 1).any()
-    if (must_know and len(unknown) == len(labels)) or are_scores:
-        raise ValueError(
-            f"model gives labels such as {unknown[:LABELS_SHOWN].tolist()}, but the classes are "
-            f"{in_words(classes.tolist())}. It must be a classifier that uses the data's labels. "
-            "If it gives one score a point, pass a function that turns that into a label."
-        )
-    return indices
 
 
 def is_module(model: object) -> bool:
@@ -102,8 +119,7 @@ def answering(model: Any, data: Data, dtypes: list[str] | None = None) -> Callab
             "model must have a predict method, or be a function or a PyTorch module. "
             f"A {type(model).__name__} is none of these."
         )
-    owner = getattr(function, "__self__", model)  # as of ``model.predict_proba``
-    named = getattr(owner, "classes_", None)
+    named = getattr(owner_of(function), "classes_", getattr(model, "classes_", None))
 
     def labels(points: Array) -> Array:
         if is_module(model):

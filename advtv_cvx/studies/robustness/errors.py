@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Array
 from advtv_cvx._limits import time_budget, time_left
 from advtv_cvx._progress_bar import Status
 from advtv_cvx._watch import Watch
@@ -16,9 +15,10 @@ from advtv_cvx.model.spaces.making import make_space
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.model.validation import seconds
 from advtv_cvx.results.solution import TrainingSolution
-from advtv_cvx.studies.robustness.asking import answering, class_indices
+from advtv_cvx.studies.robustness.asking import answering
 from advtv_cvx.studies.robustness.ensembles import verify_ensemble
 from advtv_cvx.studies.robustness.kinds import OpaqueError
+from advtv_cvx.studies.robustness.labels import answered_classes
 from advtv_cvx.studies.robustness.linear import as_predictor, verify_linear
 from advtv_cvx.studies.robustness.neighbours import verify_nearest_neighbour, verify_own
 from advtv_cvx.studies.robustness.result import RobustError, in_words, limits_of, weight_of
@@ -66,7 +66,7 @@ def robust_error(
         if not isinstance(space, SampleSpace):
             if examples is not None:
                 raise ValueError("Here every node is tried. Leave out examples.")
-            return _on_nodes(space, answering(model, data))
+            return _on_nodes(space, model)
         tally = Tally(space, adversary, model)
         watch.status = lambda: Status(f"{len(tally.open):,} rows are open")
         if examples is not None:
@@ -140,9 +140,9 @@ def _result(tally: Tally, note: str) -> RobustError:
     )
 
 
-def _on_nodes(space: Space, labels_at: Callable[[Array], Array]) -> RobustError:
+def _on_nodes(space: Space, model: Any) -> RobustError:
     """Where ties are in doubt, the two readings give the two ends."""
-    answers = class_indices(labels_at(space.nodes), space.data.classes)
+    answers = answered_classes(model, answering(model, space.data)(space.nodes), space.data)
     is_right = (answers[:, None] == np.arange(space.n_classes)).astype(float)
     narrow, wide = space.readings() if space.ties.doubt else (space, space)
     is_fooled, may_be = narrow.response(is_right) == 0, wide.response(is_right) == 0

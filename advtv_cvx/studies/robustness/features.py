@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx.studies.robustness.asking import as_queries
+from advtv_cvx.studies.robustness.asking import as_queries, final_input
 from advtv_cvx.studies.robustness.kinds import OpaqueError, stages
 from advtv_cvx.studies.robustness.links import Trace
 from advtv_cvx.studies.robustness.tally import Tally
@@ -62,10 +62,8 @@ def features_of(model: Any, tally: Tally) -> Features:
         raise OpaqueError(f"a moving column passes through a {type(trace.stops[0][0]).__name__}")
 
     def transform(points: Floats) -> Floats:
-        values = as_queries(model, form.rounded(points), tally.data, form.dtypes)
-        for transformer in transformers:
-            values = transformer.transform(values)
-        values = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        queries = as_queries(model, form.rounded(points), tally.data, form.dtypes)
+        values = np.asarray(final_input(model, queries))
         try:
             return values.astype(float, copy=False).reshape(len(points), -1)
         except (TypeError, ValueError):

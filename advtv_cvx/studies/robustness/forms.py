@@ -7,8 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from advtv_cvx._arrays import Array, Bools, Floats, Ints, row_chunks
-from advtv_cvx.model.data.samples import Samples
-from advtv_cvx.studies.robustness.asking import ENTRIES_AT_ONCE, answering, is_module
+from advtv_cvx.model.data.samples import NUMBER_DTYPES, Samples
+from advtv_cvx.studies.robustness.asking import (
+    ENTRIES_AT_ONCE,
+    answering,
+    is_module,
+    is_table,
+    wide_types,
+)
+from advtv_cvx.studies.robustness.encoders import encoded_columns
 from advtv_cvx.studies.robustness.forests import READERS
 from advtv_cvx.studies.robustness.kinds import (
     has_known_rule,
@@ -17,11 +24,8 @@ from advtv_cvx.studies.robustness.kinds import (
     own_classifier_in,
     stages,
 )
-from advtv_cvx.studies.robustness.links import Trace
 
-WIDE = "float64"
 NARROW = ("float16", "float32")
-ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder")
 TRIAL_ROWS = 8
 
 
@@ -82,39 +86,46 @@ class Form:
         return replace(self, levels=self.levels | seen)
 
     def as_given(self, points: Floats) -> Array:
-        """In the one narrow type that all the columns have, if they do."""
+        """In the one type that all the columns have, if they do."""
         name = self.dtypes[0]
-        return points.astype(name) if name in NARROW and set(self.dtypes) == {name} else points
+        return (
+            points.astype(name) if name in NUMBER_DTYPES and set(self.dtypes) == {name} else points
+        )
 
 
 def form_for(model: Any, data: Samples, moves: Bools) -> Form:
     """As like the user's own data as the moves allow, since the answers may depend on it.
 
     A scaler rounds as its input does, an encoder knows only some values, and code may tell 1 from
-    1.0. Whole columns that move are given as float64, and so is an array of whole numbers.
+    1.0. So whole columns that move are given as float64 only if that changes no answer.
     """
-    wide = [name if at in data.categories else WIDE for at, name in enumerate(data.dtypes)]
-    own, rows = _own_types(model, data, wide), data.X[data.weights > 0]
-    if _reads_only_numbers(model):
-        return Form(wide)
-    loosened = [at for at in np.flatnonzero(moves).tolist() if own[at] not in (wide[at], *NARROW)]
-    loose = [WIDE if at in loosened else name for at, name in enumerate(own)]
-    stops = Trace(model, data, moves).stops
-    encoded = [link.column for step, links in stops if kind(step) in ENCODERS for link in links]
-    if loosened and _answers(model, data, loose, rows) != _answers(model, data, own, rows):
-        return Form(own, minds_types=True).kept_to_data(data, encoded + loosened)
+    own = _own_types(model, data)
+    loose, encoded = _loosened(own, data, moves), encoded_columns(model, data, moves)
+    whole = [at for at in np.flatnonzero(moves).tolist() if loose[at] != own[at]]
+    rows = data.X[data.weights > 0]
+    if whole and _answers(model, data, loose, rows) != _answers(model, data, own, rows):
+        return Form(own, minds_types=True).kept_to_data(data, encoded + whole)
     return Form(loose).kept_to_data(data, encoded)
 
 
-def _own_types(model: Any, data: Samples, wide: list[str]) -> list[str]:
+def _own_types(model: Any, data: Samples) -> list[str]:
     """The data's, unless the model takes only float64. One that takes neither says why here."""
-    is_table = data.columns is not None or bool(data.categories)
-    is_narrow = len(set(data.dtypes)) == 1 and data.dtypes[0] in NARROW
     rows = data.X[np.flatnonzero(data.weights)[:TRIAL_ROWS]]
-    if (is_table or is_narrow) and _answers(model, data, data.dtypes, rows) is not None:
+    can_be_kept = is_table(data) or len(set(data.dtypes)) == 1
+    may_matter = can_be_kept and not _reads_only_numbers(model)
+    if may_matter and _answers(model, data, data.dtypes, rows) is not None:
         return data.dtypes
-    answering(model, data, wide)(rows)
-    return wide
+    answering(model, data, wide_types(data))(rows)
+    return wide_types(data)
+
+
+def _loosened(dtypes: list[str], data: Samples, moves: Bools) -> list[str]:
+    """With room for fractions where a column moves. An array has one type for all."""
+    needs_room = moves if is_table(data) else np.full(len(moves), moves.any())
+    return [
+        wide if is_moved and name not in NARROW else name
+        for name, wide, is_moved in zip(dtypes, wide_types(data), needs_room, strict=True)
+    ]
 
 
 def _reads_only_numbers(model: Any) -> bool:

@@ -1,5 +1,6 @@
 """Which models are known here. Only code that we know can have a proof made about it."""
 
+from types import MethodType
 from typing import Any
 
 from advtv_cvx.model.classifier import Classifier
@@ -46,6 +47,11 @@ def has_known_rule(model: Any) -> bool:
         and str(getattr(method, "__module__", None)).startswith(("sklearn.", "advtv_cvx."))
         for method in methods
     )
+
+
+def owner_of(model: Any) -> Any:
+    """The object behind a method such as ``model.predict_proba``, or else the model itself."""
+    return model.__self__ if isinstance(model, MethodType) else model
 
 
 def unwrapped(model: Any) -> Any:

@@ -1,16 +1,17 @@
 """Certified accuracy: the share of rows on which a model is proved right under every legal move."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from advtv_cvx.model.adversaries.ball import Ball
 from advtv_cvx.model.adversaries.base import Adversary
-from advtv_cvx.model.data.samples import Samples, measured_samples
+from advtv_cvx.model.data.samples import Samples, with_classes
 from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.studies.robustness.asking import fitted_names
 from advtv_cvx.studies.robustness.errors import attacked_space, prove
 from advtv_cvx.studies.robustness.kinds import OpaqueError, stages
+from advtv_cvx.studies.robustness.labels import listed_labels, require_labels
 from advtv_cvx.studies.robustness.linear import as_predictor
 from advtv_cvx.studies.robustness.result import weight_of
 from advtv_cvx.studies.robustness.tally import Tally
@@ -30,23 +31,12 @@ def certified_accuracy(model: Any, data: Samples, adversary: Any) -> float:
 
 def _as_fitted(data: Samples, model: Any) -> Samples:
     """With the model's names of columns, and all of its classes, which an attacker may mention."""
-    known, names = data.classes.tolist(), getattr(model, "feature_names_in_", ())
-    absent = np.array([label for label in getattr(model, "classes_", ()) if label not in known])
-    columns = data.columns or (list(names) if len(names) == data.dimension else None)
-    if len(absent) and isinstance(absent.tolist()[0], str) != isinstance(known[0], str):
-        return data  # not its labels at all
-    if not len(absent) and columns == data.columns:
-        return data
-    return measured_samples(
-        np.concatenate([data.X, data.X[:1].repeat(len(absent), axis=0)]),
-        np.append(data.y, absent) if len(absent) else data.y,
-        np.append(data.weights, np.zeros(len(absent))),
-        data.precisions,
-        columns,
-        dtypes=data.dtypes,
-        categories=data.categories,
-        image_shape=data.image_shape,
-    )
+    labels, names = listed_labels(model), fitted_names(model)
+    require_labels(labels, data)  # once they are added, they would pass
+    if data.columns is None and names and len(names) == data.dimension:
+        data = copy(data)
+        data.columns = names
+    return with_classes(data, labels)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from advtv_cvx._limits import time_left
 from advtv_cvx.model.adversaries.bounds import Corners
 from advtv_cvx.model.adversaries.budgeted import Budgeted
 from advtv_cvx.model.spaces.samples import SampleSpace
-from advtv_cvx.studies.robustness.asking import ENTRIES_AT_ONCE, answering, class_indices
+from advtv_cvx.studies.robustness.asking import ENTRIES_AT_ONCE, answering
 from advtv_cvx.studies.robustness.forms import form_for
+from advtv_cvx.studies.robustness.labels import answered_classes, class_indices
 from advtv_cvx.studies.robustness.regions import Region, region_of
 
 
@@ -41,9 +42,7 @@ class Tally:
         self.to_pass = as_given if doubt or adversary.closed else self.legal
         self.within = as_given if adversary.closed and not doubt else self.legal
         labels = [self._labels_at(self.rows[part]) for part in self._chunks(len(self.rows))]
-        # If it knows some of these classes, it may well be wrong on every row.
-        known = np.append(np.concatenate(labels), getattr(model, "classes_", labels[0]))
-        self.clean_answer = class_indices(known, data.classes)[: len(self.rows)]
+        self.clean_answer = answered_classes(model, np.concatenate(labels), data)
         self.is_fooled = self.clean_answer != self.label
         self.is_safe = np.zeros(len(self.rows), dtype=bool)
         self.points = self.rows.copy()  # of the fooled, where the model errs
@@ -54,7 +53,7 @@ class Tally:
 
     def meaning_of(self, labels: Array) -> Ints:
         """Each of the model's labels as the index of a class of the data, or -1."""
-        return class_indices(labels, self.data.classes, must_know=False)
+        return class_indices(labels, self.data.classes)
 
     def in_parts(self, sources: Ints) -> Iterator[Ints]:
         """Parts of a size to work on at once, for as long as there is time."""

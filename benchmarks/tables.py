@@ -7,6 +7,7 @@ import advtv_cvx as atv
 from benchmarks.baselines import matching
 
 BUDGETS = {"duration": (-12, 0), "amount": (-2000, 500), "age": (0, 5)}
+WIDER = 3
 PURPOSES = ["car", "used car", "furniture", "radio", "repairs", "education", "business", "other"]
 TIE = 1e-9  # keeps the pairs that are exactly a budget apart, whatever rescaling does to them
 
@@ -26,6 +27,12 @@ def loans(n):
 
 def with_box(table, y):
     return atv.AdversarialTraining(atv.Samples(table, y), atv.Box(BUDGETS, attackers=[1])).solve()
+
+
+def with_wide_box(table, y):
+    """Nearly every row then has thousands of conflicts, and the solve gets easier."""
+    budgets = {name: (WIDER * low, WIDER * high) for name, (low, high) in BUDGETS.items()}
+    return atv.AdversarialTraining(atv.Samples(table, y), atv.Box(budgets)).solve()
 
 
 def tree_pairs_max_flow(table, y):

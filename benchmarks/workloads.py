@@ -153,11 +153,15 @@ pdlp = {"solver": "pdlp", "kkt_tolerance": 1e-4}
 
 
 def explained(key, what, of="moons", **parts):
-    rows, solve = {"moons": (moons, on_samples), "loans": (tables.loans, tables.with_box)}[of]
+    rows, solve, named = {
+        "moons": (moons, on_samples, "points of two moons"),
+        "loans": (tables.loans, tables.with_box, "loans"),
+        "wide": (tables.loans, tables.with_wide_box, "loans that all have thrice the budgets"),
+    }[of]
     large, small = partial(rows, 1_000_000), partial(rows, 20_000)
     solved = [partial(blame.solved, arrays, solve) for arrays in (large, small)]
     side = ours(solved[0], blame.explain, solved[1], **parts)
-    title = f"{what}, for a million " + {"moons": "points of two moons", "loans": "loans"}[of]
+    title = f"{what}, for a million {named}"
     return Workload(key, title, side, (Side("the solve that it explains", large, solve, small),), 1)
 
 
@@ -366,6 +370,7 @@ WORKLOADS = [
     explained("report", "The HTML report", report=True),
     explained("blame-report", "`blame` and then the report", table=True, report=True),
     explained("blame-loans", "The table of `blame`", of="loans", table=True),
+    explained("blame-wide", "The table of `blame`", of="wide", table=True),
     explained("report-loans", "The HTML report", of="loans", report=True),
     Workload(
         "curve",

@@ -44,7 +44,8 @@ class Findings:
     def distances(self) -> Floats | None:
         """From each source to the nearest of another class."""
         space = self.statement.space
-        return distances_to_other_classes(space, np.arange(len(space.sources)))
+        closest = None if self._kept is None else self._kept.closest
+        return distances_to_other_classes(space, np.arange(len(space.sources)), closest)
 
     def opponents(self, limit: int, wanted: Bools | None = None) -> Opponents:
         space = self.statement.space

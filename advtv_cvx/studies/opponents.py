@@ -33,17 +33,20 @@ from advtv_cvx.studies.sample_opponents import ranks, search_samples
 
 WORTH_PAYING = 1 - EARLIER_ARITHMETIC  # an error is worth 1, and two moves for just that are a tie
 RISING_COSTS = (Ball, Box, TransportCost)  # against these, a shorter move never costs more
+BY_DISTANCE = (Ball, TransportCost)  # their opponents are ranked by the attacker's own distance
 
 
 class Opponents(NamedTuple):
     """Source i conflicts with ``total[i]`` points; ``nearest[i]`` has the first, padded with -1.
 
-    That holds for the ``wanted`` sources. A search may skip the others.
+    That holds for the ``wanted`` sources. A search may skip the others. ``closest[i]`` is the
+    nearest point of another class in the space's chart, or -1 if the search did not come by it.
     """
 
     total: Ints
     nearest: Ints
     wanted: Bools
+    closest: Ints
 
     @property
     def limit(self) -> int:
@@ -53,7 +56,8 @@ class Opponents(NamedTuple):
 def find_opponents(space: Space, limit: int, wanted: Bools | None = None) -> Opponents:
     n = len(space.sources)
     total, nearest = np.zeros(n, dtype=np.int64), np.full((n, limit), -1, dtype=np.int32)
-    found = Opponents(total, nearest, np.ones(n, dtype=bool) if wanted is None else wanted)
+    wanted = np.ones(n, dtype=bool) if wanted is None else wanted
+    found = Opponents(total, nearest, wanted, np.full(n, -1, dtype=np.int32))
     check_time()
     if np.ptp(space.sources.label) > 0 and found.wanted.any():
         _search(space.data, space, found)
@@ -85,14 +89,20 @@ def _search_grid(data: Grid, space: Space, found: Opponents) -> None:
     free = [arcs.arcs if isinstance(arcs, Confined) else arcs for arcs in by_class]
     stencils = [arcs for arcs in free if isinstance(arcs, Stencil)]
     if len(stencils) == len(free) and type(space.adversary) in RISING_COSTS:
-        CellSearch(data, space, stencils, WORTH_PAYING).fill(*found)
+        CellSearch(data, space, stencils, WORTH_PAYING).fill(
+            found.total, found.nearest, found.wanted
+        )
     else:
         _search_arcs(space, None, found)  # a matrix of all distances could be far too large
 
 
 @_search.register(Samples)
 def _search_samples(data: Samples, space: SampleSpace, found: Opponents) -> None:
-    search_samples(space, *found)
+    # With several reaches and three classes, a row that a source cannot meet may be its nearest.
+    has_one_reach = space.n_classes == 2 or space.reach.kind is None
+    is_by_distance = has_one_reach and type(space.adversary) in BY_DISTANCE
+    closest = found.closest if is_by_distance and found.wanted.all() else None
+    search_samples(space, found.total, found.nearest, found.wanted, closest)
 
 
 def _search_arcs(

@@ -7,17 +7,23 @@ from advtv_cvx._limits import check_time
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.studies.meetings import PAIRS_AT_ONCE
+from advtv_cvx.studies.nearby.closest import none_yet
 from advtv_cvx.studies.nearby.search import METHODS, TreeSearch
 
 
-def search_samples(space: SampleSpace, total: Ints, nearest: Ints, wanted: Bools) -> None:
-    """Fill in how many rows each ``wanted`` source can meet, and the nearest of them."""
+def search_samples(
+    space: SampleSpace, total: Ints, nearest: Ints, wanted: Bools, closest: Ints | None
+) -> None:
+    """Fill in the fields of ``Opponents``."""
     rows = np.flatnonzero(space.row_source >= 0)
     rows_of = Lists.from_pairs(space.row_source[rows], rows, (len(total), len(space.row_source)))
+    beyond = None if closest is None else none_yet(len(total))
     if _suits_trees(space):
-        TreeSearch(space, rows_of, total, nearest, wanted).run()
+        TreeSearch(space, rows_of, total, nearest, wanted, beyond).run()
     else:
         _search_pairs(space, rows_of, total, nearest, np.flatnonzero(wanted))
+    if closest is not None and beyond is not None:
+        closest[:] = np.where(total > 0, nearest[:, 0] if nearest.size else -1, beyond.rows[:, 0])
 
 
 def _suits_trees(space: SampleSpace) -> bool:

@@ -1,6 +1,6 @@
 """Some sources in a k-d tree, with the rows that each stands for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.pairs.tree import Tree, build_forest, count_leaves
 
 QUERIES_A_TASK = 2**13
+
+Classes = list[Ints]  # the sources of each
 
 
 class Crowd(NamedTuple):
@@ -31,6 +33,14 @@ def gather(points: Floats, sources: Ints, units: Floats, rows_of: Lists) -> Crow
     sizes = rows_of.starts[sources + 1] - first
     rows = rows_of.columns[ragged_range(first, sizes)].astype(np.int32)
     return Crowd(tree, sources, np.append(0, np.cumsum(sizes)), rows)
+
+
+def halves(classes: Classes) -> Iterator[tuple[Classes, Classes]]:
+    """Each two of K classes face each other once, and a class is in only log K trees."""
+    if middle := len(classes) // 2:
+        yield classes[:middle], classes[middle:]
+        yield from halves(classes[:middle])
+        yield from halves(classes[middle:])
 
 
 def in_tasks(kernel: Callable[..., None], n_items: int, size: int, *arguments: Any) -> None:

@@ -1,6 +1,6 @@
 """Every source against every row of another class, two groups of classes at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import combinations
 from typing import Any
 
@@ -12,13 +12,12 @@ from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.vicinities.window import Window
 from advtv_cvx.geometry.vicinities.within import Within, WithinGroup
 from advtv_cvx.model.spaces.samples import SampleSpace
+from advtv_cvx.studies.nearby.closest import add_closest
 from advtv_cvx.studies.nearby.counts import count_in_trees
-from advtv_cvx.studies.nearby.crowd import Crowd, gather
+from advtv_cvx.studies.nearby.crowd import Classes, Crowd, gather, halves
 from advtv_cvx.studies.nearby.gauges import Gauge, ball_gauge, window_gauge
 from advtv_cvx.studies.nearby.nearest import Nearest, add_nearest
 from advtv_cvx.studies.nearby.sweep import count_by_sweep
-
-Classes = list[Ints]  # the sources of each
 
 
 def _count_in_ball(ball: Within, gauge: Gauge, queries: Crowd, targets: Crowd) -> Ints:
@@ -39,19 +38,28 @@ METHODS: dict[type, tuple[Callable[[Any, int, float], Gauge], Callable[..., Ints
 
 
 class TreeSearch:
-    """Adds to ``total`` and ``nearest``, for the ``wanted`` sources."""
+    """Adds to ``total`` and ``nearest``, for the ``wanted`` sources.
+
+    Given ``beyond``, the trees of a plain ball also find the nearest row of those that meet none.
+    """
 
     def __init__(
-        self, space: SampleSpace, rows_of: Lists, total: Ints, nearest: Ints, wanted: Bools
+        self,
+        space: SampleSpace,
+        rows_of: Lists,
+        total: Ints,
+        nearest: Ints,
+        wanted: Bools,
+        beyond: Nearest | None,
     ) -> None:
         self.space, self.rows_of, self.total, self.wanted = space, rows_of, total, wanted
-        self.found = Nearest(nearest, np.full(nearest.shape, np.inf))
+        self.found, self.beyond = Nearest(nearest, np.full(nearest.shape, np.inf)), beyond
 
     def run(self) -> None:
         by_kind: dict[int, Classes] = {}
         for members in filter(len, self.space.members):
             by_kind.setdefault(self.space.reach.kind_of(members), []).append(members)
-        within_kinds = (halves for classes in by_kind.values() for halves in _halves(classes))
+        within_kinds = (sides for classes in by_kind.values() for sides in halves(classes))
         for first, second in [*combinations(by_kind.values(), 2), *within_kinds]:
             self._search_both_ways(np.concatenate(first), np.concatenate(second))
 
@@ -77,11 +85,5 @@ class TreeSearch:
         self.total[queries.sources] += counts
         if self.found.rows.size:
             add_nearest(gauge, queries, targets, counts, self.found)
-
-
-def _halves(classes: Classes) -> Iterator[tuple[Classes, Classes]]:
-    """Each two of K classes face each other once, and a class is in only log K trees."""
-    if middle := len(classes) // 2:
-        yield classes[:middle], classes[middle:]
-        yield from _halves(classes[:middle])
-        yield from _halves(classes[middle:])
+        if self.beyond is not None and type(vicinity) is Within:
+            add_closest(gauge, queries, targets, self.total[queries.sources] == 0, self.beyond)

@@ -2,12 +2,13 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from advtv_cvx._limits import stopped_by
+from advtv_cvx._limits import stopped_by, time_budget, time_left
 
 T = TypeVar("T")
 TASKS_A_WORKER = 8  # in one wave
@@ -50,6 +51,17 @@ def run_tasks(
     if shared_memory or isinstance(_backend(), ThreadingBackend):
         return _on_threads(function, tasks)
     return _on_backend(function, tasks)
+
+
+def side_by_side(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+    """Run the jobs on threads. Unlike tasks, they share the caller's time budget."""
+    deadline = time.perf_counter() + time_left()
+
+    def run(job: Callable[[], Any]) -> Any:
+        with time_budget(deadline - time.perf_counter()):
+            return job()
+
+    return list(run_tasks(run, [(job,) for job in jobs], shared_memory=True))
 
 
 def _on_threads(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints, row_chunks
 from advtv_cvx._limits import OutOfTimeError, check_time, time_budget
+from advtv_cvx._threads import side_by_side
 from advtv_cvx._watch import Watch
 from advtv_cvx.model.data.base import Data
 from advtv_cvx.model.data.samples import Samples
@@ -57,10 +58,13 @@ def blame(
     The table is never partial: past ``time_limit`` seconds, this raises ``TimeoutError``.
     """
     with _within(time_limit), Watch(progress, "blaming"):
-        frame, found = _whole_table(solution, limit)
+        found = _all_opponents(solution, limit)
         source = solution.statement.space.row_source
-        place = frame.columns.get_loc("n_conflicts") + 1
-        frame.insert(place, "conflicts", _tuples(found.nearest)[source])
+        # The tuples hold the GIL, and the table's kernels do not.
+        frame, conflicts = side_by_side(
+            [lambda: _whole_table(solution, found), lambda: _tuples(found.nearest)[source]]
+        )
+        frame.insert(frame.columns.get_loc("n_conflicts") + 1, "conflicts", conflicts)
     return frame
 
 
@@ -80,7 +84,8 @@ def write_blame(
     After a ``TimeoutError``, nothing has been written.
     """
     with _within(time_limit), Watch(progress, "blaming"):
-        frame, found = _whole_table(solution, limit)
+        found = _all_opponents(solution, limit)
+        frame = _whole_table(solution, found)
         write_table(frame, found.nearest, solution.statement.space.row_source, places, path)
 
 
@@ -125,17 +130,21 @@ def _largest_with_ties(values: Floats, count: int) -> Ints:
     return at if len(at) <= count else at[values[at] >= np.partition(values[at], -count)[-count]]
 
 
-def _whole_table(solution: TrainingSolution, limit: int) -> tuple["pd.DataFrame", Opponents]:
+def _all_opponents(solution: TrainingSolution, limit: int) -> Opponents:
+    findings = findings_of(require_training(solution, "blame"))
+    return findings.opponents(int(whole_number(limit, "limit")))
+
+
+def _whole_table(solution: TrainingSolution, found: Opponents) -> "pd.DataFrame":
     """With the data's index, and still without ``conflicts``."""
-    data = require_training(solution, "blame").statement.space.data
-    found = findings_of(solution).opponents(int(whole_number(limit, "limit")))
+    data = solution.statement.space.data
     frame, source = _table(solution, found, slice(None)), solution.statement.space.row_source
     if (distances := findings_of(solution).distances) is not None:
         frame["distance"] = np.where(source >= 0, distances[source], np.nan)
     if isinstance(data, Samples) and data.has_own_index:
         heading = "row_" if "row" in data.index.names else "row"  # the user's name comes first
         frame = frame.reset_index(names=heading).set_axis(data.index)
-    return frame, found
+    return frame
 
 
 def _table(solution: TrainingSolution, found: Opponents, rows: Ints | slice) -> "pd.DataFrame":

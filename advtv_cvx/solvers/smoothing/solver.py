@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._limits import time_budget, time_left
-from advtv_cvx._threads import run_tasks
+from advtv_cvx._threads import side_by_side
 from advtv_cvx.certificates.candidate import Candidate, Claim
 from advtv_cvx.model.attack import Attack
 from advtv_cvx.model.statements.base import Statement
@@ -61,13 +62,10 @@ class SmoothingSolver(Solver):
 
 def _walk_under(statement: Statement, room: Floats) -> Attack:
     """The smoothed attack uses every arc. A flow fits the same room with a few for each source."""
-    deadline = time.perf_counter() + time_left()
 
     def moves_of(members: Ints) -> Moves:
-        with time_budget(deadline - time.perf_counter()):  # a thread inherits none
-            walk = fitting_under(statement, members, room).walk
+        walk = fitting_under(statement, members, room).walk
         return walk.source, walk.target, walk.share
 
-    tasks = [(members,) for members in statement.space.members if len(members)]
-    parts = run_tasks(moves_of, tasks, shared_memory=True)
-    return Attack(statement.space, *joined(list(parts)))
+    jobs = [partial(moves_of, members) for members in statement.space.members if len(members)]
+    return Attack(statement.space, *joined(side_by_side(jobs)))

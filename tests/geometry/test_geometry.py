@@ -12,6 +12,7 @@ from advtv_cvx.geometry.duplicates import first_equal_row
 from advtv_cvx.geometry.pairs.ranges import Ranges
 from advtv_cvx.geometry.pairs.rulers import NormRuler
 from advtv_cvx.geometry.pairs.search import close_pairs
+from advtv_cvx.geometry.pairs.tree import build_forest
 from tests import brute_force
 from tests.instances import NORMS, reach
 
@@ -127,3 +128,26 @@ def test_equal_rows_that_differ_from_others_in_one_column_only():
     points[np.arange(200), rng.integers(150, size=200)] = rng.choice([1, -0.0], 200)
     expected = (points[:, None] == points).all(axis=2).argmax(axis=1)
     assert np.array_equal(first_equal_row(points), expected)
+
+
+@pytest.mark.parametrize("sizes", [(700,), (900, 40), (300, 1, 500)])
+def test_a_tree_that_threads_split_has_tight_boxes_that_do_not_overlap(sizes, monkeypatch):
+    monkeypatch.setattr("advtv_cvx.geometry.pairs.tree.LEAVES_A_TASK", 1)
+    rng = np.random.default_rng(0)
+    parts = [rng.normal(size=(size, 3)) for size in sizes]
+    tree, roots = build_forest(parts, np.ones(3))
+    assert np.array_equal(tree.points, np.concatenate(parts)[tree.order])
+    n_leaves = len(tree.leaf_starts) - 1
+
+    def points_under(box):
+        if box >= n_leaves:
+            inside = tree.points[slice(*tree.leaf_starts[box - n_leaves :][:2])]
+        else:
+            inside = np.concatenate([points_under(2 * box), points_under(2 * box + 1)])
+            assert (tree.high[2 * box] < tree.low[2 * box + 1]).any()
+        assert np.array_equal(tree.low[box], inside.min(axis=0, initial=np.inf))
+        assert np.array_equal(tree.high[box], inside.max(axis=0, initial=-np.inf))
+        return inside
+
+    for root, part in zip(roots, parts, strict=True):
+        assert np.array_equal(np.sort(points_under(root), axis=0), np.sort(part, axis=0))

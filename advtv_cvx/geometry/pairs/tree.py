@@ -7,10 +7,11 @@ import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._jit import compiled, inlined
-from advtv_cvx._threads import run_tasks
+from advtv_cvx._threads import n_workers, run_tasks
 
 LEAF_SIZE = 16
 NO_BOX, ROOT = 0, 1
+LEAVES_A_TASK = 2**11  # the least that are worth a thread
 SCRAMBLE_FIRST, SCRAMBLE_LAST = 9973, 40503  # arbitrary; they pick pivots that follow no pattern
 
 Axes = tuple[int, int]
@@ -40,9 +41,18 @@ def build_forest(parts: list[Floats], units: Floats) -> tuple[Tree, Ints]:
     points = np.ascontiguousarray(np.concatenate(parts))
     tree = Tree(points, np.arange(n_points), low, high, np.append(leaf_starts, n_points))
     roots = n_roots + np.arange(len(parts))
-    tasks = [(tree, units, int(root), span) for root in roots]
-    list(run_tasks(_split_boxes, tasks, shared_memory=True))
+    _split_on_threads(tree, units, roots.tolist(), span)
     return tree, roots
+
+
+def _split_on_threads(tree: Tree, units: Floats, boxes: list[int], span: int) -> None:
+    """A level at a time, until there are several subtrees for each thread."""
+    while span > LEAVES_A_TASK and len(boxes) < 4 * n_workers():
+        tasks = [(tree, units, box, span, span) for box in boxes]
+        list(run_tasks(_split_boxes, tasks, shared_memory=True))
+        boxes, span = [2 * box + side for box in boxes for side in (0, 1)], span // 2
+    tasks = [(tree, units, box, span, 1) for box in boxes]
+    list(run_tasks(_split_boxes, tasks, shared_memory=True))
 
 
 def _power_of_two_from(count: int) -> int:
@@ -51,17 +61,21 @@ def _power_of_two_from(count: int) -> int:
 
 
 @compiled()
-def _split_boxes(tree: Tree, units: Floats, root: int, span: int) -> None:
-    """Bound a box of ``span`` leaves, halve it along its widest axis, and go on with the halves."""
+def _split_boxes(tree: Tree, units: Floats, root: int, span: int, last_span: int) -> None:
+    """Bound a box of ``span`` leaves and halve it along its widest axis.
+
+    Go on with the halves, down to the boxes of ``last_span`` leaves.
+    """
     n_leaves, box = count_leaves(tree), root
     while box != NO_BOX:
-        while box * span < n_leaves:  # we have come up from a leaf
+        while box * span < n_leaves:  # we have come up from a smaller box
             span *= 2
         first_leaf = box * span - n_leaves
         start, stop = tree.leaf_starts[first_leaf], tree.leaf_starts[first_leaf + span]
         axes = _bound_box(tree, units, box, start, stop)
         if span > 1:
             _select(tree, axes, start, stop - 1, tree.leaf_starts[first_leaf + span // 2])
+        if span > last_span:
             box, span = 2 * box, span // 2
         else:
             box = next_box(box, root)

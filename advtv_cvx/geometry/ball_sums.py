@@ -14,38 +14,51 @@ from advtv_cvx._jit import compiled, inlined
 from advtv_cvx.geometry.stencil import Stencil
 
 OFF_GRID = -1
+SHORT_ROW = 32  # cells: below this, starting a pass along a row takes longer than its additions
 
 
 @dataclass(frozen=True, eq=False)
 class BallSums:
-    """A *row* is the cells along the last axis. The lines are in the order of their widths."""
+    """A *row* is the cells along ``axis``. The lines are in the order of their widths."""
 
+    shape: tuple[int, ...]
+    axis: int
     low: Ints
     high: Ints
     reaching: Ints  # rows x lines: the row whose balls have that line in this one
 
     @classmethod
     def of(cls, ball: Stencil) -> "BallSums":
-        offsets, low, high = ball.lines
-        order, shape = np.argsort(high - low, kind="stable"), ball.shape[:-1]
+        axis = _row_axis(ball.shape)
+        offsets, low, high = ball.lines_along(axis)
+        order = np.argsort(high - low, kind="stable")
+        shape = ball.shape[:axis] + ball.shape[axis + 1 :]
         rows = np.indices(shape).reshape(len(shape), math.prod(shape)).T
         centres = rows[:, None] - offsets[order]
         is_on_grid = ((centres >= 0) & (centres < shape)).all(axis=2)
         reaching = np.where(is_on_grid, centres @ c_strides(shape), OFF_GRID)
-        return cls(low[order].astype(np.int64), high[order].astype(np.int64), reaching)
+        low, high = low[order].astype(np.int64), high[order].astype(np.int64)
+        return cls(ball.shape, axis, low, high, reaching)
 
     @staticmethod
     def n_passes(ball: Stencil) -> int:
         """Over the grid, for one sum."""
-        _, low, high = ball.lines
+        _, low, high = ball.lines_along(_row_axis(ball.shape))
         return len(low) + int((high - low).max())
 
     def __call__(self, values: Floats) -> Floats:
         """For each function on the cells, a row of ``values``, its sum over each cell's ball."""
-        grids = values.reshape(len(values), len(self.reaching), -1)
+        turned = np.moveaxis(values.reshape(len(values), *self.shape), 1 + self.axis, -1)
+        grids = np.ascontiguousarray(turned).reshape(len(values), len(self.reaching), -1)
         sums = np.zeros_like(grids)
         _add_lines(grids, self.low, self.high, self.reaching, sums)
-        return sums.reshape(values.shape)
+        return np.moveaxis(sums.reshape(turned.shape), -1, 1 + self.axis).reshape(values.shape)
+
+
+def _row_axis(shape: tuple[int, ...]) -> int:
+    """The last, which needs no copies, unless another makes far longer rows of short ones."""
+    is_short = shape[-1] < SHORT_ROW and 2 * shape[-1] < max(shape)
+    return int(np.argmax(shape)) if is_short else len(shape) - 1
 
 
 @compiled(bulky_bytes=2**15)  # hundreds of calls follow

@@ -8,7 +8,7 @@ import numpy as np
 
 from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._limits import MAX_CELLS, check_size
-from advtv_cvx.geometry.stencil import Lines, Stencil
+from advtv_cvx.geometry.stencil import Stencil
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,6 @@ class Rectangle(Stencil):
     @cached_property
     def transposed(self) -> "Rectangle":
         return Rectangle(self.shape, np.flip(self.table), self.is_ball, -self.high, -self.low)
-
-    @cached_property
-    def lines(self) -> Lines:
-        offsets = np.argwhere(np.isfinite(self.table).any(axis=-1)) - self.half[:-1]
-        n_lines = len(offsets)
-        return Lines(offsets, np.full(n_lines, self.low[-1]), np.full(n_lines, self.high[-1]))
 
     def count(self, rows: Ints) -> float:
         """The axes do not affect each other."""

@@ -115,11 +115,15 @@ class Stencil(FrozenArrays):
     @cached_property
     def lines(self) -> Lines:
         """A ball as intervals along the last axis."""
-        lengths = np.isfinite(self.table).sum(axis=-1)
-        offsets = np.argwhere(lengths) - self.half[:-1]
-        lengths = np.atleast_1d(lengths)  # a grid of one axis has one line
-        widths = lengths[lengths > 0] // 2
-        return Lines(offsets, -widths, widths)
+        return self.lines_along(-1)
+
+    def lines_along(self, axis: int) -> Lines:
+        """As if that axis were the last."""
+        inside = np.moveaxis(np.isfinite(self.table), axis, -1)
+        is_line = inside.any(axis=-1)
+        offsets, lines = np.argwhere(is_line) - np.delete(self.half, axis), inside[is_line]
+        low = lines.argmax(axis=1) - self.half[axis]
+        return Lines(offsets, low, low + lines.sum(axis=1) - 1)
 
     @property
     def _prices(self) -> Floats:

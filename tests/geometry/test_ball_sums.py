@@ -7,6 +7,8 @@ from advtv_cvx.geometry.ball_sums import BallSums
 from advtv_cvx.geometry.rectangle import Rectangle
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
 
+SHAPES = [(11,), (7, 9), (9, 2), (1, 6), (6, 1), (4, 3, 5), (3, 7, 2), (7, 3, 1)]
+
 
 def steps_between_cells(shape):
     cells = np.argwhere(np.ones(shape))
@@ -18,7 +20,7 @@ def wild_values(shape):
     return 10.0 ** np.random.default_rng(0).uniform(-200, 200, (2, np.prod(shape)))
 
 
-@pytest.mark.parametrize("shape", [(11,), (7, 9), (9, 2), (1, 6), (4, 3, 5)], ids=str)
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
 @pytest.mark.parametrize(("norm", "order"), [("l1", 1), ("l2", 2), ("linf", np.inf)])
 @pytest.mark.parametrize("radius", [0.5, 2.3, 20])
 def test_each_sum_keeps_its_precision(shape, norm, order, radius):
@@ -29,12 +31,18 @@ def test_each_sum_keeps_its_precision(shape, norm, order, radius):
     assert sums == pytest.approx(values @ reaches.T, rel=1e-13, abs=0)
 
 
+@pytest.mark.parametrize("shape", [(6, 7), (12, 5)], ids=str)
 @pytest.mark.parametrize(("low", "high"), [([-2, 0], [1, 3]), ([0, -4], [0, 0])])
-def test_a_box_that_goes_farther_one_way(low, high):
-    box, steps = (
-        Rectangle.of_steps((6, 7), np.array(low), np.array(high)),
-        steps_between_cells((6, 7)),
-    )
-    reaches, values = ((steps >= low) & (steps <= high)).all(axis=2), wild_values((6, 7))
+def test_a_box_that_goes_farther_one_way(shape, low, high):
+    box = Rectangle.of_steps(shape, np.array(low), np.array(high))
+    steps = steps_between_cells(shape)
+    reaches, values = ((steps >= low) & (steps <= high)).all(axis=2), wild_values(shape)
     assert BallSums.of(box)(values) == pytest.approx(values @ reaches.T, rel=1e-13, abs=0)
     assert BallSums.of(box.transposed)(values) == pytest.approx(values @ reaches, rel=1e-13, abs=0)
+
+
+def test_a_last_axis_of_one_cell_adds_no_rows_and_no_passes():
+    shape = (50, 50, 1)
+    square = Stencil.ball(shape, np.ones((9, 9, 1), dtype=bool))
+    assert BallSums.of(square).reaching.shape == (50, 9)
+    assert BallSums.n_passes(square) == 9 + 8

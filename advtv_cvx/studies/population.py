@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats
+from advtv_cvx._arrays import Floats, Ints
 from advtv_cvx._phrases import Argument, ArgumentError
 from advtv_cvx.formulations.continuum import Bracket
 from advtv_cvx.geometry.duplicates import first_equal_row
@@ -128,21 +128,34 @@ def _checked(delta: float) -> float:
 
 
 def _require_new_rows(new: Floats, old: Floats, title: str) -> None:
-    """Reusing rows is the likeliest mistake, and one that shows.
-
-    Take the rows that occur just twice in the two sets together. Among independent draws, chance
-    alone decides whether such twins lie in one set or one in each. Reuse parts them all.
-    """
-    from scipy.stats import binom
-
-    with np.errstate(over="ignore"):  # a copy may have been narrowed
-        rows = np.concatenate([old, new]).astype(np.float32).astype(float)
+    """Reusing rows is the likeliest mistake, and one that shows."""
+    rows = np.concatenate([old, new], dtype=float)
+    with np.errstate(over="ignore"):
+        narrow = rows.astype(np.float32)
+    # One set may be a narrowed copy. In other columns, narrowing would only merge distinct rows.
+    fits_old, fits_new = (part.all(axis=0) for part in np.split(narrow == rows, [len(old)]))
+    rows = np.where(fits_old | fits_new, narrow, rows)
     of_old, of_new = np.split(first_equal_row(rows), [len(old)])
-    in_old, in_new = (np.bincount(part, minlength=len(rows)) for part in (of_old, of_new))
-    n_twins, n_parted = np.sum(in_old + in_new == 2), np.sum((in_old == 1) & (in_new == 1))
-    chance = 2 * len(old) * len(new) / (len(rows) * (len(rows) - 1))
-    if binom.sf(n_parted - 1, n_twins, chance) < FALSE_ALARMS:
+    if _chance_of_sharing(of_old, of_new) < FALSE_ALARMS:
         raise ValueError(
             f"{np.mean(of_new < len(old)):.0%} of the rows of held_out are rows of {title}. "
             "Split the rows before solving or fitting."
         )
+
+
+def _chance_of_sharing(old: Ints, new: Ints) -> float:
+    """About the chance that independent draws put so many of their values in both sets.
+
+    Chance alone deals out the copies of a value, whereas reuse always puts some in each set. The
+    values with the same number of copies make one test, which gets their share of the level.
+    """
+    from scipy.stats import binom, hypergeom
+
+    n = len(old) + len(new)
+    in_old, in_new = (np.bincount(part, minlength=n) for part in (old, new))
+    copies = in_old + in_new
+    sizes, n_values = np.unique(copies[copies > 1], return_counts=True)
+    n_shared = np.bincount(copies[(in_old > 0) & (in_new > 0)], minlength=n + 1)[sizes]
+    in_one_set = sum(np.exp(hypergeom.logpmf(0, n, len(part), sizes)) for part in (old, new))
+    tails = binom.sf(n_shared - 1, n_values, np.maximum(1 - in_one_set, 0))
+    return float(np.min(tails * n_values.sum() / n_values, initial=1.0))

@@ -314,3 +314,32 @@ def test_the_solver_finds_a_cell_that_only_ties_among_votes_of_every_size(seed):
     duel, best = Duel(lead, sums.max(), sums.max()), points[sums.argmax()]
     cells = cells_by_solver(forest, duel, np.zeros(3), np.full(3, 3.0))
     assert any(((low <= best) & (best <= high)).all() for low, high in cells)
+
+
+USES = {
+    "samples": lambda model: atv.robust_error(model, DATA, SQUARE),
+    "grid": lambda model: atv.robust_error(model, atv.Grid(np.ones((2, 3, 3))), SQUARE),
+    "scorer": lambda model: atv.robust_scorer(SQUARE)(model, X, Y),
+    "attack": lambda model: atv.attack_error(model, atv.AdversarialTraining(DATA, SQUARE).solve()),
+}
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_a_model_that_was_never_fitted_is_called_so(use):
+    search = GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=2)
+    for model in (search, atv.RobustClassifier(1)):
+        with pytest.raises(NotFittedError):
+            use(model)
+    search.set_params(refit=False)
+    for model in (search, make_pipeline(StandardScaler(), search)):
+        with pytest.raises(ValueError, match="GridSearchCV has refit=False"):
+            use(model.fit(X, Y))
+
+
+@pytest.mark.parametrize("model", [DecisionTreeClassifier(random_state=0), KNeighborsClassifier(1)])
+def test_several_outputs_are_scores_only_if_they_are_one_hot(model):
+    """The third column is never hot. The boundary is at 5, which only the row at 9 can pass."""
+    found = atv.robust_error(model.fit(X, np.eye(3)[Y]), DATA, atv.Box({0: (-4.5, 0)}))
+    assert (found.lower, found.upper) == (0.25, 1)
+    with pytest.raises(ValueError, match="2 targets at once"):
+        atv.robust_error(model.fit(X, np.column_stack([Y, Y + 1])), DATA, SQUARE)

@@ -132,6 +132,17 @@ def test_rows_that_a_pipeline_has_seen_are_refused(final):
         atv.population_bounds(solution, held_out, model.fit(held_out.X, held_out.y))
 
 
+@pytest.mark.parametrize(("copies", "offset", "unit"), [(2, 0, 1), (1, 1e9, 1), (1, 0, 1e60)])
+def test_reuse_shows_in_oversampled_rows_and_in_those_that_float32_merges(copies, offset, unit):
+    data, new = gaussians(100, 0), gaussians(100, 1)
+    X, y = offset + unit * data.X, data.y
+    given = atv.Samples(X.repeat(copies, axis=0), y.repeat(copies))
+    solution = atv.AdversarialTraining(given, atv.Ball(0.25 * unit)).solve()
+    assert atv.population_bounds(solution, atv.Samples(offset + unit * new.X, new.y)).upper < 1
+    with pytest.raises(ValueError, match=r"100% .* the solution's data"):
+        atv.population_bounds(solution, atv.Samples(X[:50], y[:50]))
+
+
 def test_held_out_labels_that_are_coded_otherwise_are_refused():
     solution = atv.AdversarialTraining(atv.Samples([0, 9], [0, 1]), atv.Ball(1)).solve()
     with pytest.raises(ValueError, match="held_out has the labels -1 and 1"):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from advtv_cvx.model.data.samples import Samples
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.validation import label_array
 from advtv_cvx.studies.robustness.kinds import is_linear, owner_of, stages
+from advtv_cvx.studies.robustness.labels import listed_labels
 
 WIDE = "float64"
 TENSOR_BATCH = 256  # rows
@@ -71,12 +72,17 @@ def _is_fitted_flat(model: Any, data: Data) -> bool:
 def predicted_labels(model: Any, points: Array, space: Space) -> Array:
     """Numbers that the attacker can move are float64, whether or not these points are whole."""
     if not callable(getattr(model, "predict", None)):
-        raise TypeError(f"model must have a predict method, and a {type(model).__name__} has none.")
+        _refuse(model, f"model must have a predict method, and a {type(model).__name__} has none.")
     data, dtypes = space.data, None
     if isinstance(data, Samples) and is_table(data):
         moves = space.adversary.moving_columns(data)
         dtypes = np.where(moves, wide_types(data), data.dtypes).tolist()
     return _one_a_point(model.predict(as_queries(model, points, data, dtypes)), len(points))
+
+
+def _refuse(model: Any, message: str) -> NoReturn:
+    stages(model)  # which names the cause if a search within it kept no model
+    raise TypeError(message)
 
 
 def is_table(data: Samples) -> bool:
@@ -115,11 +121,12 @@ def answering(model: Any, data: Data, dtypes: list[str] | None = None) -> Callab
     """From points to labels, for an object with ``predict``, a PyTorch module or a function."""
     function = getattr(model, "predict", model)
     if isinstance(model, type) or not callable(function):
-        raise TypeError(
+        _refuse(
+            model,
             "model must have a predict method, or be a function or a PyTorch module. "
-            f"A {type(model).__name__} is none of these."
+            f"A {type(model).__name__} is none of these.",
         )
-    named = getattr(owner_of(function), "classes_", getattr(model, "classes_", None))
+    named = listed_labels(function) or listed_labels(model)
 
     def labels(points: Array) -> Array:
         if is_module(model):
@@ -150,7 +157,7 @@ def _of_module(module: Any, points: Floats, data: Data) -> Array:
             part.training = is_training
 
 
-def _labels_of_scores(scores: Floats, classes: Array, named: Any) -> Array:
+def _labels_of_scores(scores: Floats, classes: Array, named: list[Any]) -> Array:
     """The columns are the classes that the model has ``named``, if it has.
 
     Otherwise a whole label is its own column if it can be, or else they are the sorted labels.
@@ -158,7 +165,7 @@ def _labels_of_scores(scores: Floats, classes: Array, named: Any) -> Array:
     if np.isnan(scores).any():
         raise ValueError("model gives scores that are NaN.")
     best, n_columns = scores.argmax(axis=1), scores.shape[1]
-    if np.shape(named) == (n_columns,):
+    if len(named) == n_columns:
         return np.asarray(named)[best]
     if all(label in range(n_columns) for label in classes.tolist()):
         return best

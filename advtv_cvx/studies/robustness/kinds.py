@@ -29,7 +29,7 @@ def own_classifier_in(final: Any) -> Classifier | None:
     if _is_patched(final):
         return None
     is_estimator = type(final).__module__ == "advtv_cvx.frontends.estimator"
-    classifier = final.classifier_ if is_estimator else final
+    classifier = getattr(final, "classifier_", None) if is_estimator else final
     return classifier if type(classifier) in (Classifier, ExtremeClassifier) else None
 
 
@@ -59,7 +59,19 @@ def unwrapped(model: Any) -> Any:
     if kind(model) == "FrozenEstimator":
         return unwrapped(model.estimator)
     is_search = (kind(model) or "").endswith("SearchCV")
-    return unwrapped(model.best_estimator_) if is_search else model
+    return unwrapped(_best_of(model)) if is_search else model
+
+
+def _best_of(search: Any) -> Any:
+    from sklearn.utils.validation import check_is_fitted
+
+    if not search.refit:
+        raise ValueError(
+            f"This {type(search).__name__} has refit=False, so it keeps no model. Search with "
+            "refit=True, or fit a model with its best_params_ and pass that."
+        )
+    check_is_fitted(search)
+    return search.best_estimator_
 
 
 def stages(model: Any) -> list[Any]:

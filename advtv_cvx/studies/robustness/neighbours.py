@@ -77,6 +77,8 @@ def verify_nearest_neighbour(model: Any, tally: Tally) -> str | None:
     final = stages(model)[-1]
     if kind(final) != "KNeighborsClassifier":
         return None
+    if final.outputs_2d_:
+        raise OpaqueError("it has several outputs")
     norm = NORMS.get(final.effective_metric_)
     is_plain = final.weights in ("uniform", "distance") and not final.metric_params
     if final.n_neighbors != 1 or not norm or not is_plain or hasattr(final._fit_X, "toarray"):

@@ -12,7 +12,7 @@ import numpy as np
 from numba import prange
 from scipy.sparse import csr_array
 
-from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._arrays import Array, Floats, Ints
 from advtv_cvx._jit import compiled, inlined
 
 Unsigned = Any  # np.uint64, which a compiled range yields too
@@ -33,7 +33,7 @@ class Unknowns(NamedTuple):
     order: Ints  # the unknown that each stored row belongs to
     starts: Ints
     columns: Ints
-    entries: Floats
+    entries: Array
     offset: Floats  # the linear objective, or the rows' limits
     step: Floats
     point: Floats  # the iterate
@@ -59,7 +59,7 @@ class Unknowns(NamedTuple):
             order=order,
             starts=matrix.indptr.astype(np.uint32),
             columns=matrix.indices.astype(np.uint32),
-            entries=matrix.data,
+            entries=_narrowed(matrix.data),
             offset=offset,
             step=np.empty_like(start),
             point=start.copy(),
@@ -67,6 +67,11 @@ class Unknowns(NamedTuple):
             image=start.copy(),
             mirror=start.copy(),
         )
+
+
+def _narrowed(entries: Floats) -> Array:
+    """Mostly all are 1 or -1. As bytes, they leave more of the cache to the vectors."""
+    return entries.astype(np.int8) if (np.abs(entries) == 1).all() else entries
 
 
 class Separable(NamedTuple):

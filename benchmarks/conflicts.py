@@ -86,7 +86,7 @@ WORKLOADS = [
     soft_grid(
         "dense",
         "equal masses in 60% of the cells, radius 1 cell",
-        partial(stalls.three_scatters, 0.6, radius=1),
+        partial(stalls.three_scatters, 0.6, radius=1, seed=2),  # the slowest of three seeds
         1e-6,
     ),
     soft_grid(

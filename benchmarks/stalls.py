@@ -34,9 +34,9 @@ def three_noises(sigma, radius, n=200):
     return np.random.default_rng(0).lognormal(0, sigma, (3, n, n)), radius, "l2"
 
 
-def three_scatters(share, radius, n=200):
+def three_scatters(share, radius, n=200, seed=0):
     """Each class has a mass of 1 in that share of the cells."""
-    return 1.0 * (np.random.default_rng(0).random((3, n, n)) < share), radius, "l2"
+    return 1.0 * (np.random.default_rng(seed).random((3, n, n)) < share), radius, "l2"
 
 
 def three_histograms(count, radius, n=200):

@@ -69,6 +69,9 @@ def variations():
         "100,000 Gaussian points in 2-D, classes 99 to 1": lambda: samples(
             clouds(10**5, 2, 2, [0.99, 0.01]), 0.2
         ),
+        "200,000 Gaussian points in 2-D, at an eps that nearly joins the means": lambda: samples(
+            clouds(200_000, 2), 0.96
+        ),
         "50,000 Gaussian points in 5-D": lambda: samples(clouds(50_000, 5), 0.4),
         "50,000 Gaussian points in 10-D": lambda: samples(clouds(50_000, 10), 0.9),
         "50,000 Gaussian points in 20-D, in l1": lambda: samples(clouds(50_000, 20), 6, "l1"),

@@ -140,7 +140,7 @@ def risk_curve(
     limit. At 0 nothing moves, even in a column whose budget is infinite or ``"any"``. Only an
     angle of 0 still lets a row change its length.
 
-    Close pairs are searched for once, and each radius starts from the attack on a smaller one.
+    Close pairs are searched for once, and a radius may start from the attack on a smaller one.
     ``time_limit`` is for each radius. ``progress`` is False to show none, or a function to call
     with each finished solution instead. After Ctrl-C, ``last_interrupted()`` has their curve.
     ``device`` is where the pairs are searched for, as in ``solve``.

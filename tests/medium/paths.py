@@ -30,9 +30,11 @@ THRESHOLDS = {
     "geometry.pairs.sketches.TASK_ENTRIES": 5000,
     "geometry.pairs.tiles.FEWEST_TASK_COLUMNS": 70,
     "geometry.pairs.tiles.TASK_ROWS": 90,
+    "geometry.pairs.tree.LEAVES_A_TASK": 4,
     "model.spaces.samples.MOVE_ENTRIES": 500,
     "model.spaces.samples.PROBABILITIES_AT_ONCE": 2000,
     "solvers.first_order.kernels.BATCH": 100,
+    "solvers.flow.greedy.TAILS_BETWEEN_CHECKS": 100,
     "solvers.lazy.conflicts.CROWDED": 4,
     "solvers.lazy.pool.MOST_OLD": 1,
 }
@@ -95,6 +97,9 @@ PROBES = {
         "moves copied": (arcs != worst).any()
     },
     "solvers.handing_over.SUCCESSOR.resume": _named("handed to Clarabel"),
+    "solvers.flow.networks.fill_greedily": lambda _, finder, net: {
+        "a greedy first flow": net.amount.any()
+    },
     "solvers.flow.cuts.priced_cut": _named("caps priced by flows"),
     "solvers.first_order.capped.PricedRounds.__call__": _named("caps priced by rounds"),
     "solvers.mixtures.Mixtures.candidate": lambda candidate, mixtures, mixture: {
@@ -147,6 +152,7 @@ def expected():
         "scans on threads",
         "pairs grouped by kernels",
         "out of time",
+        "a greedy first flow",
         "caps priced by flows",
         "caps priced by rounds",
         "answers mixed",

@@ -94,7 +94,9 @@ def upper_side(statement: Statement, wiring: Wiring, supply: Floats, among: Bool
 def _solve(
     statement: Statement, wiring: Wiring, net: Network, start: Attack | None = None
 ) -> Network:
-    if wiring.node_vertex is None:
+    if wiring.start_flow:  # which is a better start than the attack at another radius
+        wiring.start_flow(net)
+    elif wiring.node_vertex is None:
         for second, first, amounts in _first_flows(statement, start):
             net = _with_room(net, len(amounts)) if len(amounts) > len(net.order) // 4 else net
             push_relabel.preload(

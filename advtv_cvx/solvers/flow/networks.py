@@ -8,6 +8,7 @@ two sources that share a node or a witness.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.model.spaces.finite import Discretization
 from advtv_cvx.model.spaces.samples import SampleSpace
 from advtv_cvx.solvers.flow.finders import N_BUCKETS, ListFinder, StencilFinder, TreeFinder
+from advtv_cvx.solvers.flow.greedy import fill_greedily
+from advtv_cvx.solvers.flow.state import Network
 from advtv_cvx.solvers.flow.stencil_links import WORD, in_two_steps, runs
 
 MOST_LINES = 3000  # of a ball that is doubled, which takes the square of that many steps
@@ -38,6 +41,7 @@ class Wiring:
     source_vertex: Ints
     node_vertex: Ints | None
     shared_node: Callable[[Ints, Ints], Ints] | None = None  # of two cells, on a grid
+    start_flow: Callable[[Network], None] | None = None  # adds what is quick to find
 
     @property
     def vertices(self) -> Ints:
@@ -114,9 +118,9 @@ def _trees(space: SampleSpace, needs_nodes: bool) -> Wiring:
     source_vertex = np.empty(len(space.sources), dtype=np.int64)
     source_vertex[second], source_vertex[first] = vertex[: len(second)], vertex[-len(first) :]
     layer = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    return Wiring(
-        finder, layer, source_vertex, vertex[len(second) : -len(first)] if needs_nodes else None
-    )
+    if needs_nodes:
+        return Wiring(finder, layer, source_vertex, vertex[len(second) : -len(first)])
+    return Wiring(finder, layer, source_vertex, None, start_flow=partial(fill_greedily, finder))
 
 
 def _ruler_between_layers(space: SampleSpace, needs_nodes: bool) -> Ruler:

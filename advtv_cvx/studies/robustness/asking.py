@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
@@ -70,14 +71,23 @@ def _is_fitted_flat(model: Any, data: Data) -> bool:
 
 
 def predicted_labels(model: Any, points: Array, space: Space) -> Array:
-    """Numbers that the attacker can move are float64, whether or not these points are whole."""
+    """Numbers that the attacker can move are float64, whether or not these points are whole.
+
+    A model that takes no floats there, as for ``~flag``, gets the columns' own types.
+    """
     if not callable(getattr(model, "predict", None)):
         _refuse(model, f"model must have a predict method, and a {type(model).__name__} has none.")
-    data, dtypes = space.data, None
+    data = space.data
+
+    def labels(dtypes: list[str] | None) -> Array:
+        return _one_a_point(model.predict(as_queries(model, points, data, dtypes)), len(points))
+
     if isinstance(data, Samples) and is_table(data):
         moves = space.adversary.moving_columns(data)
-        dtypes = np.where(moves, wide_types(data), data.dtypes).tolist()
-    return _one_a_point(model.predict(as_queries(model, points, data, dtypes)), len(points))
+        if (widened := np.where(moves, wide_types(data), data.dtypes).tolist()) != data.dtypes:
+            with suppress(TypeError):
+                return labels(widened)
+    return labels(None)
 
 
 def _refuse(model: Any, message: str) -> NoReturn:

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
 import advtv_cvx as atv
-from advtv_cvx.solvers.flow import cuts
+from advtv_cvx.solvers.flow import cuts, greedy
 from tests.instances import no_shortcuts
 
 N = 400
@@ -59,4 +59,20 @@ def test_a_one_sided_box_gets_a_legal_start_and_the_optimum(seed, far):
         problem = atv.AdversarialTraining(atv.Samples(X, y, weights), attacker)
         found, solution = first_flow(problem), problem.solve("flow")
     assert best / 2 <= found <= best + 1e-12  # as for any flow that no one arc can add to
+    assert solution.certified and solution.upper == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("dimension", "eps", "is_swept"), [(3, 5, True), (3, 60, False), (2, 60, True)]
+)
+def test_it_is_left_out_where_a_long_reach_leaves_room_for_all(
+    dimension, eps, is_swept, monkeypatch
+):
+    monkeypatch.setattr(greedy, "SAMPLE_SIZE", N // 8)
+    X, y, weights = shifted(dimension, seed=0)
+    best = most_matched(np.abs(X[:, None] - X).max(axis=2) <= 2 * eps, y, weights)
+    with no_shortcuts():
+        problem = atv.AdversarialTraining(atv.Samples(X, y, weights), atv.Ball(eps, norm="linf"))
+        found, solution = first_flow(problem), problem.solve("flow")
+    assert best / 2 <= found <= best + 1e-12 if is_swept else found == 0
     assert solution.certified and solution.upper == pytest.approx(best)

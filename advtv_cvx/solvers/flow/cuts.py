@@ -94,9 +94,9 @@ def upper_side(statement: Statement, wiring: Wiring, supply: Floats, among: Bool
 def _solve(
     statement: Statement, wiring: Wiring, net: Network, start: Attack | None = None
 ) -> Network:
-    if wiring.start_flow:  # which is a better start than the attack at another radius
-        wiring.start_flow(net)
-    elif wiring.node_vertex is None:
+    # The wiring's own start is better than the attack at another radius.
+    has_started = wiring.start_flow is not None and wiring.start_flow(net)
+    if not has_started and wiring.node_vertex is None:
         for second, first, amounts in _first_flows(statement, start):
             net = _with_room(net, len(amounts)) if len(amounts) > len(net.order) // 4 else net
             push_relabel.preload(

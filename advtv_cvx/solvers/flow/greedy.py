@@ -20,6 +20,9 @@ from advtv_cvx.solvers.flow.finders.trees import TreeFinder
 from advtv_cvx.solvers.flow.state import END, FREE, Network
 
 TAILS_BETWEEN_CHECKS = 2**16
+SAMPLE_SIZE = 2048  # of the side with fewer vertices
+ROOMY_SHARE = 0.05
+HARMFUL_FROM = 3  # dimensions; in fewer, searches are cheap, and a sweep gains more than it risks
 LINK = 1  # the ruler's, from the first of two layers to the second
 MOST_DEPTH = 64  # of a tree
 
@@ -32,21 +35,54 @@ class Deficits(NamedTuple):
     boxes: Ints  # scratch: those that a search has yet to look into
 
 
-def fill_greedily(finder: TreeFinder, net: Network) -> None:
-    """For a network of two layers. It stops early if time or room for flows runs out."""
+def fill_greedily(finder: TreeFinder, net: Network) -> bool:
+    """For a network of two layers. It stops early if time or room for flows runs out.
+
+    Returns whether it ran, which it does not where a sample shows that it would do harm.
+    """
     is_tail = (net.layer == 0) & (net.excess > net.dust)
     is_head = (net.layer == 1) & (net.excess < -net.dust)
     if not (is_tail.any() and is_head.any()):
-        return
+        return False
     heights = _heights(finder.tree.points, is_tail, is_head)
-    tails = np.flatnonzero(is_tail)
+    tails, heads = np.flatnonzero(is_tail), np.flatnonzero(is_head)
+    stride = min(len(tails), len(heads)) // SAMPLE_SIZE
+    may_harm = stride > 1 and finder.tree.points.shape[1] >= HARMFUL_FROM
+    if may_harm and _is_roomy(finder, net, heights, tails[::stride], heads[::stride]):
+        return False
+    _sweep(finder, net, heights, tails, heads, keeps_flows=True)
+    return True
+
+
+def _is_roomy(finder: TreeFinder, net: Network, heights: Floats, tails: Ints, heads: Ints) -> bool:
+    """Whether a sweep over so few uses up nearly all of one side.
+
+    Then the reach is long, and push-relabel's own paths are short. A sweep would pair like heights,
+    so that each search for labels had to creep along them, which takes several times as long.
+    """
+    trial = net._replace(excess=net.excess.copy())
+    _sweep(finder, trial, heights, tails, heads, keeps_flows=False)
+    left = min(trial.excess[side].sum() / net.excess[side].sum() for side in (tails, heads))
+    return bool(left < ROOMY_SHARE)
+
+
+def _sweep(
+    finder: TreeFinder,
+    net: Network,
+    heights: Floats,
+    tails: Ints,
+    heads: Ints,
+    *,
+    keeps_flows: bool,
+) -> None:
     tails = tails[np.argsort(-heights[tails])]
     tops, boxes = np.full(len(finder.buckets), -np.inf), np.empty(MOST_DEPTH, dtype=np.int64)
-    deficits = Deficits(np.where(is_head, heights, -np.inf), tops, boxes)
+    deficits = Deficits(np.full(len(heights), -np.inf), tops, boxes)
+    deficits.heights[heads] = heights[heads]
     _measure_tops(finder, deficits)
     for first in range(0, len(tails), TAILS_BETWEEN_CHECKS):
         if time_left() > 0:
-            _fill(net, finder, deficits, tails[first : first + TAILS_BETWEEN_CHECKS])
+            _fill(net, finder, deficits, tails[first : first + TAILS_BETWEEN_CHECKS], keeps_flows)
 
 
 def _heights(points: Floats, is_tail: Bools, is_head: Bools) -> Floats:
@@ -66,16 +102,20 @@ def _measure_tops(finder: TreeFinder, deficits: Deficits) -> None:
 
 
 @compiled(_nrt=False)
-def _fill(net: Network, finder: TreeFinder, deficits: Deficits, tails: Ints) -> None:
+def _fill(net: Network, finder: TreeFinder, deficits: Deficits, tails: Ints, keeps: bool) -> None:
+    """Unless it ``keeps`` the flows, it changes nothing in the network but the excess."""
     for tail in tails:
         while state.has_excess(net, tail) and net.counters[FREE] != END:
             head = _highest_in_reach(finder, deficits, tail)
             if head == NOBODY:
                 break
             amount = min(net.excess[tail], -net.excess[head])
-            state.add_flow(net, tail, head, amount)
+            if keeps:
+                state.add_flow(net, tail, head, amount)
+                net.partner[tail] = head
+            else:
+                net.excess[tail] -= amount
             net.excess[head] += amount
-            net.partner[tail] = head
             if not state.has_deficit(net, head):
                 deficits.heights[head] = -np.inf
                 _measure_leaf(finder, deficits, finder.leaf_of[head])

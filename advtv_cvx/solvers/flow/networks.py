@@ -41,7 +41,7 @@ class Wiring:
     source_vertex: Ints
     node_vertex: Ints | None
     shared_node: Callable[[Ints, Ints], Ints] | None = None  # of two cells, on a grid
-    start_flow: Callable[[Network], None] | None = None  # adds what is quick to find
+    start_flow: Callable[[Network], bool] | None = None  # adds what is quick to find, or declines
 
     @property
     def vertices(self) -> Ints:

@@ -68,8 +68,16 @@ def _on_threads(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) ->
     """Not on joblib's threads: it polls them every 10 ms, which triples a small solve's time."""
     from concurrent.futures import ThreadPoolExecutor
 
-    is_over = threading.Event()
-    pool = ThreadPoolExecutor(min(n_workers(), _cores()), initializer=stopped_by(is_over))
+    from joblib import parallel_config
+
+    is_over, n_threads = threading.Event(), min(n_workers(), _cores())
+    follow_caller = stopped_by(is_over)
+
+    def start_thread() -> None:
+        follow_caller()
+        parallel_config(n_jobs=n_threads)  # a thread inherits none, and would split over all cores
+
+    pool = ThreadPoolExecutor(n_threads, initializer=start_thread)
     try:
         yield from pool.map(lambda task: function(*task), tasks)
     finally:

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
 
 import advtv_cvx as atv
-from advtv_cvx._threads import run_tasks
+from advtv_cvx._threads import n_workers, run_tasks, side_by_side
 from advtv_cvx.geometry.pairs.search import close_pairs
 
 
@@ -20,6 +20,11 @@ def backend(request):
 
 def test_results_keep_their_order():
     assert list(run_tasks(pow, [(n, 2) for n in range(40)])) == [n * n for n in range(40)]
+
+
+def test_work_on_a_thread_splits_no_further_than_the_caller_allows():
+    with joblib.parallel_config(n_jobs=1):
+        assert side_by_side([n_workers, n_workers]) == [1, 1]
 
 
 def test_risk_curve():

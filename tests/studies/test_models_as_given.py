@@ -16,6 +16,7 @@ from sklearn.ensemble import (
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -343,3 +344,8 @@ def test_several_outputs_are_scores_only_if_they_are_one_hot(model):
     assert (found.lower, found.upper) == (0.25, 1)
     with pytest.raises(ValueError, match="2 targets at once"):
         atv.robust_error(model.fit(X, np.column_stack([Y, Y + 1])), DATA, SQUARE)
+
+
+def test_a_list_of_one_output_holds_the_labels():
+    model = MultiOutputClassifier(DecisionTreeClassifier()).fit(X, Y[:, None] + 1)
+    assert atv.robust_error(model, atv.Samples(X, Y + 1), atv.Box({0: (-4.5, 0)})).lower == 0.25

@@ -38,7 +38,7 @@ def answered_classes(model: Any, answers: Array, data: Data) -> Ints:
 def listed_labels(model: Any) -> list[Any]:
     """One that was fitted on one-hot rows lists 0 and 1 for each output, and so no labels."""
     listed = getattr(owner_of(model), "classes_", None)
-    if not isinstance(listed, list) or not any(map(np.ndim, listed)):
+    if not isinstance(listed, list) or len(listed) == 1 or not any(map(np.ndim, listed)):
         return [] if listed is None else np.ravel(listed).tolist()
     if not all(set(output) <= {0, 1} for output in listed):
         raise ValueError(

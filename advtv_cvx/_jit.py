@@ -110,7 +110,11 @@ class Kernel:
             dispatcher = self.dispatcher  # which loads the compiler
             return _compiler.module.run(dispatcher, arguments)
         if mode == "never":
-            return interpret(self.py_func, arguments, math.inf)
+            try:
+                return interpret(self.py_func, arguments, math.inf)
+            except GaveUpError as error:
+                error.add_note(f"Only compiled code can take these numbers. Unset {MODE}.")
+                raise
         return self._run_cheapest(arguments)
 
     def _run_cheapest(self, arguments: tuple[Any, ...]) -> Any:

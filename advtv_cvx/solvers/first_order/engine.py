@@ -27,6 +27,7 @@ from advtv_cvx.solvers.first_order.program import Answer, Program
 ENTRIES_A_THREAD = 50_000
 # Threads meet twice an iteration. If one has to wait for a core, that costs more than they save.
 LEAST_BUSY = 0.75  # of the threads' time
+MOST_WAITING = 0.1  # seconds beyond that, so that a brief interruption does not end their use
 
 # A restart is due once the residual is below a part of what it was after the last one,
 SUFFICIENT_DECAY = 0.2
@@ -47,11 +48,16 @@ class FirstOrderEngine:
     effort: Effort
     max_iterations: int
     balance: float = 1.0  # of the dual step against the primal; it carries over between rounds
+    keeps_balance: bool = False
     error: float = math.inf  # of the latest answer; see Iteration.error
     n_iterations: int = 0  # in all rounds
-    has_free_cores: bool = True
+    waiting: float = 0.0  # seconds that threads have idled beyond their due, and not made up for
     check_every: int = 64  # iterations
     watch: Watch | None = None
+
+    @property
+    def has_free_cores(self) -> bool:
+        return self.waiting <= MOST_WAITING
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
         self.effort.count_round(program.matrix.shape)
@@ -73,7 +79,8 @@ class FirstOrderEngine:
             if self.watch:
                 self.watch(iteration.program, accuracy, self.n_iterations)
             if iteration.is_due_to_restart(self._counted(done)):
-                self.balance = iteration.better_balance(self.balance)
+                if not self.keeps_balance:
+                    self.balance = iteration.better_balance(self.balance)
                 iteration.restart()
         return iteration.answer("iteration_limit")
 
@@ -91,8 +98,10 @@ class FirstOrderEngine:
         self.n_iterations += self.check_every
         self.effort.count_iterations(self.check_every)
         wall, busy = time.perf_counter() - wall, time.process_time() - busy
-        if iteration.n_threads > 1 and busy < LEAST_BUSY * iteration.n_threads * wall:
-            self.has_free_cores, iteration.n_threads = False, 1
+        if iteration.n_threads > 1:
+            self.waiting = max(self.waiting + LEAST_BUSY * iteration.n_threads * wall - busy, 0.0)
+            if not self.has_free_cores:
+                iteration.n_threads = 1
 
 
 class Iteration:

@@ -21,6 +21,9 @@ from advtv_cvx.solvers.settings import Settings
 LOOSENESS = 0.05  # see Accuracy
 # With more, arcs make fewer or shorter rows.
 MOST_RIVALS, MOST_CLASSES = 250, 8
+# From a smoothed answer, the iterates mostly drift along the optimal face. A balance that follows
+# their travel then swings a hundredfold. This fixed one took half as long on densely filled grids.
+WARM_BALANCE = 0.1
 
 
 class MeetingSolver(Solver):
@@ -39,6 +42,8 @@ class MeetingSolver(Solver):
         self, statement: Statement, settings: Settings, ran: list[str]
     ) -> Iterator[Candidate]:
         engine = FirstOrderEngine(settings.effort, SHORTEST_ROUND, watch=StallWatch())
+        if settings.earlier is not None:
+            engine.balance, engine.keeps_balance = WARM_BALANCE, True
         meetings = MeetingRows(statement.space, settings.tol, engine)
         meetings.start(settings.earlier)
         pacing, unchecked = Pacing(settings.check_every), None

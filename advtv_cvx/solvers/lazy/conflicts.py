@@ -111,8 +111,9 @@ class ConflictRows(Family):
 
     def sizes(self, weights: Floats) -> Floats:
         """A conflict is worth using until all but its heaviest member are used up."""
-        entries = self.rows.entries
-        return np.sort(np.where(entries >= 0, weights[entries], 0), axis=1)[:, -2:].min(axis=1)
+        of_members = np.append(weights, 0.0)[self.rows.entries]  # padding picks the last
+        of_members.sort(axis=1)
+        return of_members[:, -2].copy()
 
     def add_all(self, most: float) -> None:
         """The pairs, which with two classes are all that there is."""

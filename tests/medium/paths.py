@@ -37,6 +37,7 @@ THRESHOLDS = {
     "solvers.flow.greedy.TAILS_BETWEEN_CHECKS": 100,
     "solvers.lazy.conflicts.CROWDED": 4,
     "solvers.lazy.pool.MOST_OLD": 1,
+    "solvers.smoothing.stages.SHARPEST": 16,
 }
 # With these, the first-order method hands over as soon as it does not progress.
 IMPATIENT = {

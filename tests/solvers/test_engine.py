@@ -63,8 +63,8 @@ def test_short_waits_add_up(monkeypatch):
     assert 1 < checks_on_threads(monkeypatch, [0.03] * N_CHECKS) < 10
 
 
-@pytest.mark.parametrize("keeps_balance", [False, True])
-def test_the_optimum_is_found_whether_or_not_the_balance_is_kept(keeps_balance):
-    engine = FirstOrderEngine(Effort(), 10_000, balance=0.1, keeps_balance=keeps_balance)
+@pytest.mark.parametrize(("slack", "is_kept"), [(1.0, False), (1e6, True)])
+def test_the_optimum_is_found_whether_or_not_the_balance_is_kept(slack, is_kept):
+    engine = FirstOrderEngine(Effort(), 10_000, balance=0.1, balance_slack=slack)
     assert engine(RING, 1e-9, START).x == pytest.approx(0.5, abs=1e-6)
-    assert (engine.balance == 0.1) == keeps_balance
+    assert (engine.balance == 0.1) == is_kept

@@ -9,13 +9,14 @@ import advtv_cvx as atv
 from advtv_cvx._limits import time_budget
 from advtv_cvx.formulations import driver
 from advtv_cvx.solvers.effort import Effort
-from advtv_cvx.solvers.first_order import stalls
+from advtv_cvx.solvers.first_order import meeting_solver, stalls
 from advtv_cvx.solvers.first_order.meeting_solver import MeetingSolver
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.flow.cuts import fitting_under
 from advtv_cvx.solvers.settings import Settings
 from advtv_cvx.solvers.smoothing import smoothed, stages
 from advtv_cvx.solvers.smoothing.solver import SmoothingSolver
+from benchmarks.stalls import gaussians
 
 TOL = 1e-6
 
@@ -83,6 +84,19 @@ def test_auto_finishes_what_smoothing_leaves(monkeypatch):
     solution = problem.solve()
     assert solution.solver == "flow+smoothing+primal_dual"
     assert_optimal(solution, problem)
+
+
+def test_keeping_the_balance_does_not_slow_a_smooth_grid(monkeypatch):
+    def iterations():
+        solution = problem.solve(tol=1e-8)
+        assert solution.certified and solution.solver == "flow+smoothing+primal_dual"
+        return solution.history[-1].iterations
+
+    masses = gaussians(33, np.random.default_rng(6).uniform(0.42, 0.58, (7, 2)), 0.2)
+    problem = atv.AdversarialTraining(atv.Grid(masses), atv.Ball(2.1, norm="linf"))
+    with_slack = iterations()
+    monkeypatch.setattr(meeting_solver, "WARM_SLACK", 1.0)
+    assert with_slack <= 1.5 * iterations()
 
 
 def test_arcs_take_over_from_meetings_that_stall(monkeypatch):

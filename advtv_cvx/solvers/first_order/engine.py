@@ -48,7 +48,7 @@ class FirstOrderEngine:
     effort: Effort
     max_iterations: int
     balance: float = 1.0  # of the dual step against the primal; it carries over between rounds
-    keeps_balance: bool = False
+    balance_slack: float = 1.0  # the factor by which it may be off before it is changed
     error: float = math.inf  # of the latest answer; see Iteration.error
     n_iterations: int = 0  # in all rounds
     waiting: float = 0.0  # seconds that threads have idled beyond their due, and not made up for
@@ -79,8 +79,7 @@ class FirstOrderEngine:
             if self.watch:
                 self.watch(iteration.program, accuracy, self.n_iterations)
             if iteration.is_due_to_restart(self._counted(done)):
-                if not self.keeps_balance:
-                    self.balance = iteration.better_balance(self.balance)
+                self.balance = iteration.better_balance(self.balance, self.balance_slack)
                 iteration.restart()
         return iteration.answer("iteration_limit")
 
@@ -181,13 +180,17 @@ class Iteration:
         self.last_residual = residual
         return has_decayed or has_stalled or self.age > LONGEST_RUN * done
 
-    def better_balance(self, balance: float) -> float:
-        """Halfway to the ratio of how far the prices and the variables travelled in this run."""
+    def better_balance(self, balance: float, slack: float = 1.0) -> float:
+        """Halfway to the ratio of how far the prices and the variables travelled in this run.
+
+        A balance within a factor ``slack`` of that ratio stays.
+        """
         primal = np.sum((self.x.image - self.x.anchor) ** 2 / self.primal_step)
         dual = np.sum((self.prices.image - self.prices.anchor) ** 2 / self.dual_step)
         if primal > LEAST_TRAVEL and dual > LEAST_TRAVEL:
-            halfway = math.sqrt(balance * math.sqrt(dual / primal))
-            return float(np.clip(halfway, LEAST_BALANCE, MOST_BALANCE))
+            ratio = math.sqrt(dual / primal)
+            if not balance / slack < ratio < balance * slack:
+                return float(np.clip(math.sqrt(balance * ratio), LEAST_BALANCE, MOST_BALANCE))
         return balance
 
     def restart(self) -> None:

@@ -22,8 +22,9 @@ LOOSENESS = 0.05  # see Accuracy
 # With more, arcs make fewer or shorter rows.
 MOST_RIVALS, MOST_CLASSES = 250, 8
 # From a smoothed answer, the iterates mostly drift along the optimal face. A balance that follows
-# their travel then swings a hundredfold. This fixed one took half as long on densely filled grids.
-WARM_BALANCE = 0.1
+# their travel then swings a hundredfold, which takes twice as long on densely filled grids. It
+# must still yield where the prices stand still, or smooth grids take ten times the iterations.
+WARM_BALANCE, WARM_SLACK = 0.1, 100.0
 
 
 class MeetingSolver(Solver):
@@ -43,7 +44,7 @@ class MeetingSolver(Solver):
     ) -> Iterator[Candidate]:
         engine = FirstOrderEngine(settings.effort, SHORTEST_ROUND, watch=StallWatch())
         if settings.earlier is not None:
-            engine.balance, engine.keeps_balance = WARM_BALANCE, True
+            engine.balance, engine.balance_slack = WARM_BALANCE, WARM_SLACK
         meetings = MeetingRows(statement.space, settings.tol, engine)
         meetings.start(settings.earlier)
         pacing, unchecked = Pacing(settings.check_every), None

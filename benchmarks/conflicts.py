@@ -90,6 +90,12 @@ WORKLOADS = [
         1e-6,
     ),
     soft_grid(
+        "patchy",
+        "equal masses in 30% of the cells, radius 2 cells",
+        partial(stalls.three_scatters, 0.3, radius=2),
+        1e-6,
+    ),
+    soft_grid(
         "counts",
         "histograms of 100,000 draws each, radius 3 cells",
         partial(stalls.three_histograms, 1e5, radius=3),

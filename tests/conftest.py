@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,10 @@ from tests.instances import no_shortcuts
 os.environ["ADVTV_MEMORY_LIMIT"] = "3000"
 # Tests are small, and would never reach the compiled kernels. test_jit.py covers the other way.
 os.environ.setdefault("ADVTV_COMPILE", "always")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk thousands of tests and all that they import
 
 
 @pytest.fixture

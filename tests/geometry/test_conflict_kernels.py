@@ -9,6 +9,7 @@ from numba import njit
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
+from advtv_cvx._arrays import frozen
 from advtv_cvx.geometry.conflicts import neighbours, roots
 from advtv_cvx.geometry.conflicts.batch import Batch, Plan
 from advtv_cvx.geometry.conflicts.cliques import UNLIMITED_EFFORT, list_cliques
@@ -27,6 +28,12 @@ CASES = {
 }
 
 
+def graph_of(edges, label, points, kind, sizes):
+    """Read-only, as in a solve, so that the same compiled code serves."""
+    arrays = map(frozen, (*edges, np.empty(0), label, points))
+    return ConflictGraph(*arrays, kind, frozen(sizes))
+
+
 def lattice_graph(norm):
     """A graph of random lattice points, and all its cliques of two or more."""
     kind, metric, radius = CASES[norm]
@@ -43,7 +50,7 @@ def lattice_graph(norm):
         if all(is_edge[pair] for pair in combinations(group, 2))
     ]
     radii = np.full(len(points), radius)
-    return ConflictGraph(*edges, np.empty(0), label, points, kind, radii), cliques
+    return graph_of(edges, label, points, kind, radii), cliques
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -125,7 +132,7 @@ def complete_graph(n_sources):
     starts, columns = np.append(0, is_edge.sum(axis=1).cumsum()), np.nonzero(is_edge)[1]
     edges = (starts, columns.astype(np.int32), np.zeros(len(columns)))
     points = np.zeros((n_sources, 1))
-    return ConflictGraph(*edges, np.empty(0), label, points, PAIRWISE, np.ones(n_sources))
+    return graph_of(edges, label, points, PAIRWISE, np.ones(n_sources))
 
 
 def test_an_extended_pair_is_a_clique_that_nobody_else_can_join():

@@ -55,12 +55,12 @@ def any_scores_are_made_safe(case, solution, rng):
         scores = rng.random(len(case.masses)) ** pick(rng, 0, 0.3, 2)
         loads = members.multiply((members @ scores / limits)[:, None]).max(axis=0).toarray().ravel()
         scores = np.minimum(scores / np.maximum(loads, 1) * pick(rng, 1 + 1e-7, 1.02, 1.5), 1)
-        plan = Plan(
+        plan = Plan(  # an int in place of a float would have the search compiled once more
             effort=pick(rng, 0, 3, 30, 10_000),
-            tolerance=pick(rng, 0, 1e-9, 1e-3),
-            leeway=pick(rng, 0, 0.1),
+            tolerance=pick(rng, 0.0, 1e-9, 1e-3),
+            leeway=pick(rng, 0.0, 0.1),
             quota=pick(rng, 1, 4, 32),
-            discount=pick(rng, 0, 0.25),
+            discount=pick(rng, 0.0, 0.25),
         )
         by_source = scores[space.source_row]
         with time_budget(pick(rng, math.inf, math.inf, 0)):

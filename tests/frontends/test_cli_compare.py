@@ -77,11 +77,12 @@ def test_settings_repeats_and_every_file():
 
 # The third row waits for a signal, so the bar has two finished rows to show however fast they are.
 HELD = """
-import sys, time
+import signal, sys, time
 from advtv_cvx import _display
 from advtv_cvx.frontends.cli import main
 from advtv_cvx.studies import comparing
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 waits = [0.5, 0.5, 600]
 
 def held(*_):

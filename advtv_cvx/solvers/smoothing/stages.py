@@ -8,12 +8,15 @@ from advtv_cvx.certificates.repair import to_simplex
 from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.smoothing.balls import Balls
+from advtv_cvx.solvers.smoothing.plateaus import levelled
 from advtv_cvx.solvers.smoothing.smoothed import SHARPEST, Smoothed
 
 BLUNTEST = 8
 STEPS_A_CHECK, MOST_CHECKS = 16, 60  # in one stage
 CHECKS_A_CLASSIFIER = 10  # since its risk takes as long as several steps
 SETTLED = 0.02  # of the gap: what a stage's being unfinished may add to it
+LEVELLED_FROM = 512  # sharpness; blunter stages still blur the outlines of plateaus
+LEVELLED_ACCURACY = 0.1  # of the gap that is wanted
 
 
 class Stages:
@@ -28,6 +31,7 @@ class Stages:
         masses = np.ascontiguousarray(space.masses)
         self._smoothed, self._sharpness = Smoothed(balls, masses), BLUNTEST
         self._last_f: Floats | None = None  # of the stage before
+        self._next_f = self._smoothed.f
         # To begin with, nobody moves, and the classifier always names the heaviest class.
         self.room, self.lower = masses.max(axis=0), 1 - float(masses.max(axis=0).sum())
         self.values: Floats = np.zeros((space.n_nodes, space.n_classes))
@@ -42,18 +46,24 @@ class Stages:
         return self.gap <= wanted_gap or self._sharpness > SHARPEST or time_left() <= 0
 
     def run_next(self, wanted_gap: float) -> None:
-        """The error of f halves from stage to stage, so two stages foretell the next."""
+        """The error of f halves from stage to stage, so the next starts halfway to the limit."""
         self.effort.count_round()
-        smoothed, f = self._smoothed, self._smoothed.f
-        smoothed.start(f if self._last_f is None else f + (f - self._last_f) / 2, self._sharpness)
-        self._last_f = f if self._sharpness > BLUNTEST else None
+        self._smoothed.start(self._next_f, self._sharpness)
         for check in range(1, MOST_CHECKS + 1):
             unsettled = self._advance()
             if unsettled <= SETTLED * self.gap or self.is_over(wanted_gap):
                 break
             if check % CHECKS_A_CLASSIFIER == 0:
-                self._try_classifier()
-        self._try_classifier()
+                self._try_classifier(to_simplex(self._limit().T))
+        limit = self._limit()
+        values = to_simplex(limit.T)
+        self._try_classifier(values)
+        if self._sharpness >= LEVELLED_FROM and not self.is_over(wanted_gap):
+            level = levelled(self.space, values, LEVELLED_ACCURACY * wanted_gap)
+            if level is not None and self._try_classifier(level):
+                limit = level.T
+        self._last_f = self._smoothed.f
+        self._next_f = np.ascontiguousarray((self._last_f + limit) / 2)
         self._sharpness *= 2
 
     def _advance(self) -> float:
@@ -67,10 +77,15 @@ class Stages:
             self.room, self.lower = room, lower
         return float(room.sum() - np.sum(self._smoothed.f * arrivals))
 
-    def _try_classifier(self) -> None:
-        """The one that this stage and the last foretell for an infinite sharpness."""
+    def _limit(self) -> Floats:
+        """The f that this stage and the last foretell for an infinite sharpness."""
         f = self._smoothed.f
-        values = to_simplex((f if self._last_f is None else 2 * f - self._last_f).T)
+        return f if self._last_f is None else 2 * f - self._last_f
+
+    def _try_classifier(self, values: Floats) -> bool:
+        """Keep it if it is the best so far, and say whether it is."""
         risk = 1 - float(np.sum(self.space.sources.mass * self.space.response(values)))
-        if risk < self.upper:
+        is_best = risk < self.upper
+        if is_best:
             self.values, self.upper = values, risk
+        return is_best

@@ -1,0 +1,107 @@
+"""The best classifier on a grid that is constant wherever a given one nearly is.
+
+In noise, the optimum is constant on wide *plateaus*. Iterations find their outlines long before
+their heights, since a whole plateau gains little by rising, and so creeps. With one variable for
+each plateau the problem is small, and nothing creeps. This is one step of cut pursuit (Landrieu
+and Obozinski, 2017). It gives no attack: a move to a plateau need not reach all of its cells.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from advtv_cvx._arrays import Floats, Ints, sum_by, summing_matrix
+from advtv_cvx.certificates.repair import to_simplex
+from advtv_cvx.geometry.duplicates import row_hashes
+from advtv_cvx.geometry.neighbourhood import Lists
+from advtv_cvx.model.spaces.base import Space
+from advtv_cvx.model.spaces.making import as_finite
+from advtv_cvx.solvers.effort import Effort
+from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
+from advtv_cvx.solvers.first_order.program import Answer, Program
+
+N_HEIGHTS = 16  # to which f is rounded; with fewer, plateaus that should differ run together
+# For each source. With more, levelling would take longer than a stage of smoothing.
+MOST_ARCS, MOST_ROWS = 16, 1
+MOST_ITERATIONS = 4000
+
+
+class Groups(NamedTuple):
+    """Sources of one class that reach the same plateaus, and so have the same score."""
+
+    label: Ints
+    mass: Floats
+    reach: Lists
+
+
+def levelled(space: Space, values: Floats, accuracy: float) -> Floats | None:
+    """Both classifiers are nodes x classes. None if ``values`` has no wide plateaus."""
+    assert space.node_shape is not None
+    plateau = _plateaus(values, space.node_shape)
+    reach = _plateaus_in_reach(space, plateau)
+    if reach is None:
+        return None
+    groups, n_sources = _groups(space, reach), len(space.sources)
+    if len(groups.reach.columns) > MOST_ROWS * n_sources:
+        return None
+    heights = summing_matrix(plateau, reach.n_columns) @ values / np.bincount(plateau)[:, None]
+    program = _program(groups, space.n_classes, scale=n_sources)
+    scores = np.zeros(len(groups.mass))
+    start = Answer(np.append(scores, heights), program.row_weights)
+    found = FirstOrderEngine(Effort(), MOST_ITERATIONS)(program, accuracy, start)
+    return to_simplex(found.x[len(scores) :].reshape(heights.shape))[plateau]
+
+
+def _plateaus(values: Floats, shape: tuple[int, ...]) -> Ints:
+    """Number the connected sets of cells on which f is the same, once rounded."""
+    height = row_hashes(np.rint(N_HEIGHTS * values).astype(np.uint64))
+    cells = np.arange(len(values)).reshape(shape)
+    before = np.concatenate([np.delete(cells, -1, axis).ravel() for axis in range(cells.ndim)])
+    after = np.concatenate([np.delete(cells, 0, axis).ravel() for axis in range(cells.ndim)])
+    is_level = height[before] == height[after]
+    links = np.ones(is_level.sum(), dtype=bool), (before[is_level], after[is_level])
+    return connected_components(coo_array(links, (cells.size, cells.size)), directed=False)[1]
+
+
+def _plateaus_in_reach(space: Space, plateau: Ints) -> Lists | None:
+    """Of each source. Only those at a plateau's edge have their arcs listed."""
+    arcs, home, number = as_finite(space).neighbourhood, space.sources.home, plateau.astype(float)
+    at_edge = np.flatnonzero((arcs.minimum(number) < -arcs.minimum(-number))[home])
+    source, node = np.arange(len(home)), home
+    if len(at_edge):
+        if arcs.count(home[at_edge]) > MOST_ARCS * len(home):
+            return None
+        listed = arcs.lists(home[at_edge])
+        source, node = np.append(source, at_edge[listed.rows]), np.append(node, listed.columns)
+    return Lists.from_pairs(source, plateau[node], (len(home), int(plateau.max()) + 1))
+
+
+def _groups(space: Space, reach: Lists) -> Groups:
+    """By hashes. Two groups that share one by chance only make the classifier worse."""
+    label, mass = space.sources.label, space.sources.mass
+    tags = np.random.default_rng(0).integers(2**63, size=reach.n_columns, dtype=np.uint64)
+    hashes = np.add.reduceat(tags[reach.columns], reach.starts[:-1]) + label.astype(np.uint64)
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    return Groups(label[first], sum_by(group, mass, len(first)), reach.lists(first))
+
+
+def _program(groups: Groups, n_classes: int, scale: float) -> Program:
+    """The variables are the groups' scores, and then f. No score is above an f that it reaches."""
+    reach, weights = groups.reach, scale * groups.mass
+    group, n_values = reach.rows, reach.n_columns * n_classes
+    value = reach.n_rows + n_classes * reach.columns + groups.label[group]
+    n_rows, size = len(group), reach.n_rows + n_values
+    entries, columns = np.tile([1.0, -1.0], n_rows), np.column_stack([group, value]).ravel()
+    return replace(
+        Program.blank(size, scale=scale, unit=scale),
+        linear=np.append(-weights, np.zeros(n_values)),
+        constant=float(scale),
+        n_blocks=reach.n_columns,
+        block_size=n_classes,
+        matrix=csr_array((entries, columns, 2 * np.arange(n_rows + 1)), (n_rows, size)),
+        limits=np.zeros(n_rows),
+        row_weights=(weights / np.diff(reach.starts))[group],
+    )

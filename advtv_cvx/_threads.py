@@ -13,6 +13,8 @@ from advtv_cvx._limits import stopped_by, time_budget, time_left
 T = TypeVar("T")
 TASKS_A_WORKER = 8  # in one wave
 ALL_WORKERS = -1  # to joblib
+LEAST_BUSY = 0.75  # of the time of Numba's threads
+MOST_WAITING = 0.1  # seconds beyond that, so that a brief interruption does not end their use
 
 
 def n_workers() -> int:
@@ -115,6 +117,25 @@ def numba_threads(wanted: int) -> Iterator[int]:
         yield min(wanted, n_workers(), _cores())
     finally:
         _numba_lock.release()
+
+
+class Waiting:
+    """Whether Numba's threads get their cores. They meet so often that otherwise one is quicker."""
+
+    def __init__(self) -> None:
+        self._seconds = 0.0  # that they have idled beyond their due, and not made up for
+
+    @property
+    def is_short(self) -> bool:
+        return self._seconds <= MOST_WAITING
+
+    @contextmanager
+    def timing(self, n_threads: int) -> Iterator[None]:
+        wall, busy = time.perf_counter(), time.process_time()
+        yield
+        wall, busy = time.perf_counter() - wall, time.process_time() - busy
+        if n_threads > 1:
+            self._seconds = max(self._seconds + LEAST_BUSY * n_threads * wall - busy, 0.0)
 
 
 _blas_lock = threading.Lock()

@@ -11,6 +11,7 @@ KERNEL_FOLDERS = (
     "geometry/pairs",
     "solvers/first_order",
     "solvers/flow",
+    "solvers/smoothing",
     "studies/nearby",
 )
 COMPILING = ("_jit.py", "_kernels/bits.py", "_kernels/compiler.py", "_kernels/intrinsics.py")

@@ -37,6 +37,9 @@ THRESHOLDS = {
     "solvers.flow.greedy.TAILS_BETWEEN_CHECKS": 100,
     "solvers.lazy.conflicts.CROWDED": 4,
     "solvers.lazy.pool.MOST_OLD": 1,
+    "solvers.smoothing.plateaus.MOST_ROWS": 50,
+    "solvers.smoothing.smoothed.ENTRIES_A_THREAD": 100,
+    "solvers.smoothing.stages.LEVELLED_FROM": 16,
     "solvers.smoothing.stages.SHARPEST": 16,
 }
 # With these, the first-order method hands over as soon as it does not progress.
@@ -113,6 +116,10 @@ PROBES = {
         "a class hidden under another": fit.is_whole
     },
     "solvers.smoothing.solver._walk_under": _named("grid smoothed"),
+    "solvers.smoothing.stages.levelled": lambda values, *_: {
+        "plateaus levelled": values is not None
+    },
+    "solvers.smoothing.smoothed.step_in_parts": _named("smoothed on threads"),
     "solvers.first_order.meeting_rows.MeetingRows.start": lambda _, rows, earlier: {
         "meetings from scratch": earlier is None,
         "meetings from a smoothed answer": earlier is not None,
@@ -161,6 +168,8 @@ def expected():
         "grid settled in part",
         "moves copied",
         "grid smoothed",
+        "plateaus levelled",
+        "smoothed on threads",
         "meetings from scratch",
         "meetings from a smoothed answer",
         "a class hidden under another",

@@ -38,7 +38,7 @@ def checks_on_threads(monkeypatch, wall_seconds):
             clocks.busy += 0.02
             wanted_threads.append(iteration.n_threads)
 
-    monkeypatch.setattr(module, "time", clocks)
+    monkeypatch.setattr("advtv_cvx._threads.time", clocks)
     monkeypatch.setattr(module, "ENTRIES_A_THREAD", 1)
     monkeypatch.setattr(module, "n_workers", lambda: 2)
     monkeypatch.setattr(module, "numba_threads", lambda wanted: nullcontext(1))

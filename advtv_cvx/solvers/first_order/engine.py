@@ -5,15 +5,14 @@ eps and sign: the walk climbs the one while the classifier descends the other.
 """
 
 import math
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from advtv_cvx._arrays import Floats
 from advtv_cvx._limits import time_left
-from advtv_cvx._threads import n_workers, numba_threads
+from advtv_cvx._threads import Waiting, n_workers, numba_threads
 from advtv_cvx.certificates.candidate import Claim
 from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.first_order.kernels import (
@@ -25,9 +24,6 @@ from advtv_cvx.solvers.first_order.kernels import (
 from advtv_cvx.solvers.first_order.program import Answer, Program
 
 ENTRIES_A_THREAD = 50_000
-# Threads meet twice an iteration. If one has to wait for a core, that costs more than they save.
-LEAST_BUSY = 0.75  # of the threads' time
-MOST_WAITING = 0.1  # seconds beyond that, so that a brief interruption does not end their use
 
 # A restart is due once the residual is below a part of what it was after the last one,
 SUFFICIENT_DECAY = 0.2
@@ -51,18 +47,14 @@ class FirstOrderEngine:
     balance_slack: float = 1.0  # the factor by which it may be off before it is changed
     error: float = math.inf  # of the latest answer; see Iteration.error
     n_iterations: int = 0  # in all rounds
-    waiting: float = 0.0  # seconds that threads have idled beyond their due, and not made up for
+    waiting: Waiting = field(default_factory=Waiting)
     check_every: int = 64  # iterations
     watch: Watch | None = None
-
-    @property
-    def has_free_cores(self) -> bool:
-        return self.waiting <= MOST_WAITING
 
     def __call__(self, program: Program, accuracy: float, start: Answer) -> Answer:
         self.effort.count_round(program.matrix.shape)
         with self.effort.running():
-            return self._solve(Iteration(program, start, self.has_free_cores), accuracy)
+            return self._solve(Iteration(program, start, self.waiting.is_short), accuracy)
 
     def _solve(self, iteration: "Iteration", accuracy: float) -> Answer:
         for done in range(
@@ -92,15 +84,12 @@ class FirstOrderEngine:
 
     def _advance(self, iteration: "Iteration") -> None:
         """Give up threads for this solve once they have been kept waiting."""
-        wall, busy = time.perf_counter(), time.process_time()
-        iteration.advance(self.check_every)
+        with self.waiting.timing(iteration.n_threads):
+            iteration.advance(self.check_every)
         self.n_iterations += self.check_every
         self.effort.count_iterations(self.check_every)
-        wall, busy = time.perf_counter() - wall, time.process_time() - busy
-        if iteration.n_threads > 1:
-            self.waiting = max(self.waiting + LEAST_BUSY * iteration.n_threads * wall - busy, 0.0)
-            if not self.has_free_cores:
-                iteration.n_threads = 1
+        if not self.waiting.is_short:
+            iteration.n_threads = 1
 
 
 class Iteration:

@@ -30,7 +30,7 @@ class PolishingEngine(FirstOrderEngine):
         value, done = program.value(answer.x), 0
         budget = max(LEAST_BUDGET, self.n_iterations - self.polished_at)
         with self.effort.running():
-            iteration = Iteration(_favouring_equations(program), answer, self.has_free_cores)
+            iteration = Iteration(_favouring_equations(program), answer, self.waiting.is_short)
             while True:
                 gap = program.relative(value - iteration.bound(), value)
                 if gap <= accuracy or done >= budget or time_left() <= 0:

@@ -8,94 +8,55 @@ classes that bring the most there, until they bring the same. Arrays here are cl
 import numpy as np
 
 from advtv_cvx._arrays import Floats
-from advtv_cvx._jit import compiled, inlined
+from advtv_cvx._threads import Waiting, n_workers, numba_threads
 from advtv_cvx.solvers.smoothing.balls import Balls
+from advtv_cvx.solvers.smoothing.kernels import Fields, step_alone, step_in_parts
 
 SHARPEST = 1024  # exp(SHARPEST * (1/2 + OVERSHOOT)) is 1e244, and floats end at 1e308
-OVERSHOOT = 0.05  # by which momentum may carry f out of [0, 1]
 LEAST_MASS = 1e-30  # which keeps quotients above the smallest float; lighter sources are left out
-FRICTION = 0.35  # over the root of the sharpness, since a sharper problem settles more slowly
-NO_CLAIM = -1e3  # more than 1 below the claim of any class that reaches a node
-BATCH = 256  # nodes, which stay in the cache from one pass to the next
+ENTRIES_A_THREAD = 10_000
 
 
 class Smoothed:
     def __init__(self, balls: Balls, masses: Floats) -> None:
-        self.balls = balls
-        self.masses = np.where(masses >= LEAST_MASS, masses, 0.0)
+        self.balls, self._waiting = balls, Waiting()
+        self._place = np.argsort(balls.cells, axis=None)  # of each node, in the rows
+        by_row = np.where(masses >= LEAST_MASS, masses, 0.0).take(balls.cells, axis=1)
+        self._fields = Fields(balls.in_domain, by_row, *np.zeros((5, *by_row.shape)))
+        self._n_threads = min(masses.size // ENTRIES_A_THREAD, len(balls.cells), n_workers())
         self.start(np.full(masses.shape, 1 / len(masses)), 1.0)
+        self._step(np.empty(0), self._n_threads)  # or loading the kernel would count as waiting
 
     def start(self, f: Floats, sharpness: float) -> None:
-        self.f = self._last_f = f
-        self.sharpness, self._age = sharpness, 0
+        self._fields.f[:] = self._fields.last_f[:] = f[:, self.balls.cells]
+        self.sharpness, self._age = float(sharpness), 0
 
-    def step(self) -> None:
-        """Spread the sources against an f that lies a little further on, as Nesterov does."""
-        momentum = min(self._age / (self._age + 3), 1 - FRICTION / self.sharpness**0.5)
-        appeal = _exponents(self.f, self._last_f, momentum, self.sharpness)
-        self._appeal = self.balls.within_domain(np.exp(appeal, out=appeal))
-        on_offer = self.balls.over_targets(self._appeal)
-        # A home outside the domain may have nothing on offer, but it has no mass either.
-        rates = np.divide(self.masses, on_offer, out=on_offer, where=on_offer > 0)
-        self._pressure = self.balls.over_homes(rates)
-        with np.errstate(divide="ignore"):
-            claims = np.log(self._pressure)
-        _share_out(claims, self.sharpness)
-        self._last_f, self.f, self._age = self.f, claims, self._age + 1
+    def advance(self, n_steps: int, friction: float) -> None:
+        """``friction`` is over the root of the sharpness: a sharper problem settles more slowly."""
+        ages = self._age + np.arange(n_steps)
+        momenta = np.minimum(ages / (ages + 3), 1 - friction / self.sharpness**0.5)
+        n_threads = self._n_threads if self._waiting.is_short else 1
+        with self._waiting.timing(n_threads):
+            self._step(momenta, n_threads)
+        self._age += n_steps
+
+    @property
+    def f(self) -> Floats:
+        return self._by_node(self._fields.f)
 
     @property
     def arrivals(self) -> Floats:
         """The mass that the latest step's spread brings to each node."""
-        return self._appeal * self._pressure
+        return self._by_node(self._fields.appeal * self._fields.pressure)
 
+    def _step(self, momenta: Floats, n_threads: int) -> None:
+        out, back, cells, _ = self.balls
+        with numba_threads(n_threads) as n_parts:
+            if n_parts > 1:
+                cuts = len(cells) * np.arange(n_parts + 1) // n_parts
+                step_in_parts(self._fields, out, back, self.sharpness, momenta, cuts)
+            else:
+                step_alone(self._fields, out, back, self.sharpness, momenta)
 
-@compiled(bulky_bytes=2**15)
-def _exponents(f: Floats, last_f: Floats, momentum: float, sharpness: float) -> Floats:
-    """Centred on f = 1/2, to use the range of floats on both sides of 1."""
-    exponents = np.empty_like(f)
-    for label in range(f.shape[0]):
-        for node in range(f.shape[1]):
-            ahead = f[label, node] + momentum * (f[label, node] - last_f[label, node])
-            exponents[label, node] = sharpness * (0.5 - min(max(ahead, -OVERSHOOT), 1 + OVERSHOOT))
-    return exponents
-
-
-@compiled(bulky_bytes=2**15, error_model="numpy")
-def _share_out(claims: Floats, sharpness: float) -> None:
-    """Replace each node's claims / sharpness by the nearest probabilities.
-
-    Those are the parts of the claims above some level. It starts 1 below the highest claim, and
-    each pass that does not reach its final value raises it past another claim.
-    """
-    level, surplus, count = np.empty(BATCH), np.empty(BATCH), np.empty(BATCH)
-    for first in range(0, claims.shape[1], BATCH):
-        end = min(first + BATCH, claims.shape[1])
-        level[:] = -np.inf
-        for label in range(len(claims)):
-            row = claims[label][first:end]
-            for node in range(len(row)):
-                row[node] = max(row[node] / sharpness, NO_CLAIM)
-                level[node] = max(level[node], row[node] - 1)
-        n_above = 0.0
-        for _ in range(len(claims) - 1):
-            surplus[:], count[:] = -1.0, 0.0
-            for label in range(len(claims)):
-                _tally(claims[label][first:end], level, surplus, count)
-            for node in range(end - first):
-                level[node] = surplus[node] / count[node]
-            n_above, n_before = count.sum(), n_above
-            if n_above == n_before:
-                break
-        for label in range(len(claims)):
-            row = claims[label][first:end]
-            for node in range(len(row)):
-                row[node] = max(row[node] - level[node], 0.0)
-
-
-@inlined
-def _tally(claims: Floats, level: Floats, total: Floats, count: Floats) -> None:
-    """Add up the claims that are above their node's level."""
-    for node in range(len(claims)):
-        weight = 1.0 if claims[node] > level[node] else 0.0
-        total[node] += weight * claims[node]
-        count[node] += weight
+    def _by_node(self, field: Floats) -> Floats:
+        return field.reshape(len(field), -1).take(self._place, axis=1)

@@ -1,0 +1,152 @@
+"""The compiled steps of smoothing.
+
+Each third of a step writes only its own rows of the grid. So it can be split into parts for
+threads, and the answer does not depend on how.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import prange
+
+from advtv_cvx._arrays import Floats, Ints
+from advtv_cvx._jit import compiled, inlined
+from advtv_cvx.solvers.smoothing.ball_sums import BallLines, fill, sum_balls
+from advtv_cvx.solvers.smoothing.elementary import exp, log
+
+OVERSHOOT = 0.05  # by which momentum may carry f out of [0, 1]
+NO_CLAIM = -1e3  # more than 1 below the claim of any class that reaches a node
+N_SCRATCH = 3  # rows
+# Threads that counted references to the same arrays would hold each other up.
+OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "fastmath": {"contract", "nnan", "nsz"},
+    "error_model": "numpy",
+}
+
+
+class Fields(NamedTuple):
+    """Each but the first is classes x rows x their length."""
+
+    in_domain: Floats  # 1 or 0, for all classes
+    masses: Floats
+    f: Floats
+    last_f: Floats
+    appeal: Floats  # of each node, to the sources that reach it
+    rates: Floats  # the mass that each source sends for a unit of appeal
+    pressure: Floats  # the sum of the rates that reach each node
+
+
+@compiled(bulky_bytes=2**15)  # thousands of steps follow
+def step_alone(
+    fields: Fields, out: BallLines, back: BallLines, sharpness: float, momenta: Floats
+) -> None:
+    """Take a step for each momentum. ``out`` leads from homes to nodes, and ``back`` returns."""
+    first, (end, length) = np.int64(0), fields.in_domain.shape
+    scratch = np.empty((N_SCRATCH, length))
+    for momentum in momenta:
+        _set_appeal(fields, sharpness, momentum, first, end)
+        _set_rates(fields, out, scratch, first, end)
+        _set_f(fields, back, sharpness, scratch, first, end)
+
+
+@compiled(parallel=True)
+def step_in_parts(
+    fields: Fields, out: BallLines, back: BallLines, sharpness: float, momenta: Floats, cuts: Ints
+) -> None:
+    """The same on threads, each of which takes the rows between two ``cuts``."""
+    scratch = np.empty((len(cuts), N_SCRATCH, fields.in_domain.shape[1]))
+    for step in range(len(momenta)):
+        for part in prange(len(cuts) - 1):
+            _set_appeal(fields, sharpness, momenta[step], cuts[part], cuts[part + 1])
+        for part in prange(len(cuts) - 1):
+            _set_rates(fields, out, scratch[part], cuts[part], cuts[part + 1])
+        for part in prange(len(cuts) - 1):
+            _set_f(fields, back, sharpness, scratch[part], cuts[part], cuts[part + 1])
+
+
+@compiled(**OPTIONS)
+def _set_appeal(fields: Fields, sharpness: float, momentum: float, first: int, end: int) -> None:
+    """For an f that lies a little further on, as Nesterov does.
+
+    The exponent is centred on f = 1/2, to use the range of floats on both sides of 1.
+    """
+    for label in range(len(fields.f)):
+        for row in range(first, end):
+            f, last_f = fields.f[label, row], fields.last_f[label, row]
+            appeal, in_domain = fields.appeal[label, row], fields.in_domain[row]
+            for at in range(len(f)):
+                ahead = f[at] + momentum * (f[at] - last_f[at])
+                ahead = min(max(ahead, -OVERSHOOT), 1 + OVERSHOOT)
+                appeal[at] = in_domain[at] * exp(sharpness * (0.5 - ahead))
+                last_f[at] = f[at]
+
+
+@compiled(**OPTIONS)
+def _set_rates(fields: Fields, out: BallLines, scratch: Floats, first: int, end: int) -> None:
+    """A home outside the domain may have nothing on offer, but it has no mass either."""
+    for label in range(len(fields.f)):
+        sum_balls(out, fields.appeal[label], fields.rates[label], scratch[0], first, end)
+        for row in range(first, end):
+            masses, on_offer = fields.masses[label, row], fields.rates[label, row]
+            for at in range(len(masses)):
+                on_offer[at] = masses[at] / (on_offer[at] if on_offer[at] > 0 else 1.0)
+
+
+@compiled(**OPTIONS)
+def _set_f(
+    fields: Fields, back: BallLines, sharpness: float, scratch: Floats, first: int, end: int
+) -> None:
+    """A class claims the f at which the mass that it brings to a node would be the same for all."""
+    for label in range(len(fields.f)):
+        sum_balls(back, fields.rates[label], fields.pressure[label], scratch[0], first, end)
+    bluntness = 1 / sharpness
+    for row in range(first, end):
+        for label in range(len(fields.f)):
+            claims, pressure = fields.f[label, row], fields.pressure[label, row]
+            for at in range(len(claims)):
+                claim = bluntness * log(pressure[at])
+                claims[at] = claim if pressure[at] > 0 else NO_CLAIM
+        share_out(fields.f, row, scratch)
+
+
+@compiled(**OPTIONS)
+def share_out(claims: Floats, row: int, scratch: Floats) -> None:
+    """Replace the claims at each node of a row by the nearest probabilities.
+
+    Those are the parts of the claims above some level. It starts 1 below the highest claim, and
+    each pass that does not reach its final value raises it past another claim.
+    """
+    level, surplus, count = scratch[0], scratch[1], scratch[2]
+    fill(level, NO_CLAIM - 1)
+    for label in range(len(claims)):
+        of_label = claims[label, row]
+        for at in range(len(level)):
+            level[at] = max(level[at], of_label[at] - 1)
+    n_above = 0
+    for _ in range(len(claims) - 1):
+        fill(surplus, -1.0)
+        fill(count, 0.0)
+        n_before, n_above = n_above, 0
+        for label in range(len(claims)):
+            n_above += _tally(claims[label, row], level, surplus, count)
+        for at in range(len(level)):
+            level[at] = surplus[at] / count[at]
+        if n_above == n_before:
+            break
+    for label in range(len(claims)):
+        of_label = claims[label, row]
+        for at in range(len(level)):
+            of_label[at] = max(of_label[at] - level[at], 0.0)
+
+
+@inlined
+def _tally(claims: Floats, level: Floats, total: Floats, count: Floats) -> int:
+    """Add up the claims that are above their node's level, and say how many are."""
+    n_above = 0
+    for at in range(len(claims)):
+        weight = 1.0 if claims[at] > level[at] else 0.0
+        total[at] += weight * claims[at]
+        count[at] += weight
+        n_above += 1 if claims[at] > level[at] else 0
+    return n_above

@@ -43,7 +43,9 @@ def test_close_pairs_with_many_ties(large_path, layout, dimension, norm):
 
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("n_targets", [1, 16, 17, 300])
-def test_a_tree_finds_the_lowest_key_in_range(n_targets, norm):
+@pytest.mark.parametrize("queries_a_task", [7, 1000])
+def test_a_tree_finds_the_lowest_key_in_range(n_targets, norm, queries_a_task, monkeypatch):
+    monkeypatch.setattr("advtv_cvx.geometry.pairs.ranges.QUERIES_A_TASK", queries_a_task)
     rng = np.random.default_rng(n_targets)
     queries, targets = (rng.integers(12, size=(n, 3)) * 1.0 for n in (80, n_targets))
     keys, inside = rng.integers(20, size=n_targets) * 1.0, distances(queries, targets, norm) <= 3

@@ -26,6 +26,7 @@ THRESHOLDS = {
     "geometry.conflicts.roots.MOST_ROOM": 40,
     "geometry.grouping.PAIRS_A_THREAD": 100,
     "geometry.neighbourhood.THREADS_FROM": 0,
+    "geometry.pairs.ranges.QUERIES_A_TASK": 50,
     "geometry.pairs.sieves.floats.TILE_COLUMNS": 100,
     "geometry.pairs.sketches.TASK_ENTRIES": 5000,
     "geometry.pairs.tiles.FEWEST_TASK_COLUMNS": 70,
@@ -95,6 +96,9 @@ PROBES = {
     },
     "geometry.grouping.both_ways": _named("pairs grouped by kernels"),
     "_scans.run_tasks": lambda _, function, tasks, **__: {"scans on threads": len(tasks) > 1},
+    "geometry.pairs.ranges.run_tasks": lambda _, function, tasks, **__: {
+        "ranges on threads": len(tasks) > 1
+    },
     "geometry.pairs.tiles.quickest_plan": _sketches,
     "solvers.lazy.pool.Pool.exchange": _named("rows from the pool"),
     "solvers.lazy.arcs.parallel_arcs": lambda arcs, _, worst, *__: {
@@ -158,6 +162,7 @@ def expected():
         *(f"pool with {name}" for name in POOLED),
         "rows sorted by length",
         "scans on threads",
+        "ranges on threads",
         "pairs grouped by kernels",
         "out of time",
         "a greedy first flow",

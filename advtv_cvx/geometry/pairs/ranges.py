@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints
-from advtv_cvx._jit import compiled, inlined
+from advtv_cvx._arrays import Floats, Ints, row_chunks
+from advtv_cvx._jit import compiled
 from advtv_cvx._limits import MAX_PAIRS, check_running_count
+from advtv_cvx._threads import run_tasks
 from advtv_cvx.geometry.neighbourhood import Lists
 from advtv_cvx.geometry.pairs.found import FEWER_PAIRS
 from advtv_cvx.geometry.pairs.rulers import Ruler, box_gap, point_gap
 from advtv_cvx.geometry.pairs.tree import NO_BOX, ROOT, Tree, build_forest, count_leaves, next_box
 
 MOST_LEVELS = 64
+QUERIES_A_TASK = 2**14
 LINK = 0  # the ruler's only one
 
 
@@ -25,7 +27,7 @@ class Queries(NamedTuple):
     ruler: Ruler
 
 
-@inlined
+@compiled(_nrt=False)
 def _find_floors(tree: Tree, keys: Floats, floors: Floats) -> None:
     """Write the lowest key in each box."""
     n_leaves = count_leaves(tree)
@@ -39,12 +41,13 @@ def _find_floors(tree: Tree, keys: Floats, floors: Floats) -> None:
 
 
 @compiled()
-def _lowest_in_range(tree: Tree, keys: Floats, queries: Queries, least: Floats, at: Ints) -> None:
+def _lowest_in_range(
+    tree: Tree, keys: Floats, floors: Floats, queries: Queries, least: Floats, at: Ints
+) -> None:
     """Lower each ``least[query]`` to the lowest key in range, skipping boxes that cannot."""
     (points, ruler), n_leaves = queries, count_leaves(tree)
     reach = ruler.reach[LINK]
-    floors, stack = np.empty(2 * n_leaves), np.empty(MOST_LEVELS, dtype=np.int64)
-    _find_floors(tree, keys, floors)
+    stack = np.empty(MOST_LEVELS, dtype=np.int64)
     for query in range(len(points)):
         stack[0], depth = ROOT, 1
         while depth:
@@ -119,8 +122,14 @@ class Ranges:
     def argmin(self, keys: Floats, below: Floats | None = None) -> tuple[Floats, Ints]:
         least = np.full(len(self.queries), np.inf) if below is None else np.array(below)
         at = np.zeros(len(self.queries), dtype=np.int64)
-        queries = Queries(np.array(self.queries, order="C"), self.ruler)
-        _lowest_in_range(self.tree, keys[self.tree.order], queries, least, at)
+        tree, points = self.tree, np.array(self.queries, order="C")
+        keys, floors = keys[tree.order], np.empty(len(tree.low))
+        _find_floors(tree, keys, floors)
+        tasks = [
+            (tree, keys, floors, Queries(points[some], self.ruler), least[some], at[some])
+            for some in row_chunks(len(points), 1, QUERIES_A_TASK)
+        ]
+        list(run_tasks(_lowest_in_range, tasks, shared_memory=True))
         return least, at
 
     def lists(self, rows: Ints) -> Lists:

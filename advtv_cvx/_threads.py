@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from advtv_cvx._limits import stopped_by, time_budget, time_left
@@ -13,6 +14,7 @@ from advtv_cvx._limits import stopped_by, time_budget, time_left
 T = TypeVar("T")
 TASKS_A_WORKER = 8  # in one wave
 ALL_WORKERS = -1  # to joblib
+FLAGS_FIELD, FORKED_WITHOUT_EXEC = 6, 0x40  # in /proc/self/stat, after the program's name
 LEAST_BUSY = 0.75  # of the time of Numba's threads
 MOST_WAITING = 0.1  # seconds beyond that, so that a brief interruption does not end their use
 
@@ -108,8 +110,7 @@ def numba_threads(wanted: int) -> Iterator[int]:
 
     Numba's thread pools abort the process when two callers share one, or a forked child uses one.
     """
-    is_forked_from_user = bool(_numba_users - {os.getpid()})
-    if wanted < 2 or is_forked_from_user or not _numba_lock.acquire(blocking=False):
+    if wanted < 2 or _may_have_inherited_threads() or not _numba_lock.acquire(blocking=False):
         yield 1
         return
     try:
@@ -117,6 +118,28 @@ def numba_threads(wanted: int) -> Iterator[int]:
         yield min(wanted, n_workers(), _cores())
     finally:
         _numba_lock.release()
+
+
+def _may_have_inherited_threads() -> bool:
+    """Whether a process that this one was forked from may have started Numba's threads."""
+    if _numba_users:
+        return _numba_users != {os.getpid()}
+    from numba import threading_layer
+
+    try:
+        threading_layer()
+    except ValueError:  # nobody has
+        return False
+    return _is_fork()  # someone else's code has
+
+
+def _is_fork() -> bool:
+    """Linux knows, even if we were imported only afterwards. Elsewhere Python spawns by default."""
+    try:
+        fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return False
+    return bool(int(fields[FLAGS_FIELD]) & FORKED_WITHOUT_EXEC)
 
 
 class Waiting:
@@ -127,6 +150,7 @@ class Waiting:
 
     @property
     def is_short(self) -> bool:
+        """If so, threads are still worth using."""
         return self._seconds <= MOST_WAITING
 
     @contextmanager

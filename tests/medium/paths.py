@@ -38,7 +38,7 @@ THRESHOLDS = {
     "solvers.flow.greedy.TAILS_BETWEEN_CHECKS": 100,
     "solvers.lazy.conflicts.CROWDED": 4,
     "solvers.lazy.pool.MOST_OLD": 1,
-    "solvers.smoothing.plateaus.MOST_ROWS": 50,
+    "solvers.smoothing.plateaus.MOST_CONSTRAINTS": 50,
     "solvers.smoothing.smoothed.ENTRIES_A_THREAD": 100,
     "solvers.smoothing.stages.LEVELLED_FROM": 16,
     "solvers.smoothing.stages.SHARPEST": 16,

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import advtv_cvx as atv
+from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.smoothing import plateaus, stages
 from advtv_cvx.solvers.smoothing.plateaus import levelled
 
@@ -35,12 +36,12 @@ def test_each_block_of_a_chessboard_gets_its_best_height(attacker, has_holes):
     rows = [scores[space.arcs.source] <= reached, cp.sum(heights, axis=1) == 1]
     best = cp.Problem(cp.Minimize(1 - space.sources.mass @ scores), rows).solve("HIGHS")
     assert best < 1 - space.masses.sum(axis=1).max() - 0.002  # so the blocks must differ
-    assert risk(space, levelled(space, start, 1e-8)) == pytest.approx(best, abs=1e-7)
+    assert risk(space, levelled(space, start, 1e-8, Effort())) == pytest.approx(best, abs=1e-7)
 
 
 def test_one_plateau_goes_to_the_heaviest_class():
     space = atv.discretize(atv.Grid(np.ones((3, 20)) * [[1], [1.01], [1]]), atv.Ball(2))
-    values = levelled(space, np.full((20, 3), 1 / 3), 1e-8)
+    values = levelled(space, np.full((20, 3), 1 / 3), 1e-8, Effort())
     assert values == pytest.approx(np.tile([0, 1, 0], (20, 1)), abs=1e-5)
 
 
@@ -48,7 +49,10 @@ def test_one_plateau_goes_to_the_heaviest_class():
 def test_a_classifier_with_no_plateaus_is_declined(radius, monkeypatch):
     monkeypatch.delattr(plateaus, "_program")
     space = atv.discretize(atv.Grid(np.ones((3, SIDE, SIDE)), 1.0), atv.Ball(radius))
-    assert levelled(space, np.random.default_rng(0).dirichlet(np.ones(3), SIDE**2), 1e-8) is None
+    assert (
+        levelled(space, np.random.default_rng(0).dirichlet(np.ones(3), SIDE**2), 1e-8, Effort())
+        is None
+    )
 
 
 def test_smoothing_finishes_patchy_noise_only_with_levelling(monkeypatch):
@@ -60,3 +64,12 @@ def test_smoothing_finishes_patchy_noise_only_with_levelling(monkeypatch):
     without = problem.solve()
     assert without.certified and without.solver == "flow+smoothing+primal_dual"
     assert without.lower <= solution.upper and solution.lower <= without.upper
+
+
+def test_a_very_fine_gap_is_left_to_the_next_solver():
+    """The last stage would stall near 1e-10 for thousands of steps."""
+    masses = np.random.default_rng(33).poisson(1.0, (3, 48, 48))
+    problem = atv.AdversarialTraining(atv.Grid(masses), atv.Box([(0, 1), (0, 1)]))
+    loose, fine = (problem.solve(tol=tol) for tol in (1e-7, 1e-10))
+    assert loose.certified and fine.certified
+    assert fine.history[-1].iterations <= 2 * loose.history[-1].iterations

@@ -15,7 +15,7 @@ from advtv_cvx.solvers.smoothing.smoothed import Smoothed
 
 def both_ways(function):
     _jit._compiler.load()
-    return function, njit(fastmath=kernels.OPTIONS["fastmath"])(lambda x: function(x))
+    return function, njit(fastmath=kernels.FAST_MATH)(lambda x: function(x))
 
 
 def test_exp_has_eleven_digits():
@@ -53,7 +53,7 @@ def space_of(shape):
     return atv.discretize(atv.Grid(rng.random((3, *shape)) * domain, 1.0, domain=domain), box)
 
 
-@pytest.mark.parametrize("shape", [(30,), (7, 9), (12, 3), (3, 9, 2)], ids=str)
+@pytest.mark.parametrize("shape", [(30,), (7, 9), (12, 3), (3, 9, 2), (2, 2)], ids=str)
 def test_a_step_is_one_of_sinkhorn(shape):
     space, sharpness = space_of(shape), 40
     f = np.random.default_rng(1).dirichlet(np.ones(3), space.n_nodes).T
@@ -65,7 +65,7 @@ def test_a_step_is_one_of_sinkhorn(shape):
     problem.start(f, sharpness)
     problem.advance(1, friction=0.3)
     assert problem.arrivals == pytest.approx(arrivals, rel=1e-9, abs=0)
-    inside = space.node_domain
+    inside = space.masses.any(axis=0)
     expected = nearest_probabilities(f[:, inside] + np.log(arrivals[:, inside]) / sharpness)
     assert problem.f[:, inside] == pytest.approx(expected, abs=1e-10)
 

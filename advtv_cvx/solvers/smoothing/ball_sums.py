@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from advtv_cvx._arrays import Floats, Ints, c_strides
-from advtv_cvx._jit import compiled, inlined
+from advtv_cvx._jit import inlined
 from advtv_cvx.geometry.stencil import Stencil
 
 OFF_GRID = -1
@@ -56,7 +56,7 @@ def _row_axis(shape: tuple[int, ...]) -> int:
     return int(np.argmax(shape)) if is_short else len(shape) - 1
 
 
-@compiled(_nrt=False)
+@inlined
 def sum_balls(
     ball: BallLines, cells: Floats, sums: Floats, window: Floats, first: int, end: int
 ) -> None:

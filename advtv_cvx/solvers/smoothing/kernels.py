@@ -4,7 +4,7 @@ Each third of a step writes only its own rows of the grid. So it can be split in
 threads, and the answer does not depend on how.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import prange
@@ -17,12 +17,7 @@ from advtv_cvx.solvers.smoothing.elementary import exp, log
 OVERSHOOT = 0.05  # by which momentum may carry f out of [0, 1]
 NO_CLAIM = -1e3  # more than 1 below the claim of any class that reaches a node
 N_SCRATCH = 3  # rows
-# Threads that counted references to the same arrays would hold each other up.
-OPTIONS: dict[str, Any] = {
-    "_nrt": False,
-    "fastmath": {"contract", "nnan", "nsz"},
-    "error_model": "numpy",
-}
+FAST_MATH = {"contract", "nnan", "nsz"}  # none of which reorders a sum
 
 
 class Fields(NamedTuple):
@@ -36,18 +31,22 @@ class Fields(NamedTuple):
     rates: Floats  # the mass that each source sends for a unit of appeal
     pressure: Floats  # the sum of the rates that reach each node
 
+    @classmethod
+    def blank(cls, in_domain: Floats, masses: Floats) -> "Fields":
+        f, last_f, appeal, rates, pressure = np.zeros((5, *masses.shape))
+        return cls(in_domain, masses, f, last_f, appeal, rates, pressure)
+
 
 @compiled(bulky_bytes=2**15)  # thousands of steps follow
 def step_alone(
     fields: Fields, out: BallLines, back: BallLines, sharpness: float, momenta: Floats
 ) -> None:
     """Take a step for each momentum. ``out`` leads from homes to nodes, and ``back`` returns."""
-    first, (end, length) = np.int64(0), fields.in_domain.shape
-    scratch = np.empty((N_SCRATCH, length))
+    n_rows, length = fields.in_domain.shape
+    rows, scratch = np.array([0, n_rows]), np.empty((N_SCRATCH, length))
     for momentum in momenta:
-        _set_appeal(fields, sharpness, momentum, first, end)
-        _set_rates(fields, out, scratch, first, end)
-        _set_f(fields, back, sharpness, scratch, first, end)
+        for third in range(3):
+            _take_third(fields, out, back, sharpness, momentum, third, rows, scratch)
 
 
 @compiled(parallel=True)
@@ -55,17 +54,37 @@ def step_in_parts(
     fields: Fields, out: BallLines, back: BallLines, sharpness: float, momenta: Floats, cuts: Ints
 ) -> None:
     """The same on threads, each of which takes the rows between two ``cuts``."""
-    scratch = np.empty((len(cuts), N_SCRATCH, fields.in_domain.shape[1]))
-    for step in range(len(momenta)):
-        for part in prange(len(cuts) - 1):
-            _set_appeal(fields, sharpness, momenta[step], cuts[part], cuts[part + 1])
-        for part in prange(len(cuts) - 1):
-            _set_rates(fields, out, scratch[part], cuts[part], cuts[part + 1])
-        for part in prange(len(cuts) - 1):
-            _set_f(fields, back, sharpness, scratch[part], cuts[part], cuts[part + 1])
+    n_parts = len(cuts) - 1
+    scratch = np.empty((n_parts, N_SCRATCH, fields.in_domain.shape[1]))
+    for momentum in momenta:
+        for third in range(3):  # each parallel loop in the source takes seconds to compile
+            for part in prange(n_parts):
+                rows = cuts[part:]
+                _take_third(fields, out, back, sharpness, momentum, third, rows, scratch[part])
 
 
-@compiled(**OPTIONS)
+# Threads that counted references to the same arrays would hold each other up.
+@compiled(_nrt=False, fastmath=FAST_MATH, error_model="numpy")
+def _take_third(
+    fields: Fields,
+    out: BallLines,
+    back: BallLines,
+    sharpness: float,
+    momentum: float,
+    third: int,
+    rows: Ints,
+    scratch: Floats,
+) -> None:
+    """For the rows from ``rows[0]`` up to ``rows[1]``."""
+    if third == 0:
+        _set_appeal(fields, sharpness, momentum, rows[0], rows[1])
+    elif third == 1:
+        _set_rates(fields, out, scratch, rows[0], rows[1])
+    else:
+        _set_f(fields, back, sharpness, scratch, rows[0], rows[1])
+
+
+@inlined
 def _set_appeal(fields: Fields, sharpness: float, momentum: float, first: int, end: int) -> None:
     """For an f that lies a little further on, as Nesterov does.
 
@@ -82,9 +101,12 @@ def _set_appeal(fields: Fields, sharpness: float, momentum: float, first: int, e
                 last_f[at] = f[at]
 
 
-@compiled(**OPTIONS)
+@inlined
 def _set_rates(fields: Fields, out: BallLines, scratch: Floats, first: int, end: int) -> None:
-    """A home outside the domain may have nothing on offer, but it has no mass either."""
+    """Each mass over the appeal that is on offer to it, which is summed in the rate's place.
+
+    A home outside the domain may have nothing on offer, but it has no mass either.
+    """
     for label in range(len(fields.f)):
         sum_balls(out, fields.appeal[label], fields.rates[label], scratch[0], first, end)
         for row in range(first, end):
@@ -93,11 +115,14 @@ def _set_rates(fields: Fields, out: BallLines, scratch: Floats, first: int, end:
                 on_offer[at] = masses[at] / (on_offer[at] if on_offer[at] > 0 else 1.0)
 
 
-@compiled(**OPTIONS)
+@inlined
 def _set_f(
     fields: Fields, back: BallLines, sharpness: float, scratch: Floats, first: int, end: int
 ) -> None:
-    """A class claims the f at which the mass that it brings to a node would be the same for all."""
+    """A class *claims* the f at which it would bring a node as much as any other would at theirs.
+
+    The claims are written in the place of f, and then shared out.
+    """
     for label in range(len(fields.f)):
         sum_balls(back, fields.rates[label], fields.pressure[label], scratch[0], first, end)
     bluntness = 1 / sharpness
@@ -110,43 +135,43 @@ def _set_f(
         share_out(fields.f, row, scratch)
 
 
-@compiled(**OPTIONS)
+@inlined
 def share_out(claims: Floats, row: int, scratch: Floats) -> None:
     """Replace the claims at each node of a row by the nearest probabilities.
 
-    Those are the parts of the claims above some level. It starts 1 below the highest claim, and
+    Those are the parts of the claims above some bar. It starts 1 below the highest claim, and
     each pass that does not reach its final value raises it past another claim.
     """
-    level, surplus, count = scratch[0], scratch[1], scratch[2]
-    fill(level, NO_CLAIM - 1)
+    bar, surplus, count = scratch[0], scratch[1], scratch[2]
+    fill(bar, NO_CLAIM - 1)
     for label in range(len(claims)):
         of_label = claims[label, row]
-        for at in range(len(level)):
-            level[at] = max(level[at], of_label[at] - 1)
+        for at in range(len(bar)):
+            bar[at] = max(bar[at], of_label[at] - 1)
     n_above = 0
     for _ in range(len(claims) - 1):
         fill(surplus, -1.0)
         fill(count, 0.0)
         n_before, n_above = n_above, 0
         for label in range(len(claims)):
-            n_above += _tally(claims[label, row], level, surplus, count)
-        for at in range(len(level)):
-            level[at] = surplus[at] / count[at]
+            n_above += _tally(claims[label, row], bar, surplus, count)
+        for at in range(len(bar)):
+            bar[at] = surplus[at] / count[at]
         if n_above == n_before:
             break
     for label in range(len(claims)):
         of_label = claims[label, row]
-        for at in range(len(level)):
-            of_label[at] = max(of_label[at] - level[at], 0.0)
+        for at in range(len(bar)):
+            of_label[at] = max(of_label[at] - bar[at], 0.0)
 
 
 @inlined
-def _tally(claims: Floats, level: Floats, total: Floats, count: Floats) -> int:
-    """Add up the claims that are above their node's level, and say how many are."""
+def _tally(claims: Floats, bar: Floats, total: Floats, count: Floats) -> int:
+    """Add up the claims that are above their node's bar, and say how many are."""
     n_above = 0
     for at in range(len(claims)):
-        weight = 1.0 if claims[at] > level[at] else 0.0
+        weight = 1.0 if claims[at] > bar[at] else 0.0
         total[at] += weight * claims[at]
         count[at] += weight
-        n_above += 1 if claims[at] > level[at] else 0
+        n_above += 1 if claims[at] > bar[at] else 0
     return n_above

@@ -25,7 +25,8 @@ from advtv_cvx.solvers.first_order.program import Answer, Program
 
 N_HEIGHTS = 16  # to which f is rounded; with fewer, plateaus that should differ run together
 # For each source. With more, levelling would take longer than a stage of smoothing.
-MOST_ARCS, MOST_ROWS = 16, 1
+MOST_ARCS = 16  # that are listed
+MOST_CONSTRAINTS = 1  # of the small problem
 MOST_ITERATIONS = 4000
 
 
@@ -37,7 +38,7 @@ class Groups(NamedTuple):
     reach: Lists
 
 
-def levelled(space: Space, values: Floats, accuracy: float) -> Floats | None:
+def levelled(space: Space, values: Floats, accuracy: float, effort: Effort) -> Floats | None:
     """Both classifiers are nodes x classes. None if ``values`` has no wide plateaus."""
     assert space.node_shape is not None
     plateau = _plateaus(values, space.node_shape)
@@ -45,13 +46,15 @@ def levelled(space: Space, values: Floats, accuracy: float) -> Floats | None:
     if reach is None:
         return None
     groups, n_sources = _groups(space, reach), len(space.sources)
-    if len(groups.reach.columns) > MOST_ROWS * n_sources:
+    if len(groups.reach.columns) > MOST_CONSTRAINTS * n_sources:
         return None
     heights = summing_matrix(plateau, reach.n_columns) @ values / np.bincount(plateau)[:, None]
     program = _program(groups, space.n_classes, scale=n_sources)
     scores = np.zeros(len(groups.mass))
     start = Answer(np.append(scores, heights), program.row_weights)
-    found = FirstOrderEngine(Effort(), MOST_ITERATIONS)(program, accuracy, start)
+    engine = FirstOrderEngine(Effort(), MOST_ITERATIONS)  # the caller's clock is already running
+    found = engine(program, accuracy, start)
+    effort.count_iterations(engine.n_iterations)
     return to_simplex(found.x[len(scores) :].reshape(heights.shape))[plateau]
 
 
@@ -61,15 +64,16 @@ def _plateaus(values: Floats, shape: tuple[int, ...]) -> Ints:
     cells = np.arange(len(values)).reshape(shape)
     before = np.concatenate([np.delete(cells, -1, axis).ravel() for axis in range(cells.ndim)])
     after = np.concatenate([np.delete(cells, 0, axis).ravel() for axis in range(cells.ndim)])
-    is_level = height[before] == height[after]
-    links = np.ones(is_level.sum(), dtype=bool), (before[is_level], after[is_level])
+    is_same = height[before] == height[after]
+    links = np.ones(is_same.sum(), dtype=bool), (before[is_same], after[is_same])
     return connected_components(coo_array(links, (cells.size, cells.size)), directed=False)[1]
 
 
 def _plateaus_in_reach(space: Space, plateau: Ints) -> Lists | None:
-    """Of each source. Only those at a plateau's edge have their arcs listed."""
+    """Of each source. Only those that reach more than one have their arcs listed."""
     arcs, home, number = as_finite(space).neighbourhood, space.sources.home, plateau.astype(float)
-    at_edge = np.flatnonzero((arcs.minimum(number) < -arcs.minimum(-number))[home])
+    lowest, highest = arcs.minimum(number), -arcs.minimum(-number)
+    at_edge = np.flatnonzero(lowest[home] < highest[home])
     source, node = np.arange(len(home)), home
     if len(at_edge):
         if arcs.count(home[at_edge]) > MOST_ARCS * len(home):

@@ -14,7 +14,7 @@ from advtv_cvx.solvers.smoothing.kernels import Fields, step_alone, step_in_part
 
 SHARPEST = 1024  # exp(SHARPEST * (1/2 + OVERSHOOT)) is 1e244, and floats end at 1e308
 LEAST_MASS = 1e-30  # which keeps quotients above the smallest float; lighter sources are left out
-ENTRIES_A_THREAD = 10_000
+ENTRIES_A_THREAD = 25_000  # fewer would hardly repay the time that threads take to compile
 
 
 class Smoothed:
@@ -22,10 +22,11 @@ class Smoothed:
         self.balls, self._waiting = balls, Waiting()
         self._place = np.argsort(balls.cells, axis=None)  # of each node, in the rows
         by_row = np.where(masses >= LEAST_MASS, masses, 0.0).take(balls.cells, axis=1)
-        self._fields = Fields(balls.in_domain, by_row, *np.zeros((5, *by_row.shape)))
+        self._fields = Fields.blank(balls.in_domain, by_row)
         self._n_threads = min(masses.size // ENTRIES_A_THREAD, len(balls.cells), n_workers())
-        self.start(np.full(masses.shape, 1 / len(masses)), 1.0)
-        self._step(np.empty(0), self._n_threads)  # or loading the kernel would count as waiting
+        self.sharpness = 1.0
+        self._step(np.zeros(1), self._n_threads)  # now, or compiling it would count as waiting
+        self.start(np.full(masses.shape, 1 / len(masses)), self.sharpness)
 
     def start(self, f: Floats, sharpness: float) -> None:
         self._fields.f[:] = self._fields.last_f[:] = f[:, self.balls.cells]

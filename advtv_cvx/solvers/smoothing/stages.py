@@ -1,7 +1,5 @@
 """Ever sharper smoothed problems, and the best bounds that they suggest."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from advtv_cvx._arrays import Floats
@@ -16,23 +14,15 @@ from advtv_cvx.solvers.smoothing.smoothed import SHARPEST, Smoothed
 BLUNTEST = 8
 STEPS_A_CHECK = 16
 CHECKS_A_CLASSIFIER = 10  # since its risk takes as long as several steps
-CHECKS_A_LEVELLING = 80
 SETTLED = 0.02  # of the gap: what a stage's being unfinished may add to it
 LEVELLED_FROM = 512  # sharpness; blunter stages still blur the outlines of plateaus
 LEVELLED_ACCURACY = 0.1  # of the gap that is wanted
-
-
-class Pace(NamedTuple):
-    """Of one stage."""
-
-    most_checks: int
-    friction: float
-
-
-USUAL = Pace(most_checks=60, friction=0.35)
-# Once plateaus are level, only mass that has far to go is missing. That is slow to settle, but
-# still several times as quick as the next solver.
-AFTER_LEVELLING = Pace(most_checks=400, friction=0.1)
+FRICTION, MOST_CHECKS = 0.35, 60  # in one stage
+# Once the classifier is levelled, only mass that has far to go is missing. That is slow to settle,
+# but down to FINE_GAP still several times as quick as the next solver. So the stage goes on in
+# stints, for as long as each leaves at most a STALLED share of the gap.
+LONG_FRICTION, CHECKS_A_STINT, MOST_STINTS = 0.1, 80, 5
+STALLED, FINE_GAP = 0.9, 1e-8
 
 
 class Stages:
@@ -48,7 +38,7 @@ class Stages:
         self._smoothed, self._sharpness = Smoothed(balls, masses), BLUNTEST
         self._last_f: Floats | None = None  # of the stage before
         self._next_f = self._smoothed.f
-        self._is_level = False  # whether levelling has found a better classifier
+        self._is_levelled = False  # whether levelling has ever given the best classifier
         # To begin with, nobody moves, and the classifier always names the heaviest class.
         self.room, self.lower = masses.max(axis=0), 1 - float(masses.max(axis=0).sum())
         self.values: Floats = np.zeros((space.n_nodes, space.n_classes))
@@ -66,28 +56,41 @@ class Stages:
         """The error of f halves from stage to stage, so the next starts halfway to the limit."""
         self.effort.count_round()
         self._smoothed.start(self._next_f, self._sharpness)
-        for check in range(1, self._pace.most_checks + 1):
-            unsettled = self._advance()
-            if unsettled <= SETTLED * self.gap or self.is_over(wanted_gap):
-                break
-            if check % CHECKS_A_LEVELLING == 0:
-                self._try_levelling(wanted_gap)
-            elif check % CHECKS_A_CLASSIFIER == 0:
-                self._try_classifier(to_simplex(self._limit().T))
-        self._try_classifier(to_simplex(self._limit().T))
-        self._try_levelling(wanted_gap)
-        limit = self.values.T if self._is_level else self._limit()
+        if self._is_levelled:
+            self._run_stints(wanted_gap)
+        else:
+            self._run(MOST_CHECKS, FRICTION, wanted_gap)
+        limit = self.values.T if self._is_levelled else self._limit()
         self._last_f = self._smoothed.f
         self._next_f = (self._last_f + limit) / 2
         self._sharpness *= 2
 
-    @property
-    def _pace(self) -> Pace:
-        return AFTER_LEVELLING if self._is_level else USUAL
+    def _run_stints(self, wanted_gap: float) -> None:
+        for _ in range(MOST_STINTS):
+            gap_before = self.gap
+            self._run(CHECKS_A_STINT, LONG_FRICTION, max(wanted_gap, FINE_GAP))
+            if self.gap > STALLED * gap_before or self.is_over(max(wanted_gap, FINE_GAP)):
+                return
 
-    def _advance(self) -> float:
+    def _run(self, most_checks: int, friction: float, wanted_gap: float) -> None:
+        """Until the steps have settled, and then make the most of their f."""
+        for check in range(1, most_checks + 1):
+            unsettled = self._advance(friction)
+            if unsettled <= SETTLED * self.gap or self.is_over(wanted_gap):
+                break
+            if check % CHECKS_A_CLASSIFIER == 0:
+                self._try_classifier(to_simplex(self._limit().T))
+        values = to_simplex(self._limit().T)
+        self._try_classifier(values)
+        if self._sharpness >= LEVELLED_FROM and not self.is_over(wanted_gap):
+            accuracy = LEVELLED_ACCURACY * max(wanted_gap, FINE_GAP)
+            better = levelled(self.space, values, accuracy, self.effort)
+            if better is not None and self._try_classifier(better):
+                self._is_levelled = True
+
+    def _advance(self, friction: float) -> float:
         """Take some steps, and return what f then loses by not siding with the largest arrival."""
-        self._smoothed.advance(STEPS_A_CHECK, self._pace.friction)
+        self._smoothed.advance(STEPS_A_CHECK, friction)
         self.effort.count_iterations(STEPS_A_CHECK)
         arrivals = self._smoothed.arrivals
         room = arrivals.max(axis=0)
@@ -99,13 +102,6 @@ class Stages:
         """The f that this stage and the last foretell for an infinite sharpness."""
         f = self._smoothed.f
         return f if self._last_f is None else 2 * f - self._last_f
-
-    def _try_levelling(self, wanted_gap: float) -> None:
-        if self._sharpness >= LEVELLED_FROM and not self.is_over(wanted_gap):
-            outlines = to_simplex(self._limit().T)
-            values = levelled(self.space, outlines, LEVELLED_ACCURACY * wanted_gap)
-            if values is not None and self._try_classifier(values):
-                self._is_level = True
 
     def _try_classifier(self, values: Floats) -> bool:
         """Keep it if it is the best so far, and say whether it is."""

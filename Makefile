@@ -7,6 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.has-sklearn
 	$(BIN)/python -m examples.demo
 
+# The workers fill the cores, so a thread that spun while it waited would slow another test.
+test: export OMP_WAIT_POLICY = PASSIVE
+test: export OPENBLAS_THREAD_TIMEOUT = 4
 test: $(VENV)/.has-test $(VENV)/.has-tables
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
 

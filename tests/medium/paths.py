@@ -40,6 +40,7 @@ THRESHOLDS = {
     "solvers.lazy.pool.MOST_OLD": 1,
     "solvers.smoothing.plateaus.MOST_CONSTRAINTS": 50,
     "solvers.smoothing.smoothed.ENTRIES_A_THREAD": 100,
+    "solvers.smoothing.smoothed.SHARPEST_PLAIN": 8,
     "solvers.smoothing.stages.LEVELLED_FROM": 16,
     "solvers.smoothing.stages.SHARPEST": 16,
 }
@@ -123,6 +124,7 @@ PROBES = {
     "solvers.smoothing.stages.levelled": lambda values, *_: {
         "plateaus levelled": values is not None
     },
+    "solvers.smoothing.wide.Wide.products": _named("smoothed in wide amounts"),
     "solvers.smoothing.smoothed.step_in_parts": _named("smoothed on threads"),
     "solvers.first_order.meeting_rows.MeetingRows.start": lambda _, rows, earlier: {
         "meetings from scratch": earlier is None,
@@ -174,6 +176,7 @@ def expected():
         "moves copied",
         "grid smoothed",
         "plateaus levelled",
+        "smoothed in wide amounts",
         "smoothed on threads",
         "meetings from scratch",
         "meetings from a smoothed answer",

@@ -8,6 +8,7 @@ import pytest
 from advtv_cvx.geometry.rectangle import Rectangle
 from advtv_cvx.geometry.stencil import Stencil, offset_distances
 from advtv_cvx.solvers.smoothing.ball_sums import BallLines, cells_by_row, n_passes, sum_balls
+from advtv_cvx.solvers.smoothing.plain import Plain
 
 SHAPES = [(11,), (7, 9), (9, 2), (1, 6), (6, 1), (4, 3, 5), (3, 7, 2), (7, 3, 1)]
 
@@ -24,11 +25,11 @@ def wild_values(shape):
 
 def ball_sums(ball, values):
     """In two parts, as threads take them."""
-    cells, found = cells_by_row(ball.shape), np.empty_like(values)
+    lines, cells, found = BallLines.of(ball), cells_by_row(ball.shape), np.empty_like(values)
     for function, of_function in zip(values, found, strict=True):
         sums, window = np.full(cells.shape, np.nan), np.empty(cells.shape[1])
         for first, end in pairwise([0, len(cells) // 3, len(cells)]):
-            sum_balls(BallLines.of(ball), function.take(cells), sums, window, first, end)
+            sum_balls(Plain(), lines, function.take(cells), sums, window, first, end)
         of_function[cells] = sums
     return found
 

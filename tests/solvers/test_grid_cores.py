@@ -16,7 +16,7 @@ from advtv_cvx.solvers.flow.cuts import fitting_under
 from advtv_cvx.solvers.settings import Settings
 from advtv_cvx.solvers.smoothing import stages
 from advtv_cvx.solvers.smoothing.solver import SmoothingSolver
-from benchmarks.stalls import gaussians
+from benchmarks.stalls import THREE_CENTRES, gaussians
 
 TOL = 1e-6
 
@@ -75,6 +75,23 @@ def test_auto_finishes_what_smoothing_leaves(monkeypatch):
     assert_optimal(solution, problem)
 
 
+def test_wide_amounts_finish_a_smooth_grid_that_floats_cannot(monkeypatch):
+    problem = atv.AdversarialTraining(atv.Grid(gaussians(50, THREE_CENTRES, 0.2), 1.0), atv.Ball(8))
+    assert driver.solve(problem.statement, SmoothingSolver(), Settings.checked(1e-5)).certified
+    monkeypatch.setattr(stages, "SHARPEST", stages.SHARPEST_PLAIN)
+    assert last_answer(SmoothingSolver(), problem, tol=1e-5).claim.status == "iteration_limit"
+
+
+def test_a_stage_goes_on_while_mass_is_still_on_its_way(monkeypatch):
+    """The surpluses at the two ends of a long line have to spread all along it."""
+    masses = np.ones((3, 1500))
+    masses[0, :75], masses[1, -75:] = 1.01, 1.0067
+    problem = atv.AdversarialTraining(atv.Grid(masses, 1.0), atv.Ball(1))
+    assert last_answer(SmoothingSolver(), problem).claim.status == "optimal"
+    monkeypatch.setattr(stages, "MOST_STINTS", 1)
+    assert last_answer(SmoothingSolver(), problem).claim.status == "iteration_limit"
+
+
 def test_keeping_the_balance_does_not_slow_a_smooth_grid(monkeypatch):
     def iterations():
         solution = problem.solve(tol=1e-8)
@@ -84,6 +101,7 @@ def test_keeping_the_balance_does_not_slow_a_smooth_grid(monkeypatch):
     masses = gaussians(33, np.random.default_rng(6).uniform(0.42, 0.58, (7, 2)), 0.2)
     problem = atv.AdversarialTraining(atv.Grid(masses), atv.Ball(2.1, norm="linf"))
     monkeypatch.setattr(stages, "levelled", lambda *_: None)
+    monkeypatch.setattr(stages, "SHARPEST", stages.SHARPEST_PLAIN)
     with_slack = iterations()
     monkeypatch.setattr(meeting_solver, "WARM_SLACK", 1.0)
     assert with_slack <= 1.5 * iterations()

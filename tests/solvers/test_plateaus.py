@@ -39,6 +39,26 @@ def test_each_block_of_a_chessboard_gets_its_best_height(attacker, has_holes):
     assert risk(space, levelled(space, start, 1e-8, Effort())) == pytest.approx(best, abs=1e-7)
 
 
+@pytest.mark.parametrize("beside", range(3))
+def test_a_decided_plateau_stays_and_sways_its_neighbour(beside):
+    """The classes weigh 3, 2 and 2 in the open half, and each 2 more at its edge.
+
+    Of those at the edge, only the class that has the other half can still be right.
+    """
+    masses = np.zeros((3, 10))
+    masses[:, 5], masses[:, 8] = 2, [3, 2, 2]
+    space = atv.discretize(atv.Grid(masses, 1.0), atv.Ball(1))
+    start = np.repeat([0.01 + 0.97 * np.eye(3)[beside], np.full(3, 1 / 3)], 5, axis=0)
+    expected = np.eye(3)[[beside] * 10]
+    assert levelled(space, start, 1e-8, Effort()) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_classifier_that_is_decided_everywhere_is_only_rounded():
+    space = atv.discretize(atv.Grid(np.ones((3, 9)), 1.0), atv.Ball(1))
+    sure = np.eye(3)[np.arange(9) // 3]
+    assert np.array_equal(levelled(space, 0.005 + 0.985 * sure, 1e-8, Effort()), sure)
+
+
 def test_one_plateau_goes_to_the_heaviest_class():
     space = atv.discretize(atv.Grid(np.ones((3, 20)) * [[1], [1.01], [1]]), atv.Ball(2))
     values = levelled(space, np.full((20, 3), 1 / 3), 1e-8, Effort())

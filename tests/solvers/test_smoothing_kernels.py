@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 from numba import njit
+from scipy.special import logsumexp
 
 import advtv_cvx as atv
 from advtv_cvx import _jit
@@ -39,9 +40,9 @@ def nearest_probabilities(claims):
 @pytest.mark.parametrize("n_classes", [2, 3, 7])
 def test_claims_are_shared_out_as_the_nearest_probabilities(n_classes):
     claims = np.random.default_rng(0).normal(size=(n_classes, 300)) * np.linspace(0.01, 2.5, 300)
-    claims[0, :20] = claims[:, 20] = kernels.NO_CLAIM
+    claims[0, :20] = claims[:, 20] = -2e4
     expected = nearest_probabilities(claims)
-    kernels.share_out(claims[:, None], 0, np.empty((kernels.N_SCRATCH, 300)))
+    kernels.share_out(claims[:, None], 0, np.empty((3, 300)))
     assert claims == pytest.approx(expected, abs=1e-12)
 
 
@@ -54,20 +55,35 @@ def space_of(shape):
 
 
 @pytest.mark.parametrize("shape", [(30,), (7, 9), (12, 3), (3, 9, 2), (2, 2)], ids=str)
-def test_a_step_is_one_of_sinkhorn(shape):
-    space, sharpness = space_of(shape), 40
+@pytest.mark.parametrize("sharpness", [40, smoothed.SHARPEST_PLAIN, 2048, smoothed.SHARPEST])
+def test_a_step_is_one_of_sinkhorn(shape, sharpness):
+    """Which is taken here in logarithms."""
+    space = space_of(shape)
     f = np.random.default_rng(1).dirichlet(np.ones(3), space.n_nodes).T
     reaches = np.zeros((space.n_nodes, space.n_nodes))
     reaches[space.sources.home[space.arcs.source], space.arcs.node] = 1
-    appeal = np.exp(-sharpness * f)
-    arrivals = appeal * ((space.masses / np.maximum(appeal @ reaches.T, 1e-300)) @ reaches)
+    inside = space.masses.any(axis=0)
+    reaches, appeal = reaches[inside][:, inside], -sharpness * f[:, inside]
+    rates = np.log(space.masses[:, inside]) - logsumexp(appeal[:, None], axis=2, b=reaches)
+    pressure = logsumexp(rates[:, None], axis=2, b=reaches.T)
     problem = Smoothed(Balls.of(space), space.masses)
     problem.start(f, sharpness)
     problem.advance(1, friction=0.3)
-    assert problem.arrivals == pytest.approx(arrivals, rel=1e-9, abs=0)
-    inside = space.masses.any(axis=0)
-    expected = nearest_probabilities(f[:, inside] + np.log(arrivals[:, inside]) / sharpness)
+    arrivals = np.zeros_like(f)
+    arrivals[:, inside] = np.exp(appeal + pressure)
+    assert problem.arrivals == pytest.approx(arrivals, rel=1e-9, abs=1e-290)
+    expected = nearest_probabilities(pressure / sharpness)
     assert problem.f[:, inside] == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("sharpness", [8, smoothed.SHARPEST_PLAIN, smoothed.SHARPEST])
+def test_a_class_that_brings_nothing_gets_nothing(sharpness):
+    """Even beside the faintest claim: that of a very light class whose f was 0."""
+    space = atv.discretize(atv.Grid([[1e-29, 0, 0, 0, 0], [0, 0, 0, 0, 1]], 1.0), atv.Ball(1))
+    problem = Smoothed(Balls.of(space), space.masses)
+    problem.start(np.array([[0.0] * 5, [1.0] * 5]), sharpness)
+    problem.advance(1, friction=0.3)
+    assert problem.f[0] == pytest.approx([1, 1, 0.5, 0, 0], abs=1e-9)
 
 
 def test_the_steps_are_the_same_on_any_number_of_threads(monkeypatch):

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from advtv_cvx._arrays import Floats, Ints, c_strides
+from advtv_cvx._arrays import Array, Ints, c_strides
 from advtv_cvx._jit import inlined
 from advtv_cvx.geometry.stencil import Stencil
+from advtv_cvx.solvers.smoothing.arithmetic import Amount, Arithmetic, add
 
 OFF_GRID = -1
 SHORT_ROW = 32  # cells: below this, starting a pass along a row takes longer than its additions
@@ -58,7 +59,13 @@ def _row_axis(shape: tuple[int, ...]) -> int:
 
 @inlined
 def sum_balls(
-    ball: BallLines, cells: Floats, sums: Floats, window: Floats, first: int, end: int
+    arithmetic: Arithmetic,
+    ball: BallLines,
+    cells: Array,
+    sums: Array,
+    window: Array,
+    first: int,
+    end: int,
 ) -> None:
     """Write the sum of ``cells`` over each ball of the rows from ``first`` up to ``end``.
 
@@ -66,7 +73,7 @@ def sum_balls(
     That only ever widens, since each line of a ball lies within the longer ones.
     """
     for row in range(first, end):
-        fill(sums[row], 0.0)
+        fill(sums[row], arithmetic.nothing)
     for row in range(len(cells)):
         left, right, is_begun = 0, 0, False
         for line in range(len(ball.low)):
@@ -78,27 +85,27 @@ def sum_balls(
                 is_begun = True
             while left > ball.low[line]:
                 left -= 1
-                _add(window[-left:], cells[row][:left])
+                _add(arithmetic, window[-left:], cells[row][:left])
             while right < ball.high[line]:
                 right += 1
-                _add(window[:-right], cells[row][right:])
-            _add(sums[centre], window)
+                _add(arithmetic, window[:-right], cells[row][right:])
+            _add(arithmetic, sums[centre], window)
 
 
 @inlined
-def _add(total: Floats, values: Floats) -> None:
+def _add(arithmetic: Arithmetic, total: Array, values: Array) -> None:
     for at in range(len(total)):
-        total[at] += values[at]
+        total[at] = add(arithmetic, total[at], values[at])
 
 
 @inlined
-def fill(row: Floats, value: float) -> None:
+def fill(row: Array, value: Amount) -> None:
     """Unlike an assignment to a slice, these loops compile to vector instructions."""
     for at in range(len(row)):
         row[at] = value
 
 
 @inlined
-def copy_into(row: Floats, values: Floats) -> None:
+def copy_into(row: Array, values: Array) -> None:
     for at in range(len(row)):
         row[at] = values[at]

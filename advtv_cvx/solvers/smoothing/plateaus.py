@@ -2,8 +2,8 @@
 
 In noise, the optimum is constant on wide *plateaus*. Iterations find their outlines long before
 their heights, since a whole plateau gains little by rising, and so creeps. With one variable for
-each plateau the problem is small, and nothing creeps. This is one step of cut pursuit (Landrieu
-and Obozinski, 2017). It gives no attack: a move to a plateau need not reach all of its cells.
+each open plateau the problem is small, and nothing creeps. This is one step of cut pursuit
+(Landrieu and Obozinski, 2017). It gives no attack: a move need not reach all of a plateau.
 """
 
 from dataclasses import replace
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from advtv_cvx._arrays import Floats, Ints, sum_by, summing_matrix
+from advtv_cvx._arrays import Bools, Floats, Ints, sum_by, summing_matrix
 from advtv_cvx.certificates.repair import to_simplex
 from advtv_cvx.geometry.duplicates import row_hashes
 from advtv_cvx.geometry.neighbourhood import Lists
@@ -24,6 +24,7 @@ from advtv_cvx.solvers.first_order.engine import FirstOrderEngine
 from advtv_cvx.solvers.first_order.program import Answer, Program
 
 N_HEIGHTS = 16  # to which f is rounded; with fewer, plateaus that should differ run together
+DECIDED = 0.97  # a plateau that gives one class this much goes to it whole; the others are *open*
 # For each source. With more, levelling would take longer than a stage of smoothing.
 MOST_ARCS = 16  # that are listed
 MOST_CONSTRAINTS = 1  # of the small problem
@@ -45,17 +46,24 @@ def levelled(space: Space, values: Floats, accuracy: float, effort: Effort) -> F
     reach = _plateaus_in_reach(space, plateau)
     if reach is None:
         return None
-    groups, n_sources = _groups(space, reach), len(space.sources)
-    if len(groups.reach.columns) > MOST_CONSTRAINTS * n_sources:
-        return None
     heights = summing_matrix(plateau, reach.n_columns) @ values / np.bincount(plateau)[:, None]
-    program = _program(groups, space.n_classes, scale=n_sources)
-    scores = np.zeros(len(groups.mass))
-    start = Answer(np.append(scores, heights), program.row_weights)
+    is_open = heights.max(axis=1) < DECIDED
+    heights[~is_open] = np.rint(heights[~is_open])
+    groups = _groups(space, _open_in_reach(space, reach, heights, is_open))
+    if len(groups.reach.columns) > MOST_CONSTRAINTS * len(space.sources):
+        return None
+    if len(groups.mass):
+        program = _program(groups, space.n_classes, scale=len(space.sources))
+        heights[is_open] = _best_heights(program, heights[is_open], accuracy, effort)
+    return heights[plateau]
+
+
+def _best_heights(program: Program, heights: Floats, accuracy: float, effort: Effort) -> Floats:
+    start = Answer(np.append(np.zeros(program.n_single), heights), program.row_weights)
     engine = FirstOrderEngine(Effort(), MOST_ITERATIONS)  # the caller's clock is already running
     found = engine(program, accuracy, start)
     effort.count_iterations(engine.n_iterations)
-    return to_simplex(found.x[len(scores) :].reshape(heights.shape))[plateau]
+    return to_simplex(found.x[program.n_single :].reshape(heights.shape))
 
 
 def _plateaus(values: Floats, shape: tuple[int, ...]) -> Ints:
@@ -83,13 +91,23 @@ def _plateaus_in_reach(space: Space, plateau: Ints) -> Lists | None:
     return Lists.from_pairs(source, plateau[node], (len(home), int(plateau.max()) + 1))
 
 
+def _open_in_reach(space: Space, reach: Lists, heights: Floats, is_open: Bools) -> Lists:
+    """The open plateaus, numbered afresh. A source that another class has beaten reaches none."""
+    source, is_decided = reach.rows, ~is_open[reach.columns]
+    beats = is_decided & (heights[reach.columns, space.sources.label[source]] == 0)
+    is_beaten = np.logical_or.reduceat(beats, reach.starts[:-1])
+    kept, number = reach.only(~is_decided & ~is_beaten[source]), np.cumsum(is_open) - 1
+    return Lists(kept.starts, number[kept.columns], int(is_open.sum()))
+
+
 def _groups(space: Space, reach: Lists) -> Groups:
     """By hashes. Two groups that share one by chance only make the classifier worse."""
-    label, mass = space.sources.label, space.sources.mass
+    members = np.flatnonzero(np.diff(reach.starts))
+    label, mass = space.sources.label[members], space.sources.mass[members]
     tags = np.random.default_rng(0).integers(2**63, size=reach.n_columns, dtype=np.uint64)
-    hashes = np.add.reduceat(tags[reach.columns], reach.starts[:-1]) + label.astype(np.uint64)
+    hashes = np.add.reduceat(tags[reach.columns], reach.starts[members]) + label.astype(np.uint64)
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    return Groups(label[first], sum_by(group, mass, len(first)), reach.lists(first))
+    return Groups(label[first], sum_by(group, mass, len(first)), reach.lists(members[first]))
 
 
 def _program(groups: Groups, n_classes: int, scale: float) -> Program:

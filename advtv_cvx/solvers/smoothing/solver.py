@@ -26,7 +26,7 @@ STAGES_SHARE = 0.5  # of the time; the rest is for the flows
 class SmoothingSolver(Solver):
     """For the plain error rate, with the same arcs for all classes.
 
-    It may end short of ``tol``, since floats limit how sharp the smoothed problem can get.
+    It may end short of ``tol``, since sharp problems settle ever more slowly.
     """
 
     name = "smoothing"

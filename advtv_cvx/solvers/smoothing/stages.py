@@ -9,20 +9,22 @@ from advtv_cvx.model.spaces.base import Space
 from advtv_cvx.solvers.effort import Effort
 from advtv_cvx.solvers.smoothing.balls import Balls
 from advtv_cvx.solvers.smoothing.plateaus import levelled
-from advtv_cvx.solvers.smoothing.smoothed import SHARPEST, Smoothed
+from advtv_cvx.solvers.smoothing.smoothed import SHARPEST, SHARPEST_PLAIN, Smoothed
 
 BLUNTEST = 8
 STEPS_A_CHECK = 16
 CHECKS_A_CLASSIFIER = 10  # since its risk takes as long as several steps
+RECENCY = 4  # the mean of the arrivals is about that of the latest quarter of a stage
 SETTLED = 0.02  # of the gap: what a stage's being unfinished may add to it
 LEVELLED_FROM = 512  # sharpness; blunter stages still blur the outlines of plateaus
 LEVELLED_ACCURACY = 0.1  # of the gap that is wanted
-FRICTION, MOST_CHECKS = 0.35, 60  # in one stage
-# Once the classifier is levelled, only mass that has far to go is missing. That is slow to settle,
-# but down to FINE_GAP still several times as quick as the next solver. So the stage goes on in
-# stints, for as long as each leaves at most a STALLED share of the gap.
-LONG_FRICTION, CHECKS_A_STINT, MOST_STINTS = 0.1, 80, 5
-STALLED, FINE_GAP = 0.9, 1e-8
+FRICTION, CHECKS_A_STINT = 0.2, 60
+# Mass that has far to go is slow to settle, and the more so the sharper the stage. So while that is
+# most of the gap, a stage goes on for more stints, with less friction.
+MOSTLY_UNSETTLED, MOST_STINTS, LONG_FRICTION = 0.8, 5, 0.05
+# More stints and wide amounts beat the next solver down to this gap, unless a stage leaves more
+# than a STALLED share of it.
+FINE_GAP, STALLED = 1e-8, 0.9
 
 
 class Stages:
@@ -34,11 +36,12 @@ class Stages:
 
     def __init__(self, space: Space, balls: Balls, effort: Effort) -> None:
         self.space, self.effort = space, effort
-        masses = np.ascontiguousarray(space.masses)
+        masses = space.masses
         self._smoothed, self._sharpness = Smoothed(balls, masses), BLUNTEST
         self._last_f: Floats | None = None  # of the stage before
-        self._next_f = self._smoothed.f
+        self._next_f, self._mean_arrivals = self._smoothed.f, masses
         self._is_levelled = False  # whether levelling has ever given the best classifier
+        self._has_stalled = False
         # To begin with, nobody moves, and the classifier always names the heaviest class.
         self.room, self.lower = masses.max(axis=0), 1 - float(masses.max(axis=0).sum())
         self.values: Floats = np.zeros((space.n_nodes, space.n_classes))
@@ -50,31 +53,31 @@ class Stages:
         return self.upper - self.lower
 
     def is_over(self, wanted_gap: float) -> bool:
+        if self._has_stalled or (self._sharpness > SHARPEST_PLAIN and self.gap <= FINE_GAP):
+            return True
         return self.gap <= wanted_gap or self._sharpness > SHARPEST or time_left() <= 0
 
     def run_next(self, wanted_gap: float) -> None:
         """The error of f halves from stage to stage, so the next starts halfway to the limit."""
         self.effort.count_round()
         self._smoothed.start(self._next_f, self._sharpness)
-        if self._is_levelled:
-            self._run_stints(wanted_gap)
-        else:
-            self._run(MOST_CHECKS, FRICTION, wanted_gap)
+        gap_before, fine_gap = self.gap, max(wanted_gap, FINE_GAP)
+        for stint in range(MOST_STINTS):
+            if stint > 0 or self._is_levelled:
+                unsettled = self._run_stint(LONG_FRICTION, fine_gap)
+            else:
+                unsettled = self._run_stint(FRICTION, wanted_gap)
+            if unsettled < MOSTLY_UNSETTLED * self.gap or self.is_over(fine_gap):
+                break
+        self._has_stalled = self._sharpness > SHARPEST_PLAIN and self.gap > STALLED * gap_before
         limit = self.values.T if self._is_levelled else self._limit()
         self._last_f = self._smoothed.f
         self._next_f = (self._last_f + limit) / 2
         self._sharpness *= 2
 
-    def _run_stints(self, wanted_gap: float) -> None:
-        for _ in range(MOST_STINTS):
-            gap_before = self.gap
-            self._run(CHECKS_A_STINT, LONG_FRICTION, max(wanted_gap, FINE_GAP))
-            if self.gap > STALLED * gap_before or self.is_over(max(wanted_gap, FINE_GAP)):
-                return
-
-    def _run(self, most_checks: int, friction: float, wanted_gap: float) -> None:
-        """Until the steps have settled, and then make the most of their f."""
-        for check in range(1, most_checks + 1):
+    def _run_stint(self, friction: float, wanted_gap: float) -> float:
+        """Until the steps have settled, and then make the most of their f. See ``_advance``."""
+        for check in range(1, CHECKS_A_STINT + 1):
             unsettled = self._advance(friction)
             if unsettled <= SETTLED * self.gap or self.is_over(wanted_gap):
                 break
@@ -87,16 +90,23 @@ class Stages:
             better = levelled(self.space, values, accuracy, self.effort)
             if better is not None and self._try_classifier(better):
                 self._is_levelled = True
+        return unsettled
 
     def _advance(self, friction: float) -> float:
-        """Take some steps, and return what f then loses by not siding with the largest arrival."""
+        """Take some steps, and return what f then loses by not siding with the largest arrival.
+
+        Momentum makes the arrivals swing. Their mean is an attack too, and often a better one.
+        """
         self._smoothed.advance(STEPS_A_CHECK, friction)
         self.effort.count_iterations(STEPS_A_CHECK)
-        arrivals = self._smoothed.arrivals
-        room = arrivals.max(axis=0)
-        if (lower := 1 - float(room.sum())) > self.lower:
-            self.room, self.lower = room, lower
-        return float(room.sum() - np.sum(self._smoothed.f * arrivals))
+        arrivals, n_checks = self._smoothed.arrivals, self._smoothed.age / STEPS_A_CHECK
+        weight = RECENCY / (RECENCY + n_checks - 1)
+        self._mean_arrivals = weight * arrivals + (1 - weight) * self._mean_arrivals
+        mean_room = self._mean_arrivals.max(axis=0)
+        for room in (arrivals.max(axis=0), mean_room):
+            if (lower := 1 - float(room.sum())) > self.lower:
+                self.room, self.lower = room, lower
+        return float(mean_room.sum() - np.sum(self._smoothed.f * self._mean_arrivals))
 
     def _limit(self) -> Floats:
         """The f that this stage and the last foretell for an infinite sharpness."""

@@ -1,5 +1,6 @@
 """The solvers for what cuts leave of a grid with three or more classes."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,9 @@ from advtv_cvx.solvers.first_order.meeting_solver import MeetingSolver
 from advtv_cvx.solvers.first_order.solver import FirstOrderSolver
 from advtv_cvx.solvers.flow.cuts import fitting_under
 from advtv_cvx.solvers.settings import Settings
-from advtv_cvx.solvers.smoothing import stages
+from advtv_cvx.solvers.smoothing import smoothed, stages
 from advtv_cvx.solvers.smoothing.solver import SmoothingSolver
+from advtv_cvx.solvers.smoothing.wide import Wide
 from benchmarks.stalls import THREE_CENTRES, gaussians
 
 TOL = 1e-6
@@ -75,9 +77,27 @@ def test_auto_finishes_what_smoothing_leaves(monkeypatch):
     assert_optimal(solution, problem)
 
 
+def wide_gaussians():
+    return atv.AdversarialTraining(atv.Grid(gaussians(50, THREE_CENTRES, 0.2), 1.0), atv.Ball(8))
+
+
+def test_the_bracket_survives_if_compiling_wide_steps_takes_all_the_time(monkeypatch):
+    def compile_for_a_minute():
+        monkeypatch.setattr(time, "perf_counter", lambda: clock() + 60)
+        return Wide()
+
+    clock, problem = time.perf_counter, wide_gaussians()
+    problem.solve(tol=1e-3)  # which compiles the rest
+    monkeypatch.setattr(smoothed, "Wide", compile_for_a_minute)
+    with pytest.warns(atv.NotCertifiedWarning):
+        solution = problem.solve(time_limit=20)
+    assert solution.upper - solution.lower < 1e-3
+
+
 def test_wide_amounts_finish_a_smooth_grid_that_floats_cannot(monkeypatch):
-    problem = atv.AdversarialTraining(atv.Grid(gaussians(50, THREE_CENTRES, 0.2), 1.0), atv.Ball(8))
-    assert driver.solve(problem.statement, SmoothingSolver(), Settings.checked(1e-5)).certified
+    problem = wide_gaussians()
+    with np.errstate(all="raise"):
+        assert driver.solve(problem.statement, SmoothingSolver(), Settings.checked(1e-5)).certified
     monkeypatch.setattr(stages, "SHARPEST", stages.SHARPEST_PLAIN)
     assert last_answer(SmoothingSolver(), problem, tol=1e-5).claim.status == "iteration_limit"
 

@@ -15,7 +15,7 @@ from advtv_cvx.solvers.smoothing.kernels import Fields, step_alone, step_in_part
 from advtv_cvx.solvers.smoothing.plain import Plain
 from advtv_cvx.solvers.smoothing.wide import Wide
 
-# Wide amounts take up to four times as long, so floats serve for as long as they can.
+# Wide amounts take about twice as long, so floats serve for as long as they can.
 SHARPEST_PLAIN = 1024  # exp(that * (1/2 + OVERSHOOT)) is 1e244, and floats end at 1e308
 SHARPEST = 2**16  # beyond it, a class that brings nothing would not claim 1 less than the others
 LEAST_MASS = 1e-30  # which keeps quotients above the smallest float; lighter sources are left out

@@ -21,6 +21,8 @@ from advtv_cvx.solvers.smoothing.stages import Stages
 LEAST_FILLED = 0.2  # sources for each class and node. All cost the same, with or without mass.
 AIM = 0.9  # of tol; the rest is for the rounding of the flows
 STAGES_SHARE = 0.5  # of the time; the rest is for the flows
+# Seconds. With fewer left, compiling the wide steps might leave the flows none, so they run first.
+SAFE_TO_COMPILE = 30
 
 
 class SmoothingSolver(Solver):
@@ -54,10 +56,16 @@ class SmoothingSolver(Solver):
             if pacing.is_due():
                 with pacing.checking():
                     yield Candidate(stages.values)
-        with settings.effort.running():
-            walk = _walk_under(statement, stages.room)
-        status = "optimal" if stages.gap <= settings.tol else "iteration_limit"
-        yield Candidate(stages.values, walk=walk, claim=Claim(status, stages.upper))
+            if stages.widens_next and time_left() < SAFE_TO_COMPILE:
+                yield _with_attack(statement, settings, stages)
+        yield _with_attack(statement, settings, stages)
+
+
+def _with_attack(statement: Statement, settings: Settings, stages: Stages) -> Candidate:
+    with settings.effort.running():
+        walk = _walk_under(statement, stages.room)
+    status = "optimal" if stages.gap <= settings.tol else "iteration_limit"
+    return Candidate(stages.values, walk=walk, claim=Claim(status, stages.upper))
 
 
 def _walk_under(statement: Statement, room: Floats) -> Attack:

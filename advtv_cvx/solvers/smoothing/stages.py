@@ -52,6 +52,11 @@ class Stages:
     def gap(self) -> float:
         return self.upper - self.lower
 
+    @property
+    def widens_next(self) -> bool:
+        """Whether the next stage is the first in wide amounts."""
+        return self._sharpness == 2 * SHARPEST_PLAIN
+
     def is_over(self, wanted_gap: float) -> bool:
         if self._has_stalled or (self._sharpness > SHARPEST_PLAIN and self.gap <= FINE_GAP):
             return True
@@ -92,6 +97,7 @@ class Stages:
                 self._is_levelled = True
         return unsettled
 
+    @np.errstate(under="ignore")  # most arrivals are as good as 0
     def _advance(self, friction: float) -> float:
         """Take some steps, and return what f then loses by not siding with the largest arrival.
 

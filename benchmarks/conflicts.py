@@ -90,6 +90,12 @@ WORKLOADS = [
         1e-6,
     ),
     soft_grid(
+        "close",
+        "equal masses in 45% of the cells, radius 1.5 cells",
+        partial(stalls.three_scatters, 0.45, radius=1.5, seed=203),  # floats cannot finish it
+        1e-6,
+    ),
+    soft_grid(
         "patchy",
         "equal masses in 30% of the cells, radius 2 cells",
         partial(stalls.three_scatters, 0.3, radius=2),
